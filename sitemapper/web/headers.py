@@ -1,0 +1,60 @@
+"""What a response's headers say about the page."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+HTML_TYPES = ("text/html", "application/xhtml+xml")
+UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
+REDIRECTS = (301, 302, 303, 307, 308)
+
+HeaderLines = Mapping[str, str]
+"""Lowercase names; the lines of a repeated header are joined by a line break."""
+
+_SECRET = ("set-cookie", "set-cookie2", "cookie", "authorization", "proxy-authorization")
+_USERINFO = re.compile(r"(?<=//)[^/\s]*@")
+_LOOKS_LIKE_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?"
+    rb"<(?:!--|(?:!doctype html|html|head|script|iframe|h1|div|font|table|a|style|title|b|body"
+    rb"|br|p|meta)[\s>])",
+    re.IGNORECASE,
+)
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_REL_CANONICAL = re.compile(r"""rel\s*=\s*["']?[^"';,]*\bcanonical\b""", re.IGNORECASE)
+_RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+
+
+def media_type(content_type: str) -> str:
+    last = content_type.rpartition("\n")[2]
+    return last.partition(";")[0].partition(",")[0].strip().lower()
+
+
+def looks_like_html(head: bytes) -> bool:
+    """For a body with no Content-Type (WHATWG MIME Sniffing 7.1)."""
+    return bool(_LOOKS_LIKE_HTML.match(head))
+
+
+def without_secrets(headers: HeaderLines) -> dict[str, str]:
+    return {
+        name: _USERINFO.sub("", value) for name, value in headers.items() if name not in _SECRET
+    }
+
+
+def canonical_in(link_header: str) -> str | None:
+    links = _LINK.findall(link_header)
+    return next((url for url, params in links if _REL_CANONICAL.search(params)), None)
+
+
+def robots_directives(lines: Iterable[str], token: str) -> set[str]:
+    """The words of X-Robots-Tag headers or robots meta tags that are meant for us."""
+    words: set[str] = set()
+    for line in lines:
+        for_us = True
+        for rule in line.lower().split(","):
+            name, colon, rest = (part.strip() for part in rule.partition(":"))
+            if colon and (name in _RULES_WITH_VALUES or " " in name):
+                continue
+            if colon:
+                for_us, rule = name in (token, "robots", "*"), rest  # noqa: PLW2901
+            if for_us and ":" not in rule:
+                words.update(rule.replace(";", " ").split())
+    return words | {"noindex", "nofollow"} if "none" in words else words

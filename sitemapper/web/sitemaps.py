@@ -1,0 +1,159 @@
+"""Reading sitemaps by their bytes: XML, indexes, gzip, text, RSS and Atom (sitemaps.org)."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lxml import etree
+
+from sitemapper.web.compression import GZIP_MAGIC, decompress
+
+MAX_URLS = 50_000
+MAX_BYTES = 50 * 2**20
+
+_CHUNK = 64 * 1024
+_ROOT = re.compile(
+    rb"(?:\s|<\?[^>]*+>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[.*?\])*+>)*+"
+    rb"(<(?:[\w.-]+:)?(?:urlset|sitemapindex|rss|feed|RDF)[\s>/])",
+    re.DOTALL,
+)
+_TEXT = re.compile(rb"(?:\s|#[^\n]*+)*+https?://", re.IGNORECASE)
+_DECLARATION = re.compile(rb"""\s*(<\?xml\s[^>]*?encoding\s*=\s*["']([\w-]+)["'])""")
+_LINE = re.compile(rb"[^\r\n]+")
+_ENTITY = re.compile(rb"<!ENTITY\s+([\w.-]+)")
+_BARE_AMPERSAND = re.compile(
+    rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9A-Fa-f]+);)", re.DOTALL
+)
+_ENTRIES = {"url", "sitemap", "item", "entry"}
+_DATES = ("lastmod", "updated", "pubDate", "published")
+
+
+class Entry(NamedTuple):
+    location: str
+    lastmod: str | None
+    is_sitemap: bool
+
+
+@dataclass
+class Sitemap:
+    entries: list[Entry] = field(default_factory=list)
+    problem: str | None = None
+    """Why the entries are not all that the file lists."""
+
+
+def is_sitemap(body: bytes) -> bool:
+    """Whether these first bytes of a file are a sitemap's."""
+    head = _unpack(body, _CHUNK)[0][:_CHUNK]
+    return bool(_ROOT.match(head) or _TEXT.match(head))
+
+
+def read_sitemap(body: bytes) -> Sitemap | None:
+    """None if the bytes are no sitemap."""
+    body, whole = _unpack(body, MAX_BYTES + 1)
+    sitemap = Sitemap(problem=None if whole else "its gzip data is broken")
+    if len(body) > MAX_BYTES:
+        body = body[: max(body.rfind(b"\n", 0, MAX_BYTES), body.rfind(b">", 0, MAX_BYTES)) + 1]
+        sitemap.problem = f"it is larger than {MAX_BYTES // 2**20} MiB"
+    if root := _ROOT.match(body[:_CHUNK]):
+        entries = _xml_entries(body, root.start(1), sitemap)
+    elif _TEXT.match(body[:_CHUNK]):
+        entries = _text_entries(body)
+    else:
+        return None
+    for entry in entries:
+        if len(sitemap.entries) == MAX_URLS:
+            sitemap.problem = f"it lists more than {MAX_URLS:,} URLs"
+            break
+        sitemap.entries.append(entry)
+    return sitemap
+
+
+def _unpack(body: bytes, most: int) -> tuple[bytes, bool]:
+    whole = True
+    for _ in range(3):
+        if body.startswith(GZIP_MAGIC):
+            try:
+                body, ended = decompress(body, "gzip", most)
+            except ValueError:
+                return b"", False
+            whole = whole and ended
+    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
+        body = body.decode("utf-16", "replace").encode()
+    return body.removeprefix(b"\xef\xbb\xbf"), whole
+
+
+def _text_entries(body: bytes) -> Iterator[Entry]:
+    for line in _LINE.finditer(body):
+        location = line[0].decode("utf-8", "replace").strip()
+        if location.lower().startswith(("http://", "https://")):
+            yield Entry(location, None, is_sitemap=False)
+
+
+def _xml_entries(body: bytes, root: int, sitemap: Sitemap) -> Iterator[Entry]:
+    # The parser gets no DOCTYPE and no entity reference, so there is nothing to expand or load.
+    entities = [f"&{name.decode()};" for name in _ENTITY.findall(body, 0, root)]
+    parser = etree.XMLPullParser(
+        events=("start", "end"), recover=True, resolve_entities=False, encoding=_encoding(body)
+    )
+    depth = 0
+    for chunk in _chunks(body, root):
+        try:
+            parser.feed(_BARE_AMPERSAND.sub(lambda match: match[1] or b"&amp;", chunk))
+        except etree.XMLSyntaxError:
+            break
+        for event, element in parser.read_events():
+            depth += 1 if event == "start" else -1
+            if event == "start" or not 1 <= depth <= 2:
+                continue
+            entry = _entry(element) if _local_name(element) in _ENTRIES else None
+            if entry and any(entity in entry.location for entity in entities):
+                sitemap.problem = "it uses XML entities, which are not expanded"
+            elif entry:
+                yield entry
+            if depth == 1 or entry:
+                _discard(element)
+    if depth:
+        sitemap.problem = sitemap.problem or "its XML is broken or cut short"
+
+
+def _encoding(body: bytes) -> str:
+    declared = _DECLARATION.match(body[:200])
+    label = declared[2].decode().lower() if declared else ""
+    return label if re.fullmatch(r"iso-8859-[1-9]|windows-125[0-8]", label) else "utf-8"
+
+
+def _chunks(body: bytes, start: int) -> Iterator[bytes]:
+    """Pieces that end at a tag's end, and never inside CDATA."""
+    while start < len(body):
+        end = body.find(b">", start + _CHUNK) + 1 or len(body)
+        if body.rfind(b"<![CDATA[", start, end) > body.rfind(b"]]>", start, end):
+            close = body.find(b"]]>", end)
+            end = close + 3 if close >= 0 else len(body)
+        yield body[start:end]
+        start = end
+
+
+def _local_name(element: etree._Element) -> str:
+    return str(element.tag).rpartition("}")[2].rpartition(":")[2]
+
+
+def _entry(element: etree._Element) -> Entry | None:
+    name = _local_name(element)
+    own = str(element.tag).removesuffix(name)
+    values: dict[str, str] = {}
+    # Children in the entry's own namespace come first, so <image:loc> never stands for <loc>.
+    for child in element:
+        child_name = _local_name(child)
+        if child.tag == own + child_name and child.get("rel", "alternate") == "alternate":
+            values.setdefault(child_name, (child.get("href") or child.text or "").strip())
+    location = values.get("loc") or values.get("link")
+    lastmod = next((values[date][:64] for date in _DATES if values.get(date)), None)
+    return Entry(location, lastmod, name == "sitemap") if location else None
+
+
+def _discard(element: etree._Element) -> None:
+    element.clear()
+    parent = element.getparent()
+    while parent is not None and element.getprevious() is not None:
+        del parent[0]

@@ -1,0 +1,33 @@
+"""Keeping a site's text from acting as anything but text."""
+
+import re
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A password as people type it may hold "@" or "/", so this takes all up to the last "@".
+_USERINFO = re.compile(r"(://|^|[\s='\"])[^\s:/@='\"]*:(?!//|\d+/)\S*@")
+_PASSWORD_PARAM = re.compile(r"(password=)[^\s&]+", re.IGNORECASE)
+
+
+def collapse(text: str) -> str:
+    return " ".join(text.split())
+
+
+def printable(text: str) -> str:
+    """One line with no terminal escapes, NULs or changes of writing direction."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORD_PARAM.sub(r"\1***", _USERINFO.sub(r"\1***@", text))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(number: float) -> str:
+    for unit in ("B", "kB", "MB"):
+        if number < 1000:
+            return f"{number:.0f} B" if unit == "B" else f"{number:.1f} {unit}"
+        number /= 1000
+    return f"{number:,.1f} GB"

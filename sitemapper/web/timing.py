@@ -1,0 +1,110 @@
+"""How long to wait: back-off, Retry-After, strain on a host, and revisit intervals."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from statistics import median
+
+HOUR = 3600.0
+DAY = 24 * HOUR
+LONGEST_WAIT = 600.0
+"""A host that asks for more, by Retry-After or Crawl-delay, is stopped instead."""
+FAILURES_TO_STOP = 15
+REFUSALS_TO_STOP = 6
+
+_LONGEST_HOLD = 365 * DAY
+_LEAST_SLOWDOWN = 0.25
+_MOST_SLOWDOWN = 30.0
+_MOST_FAILURE_SLOWDOWN = 3.0
+_BASELINE_SAMPLES = 5
+
+
+def backoff(tries: int, jitter: float) -> float:
+    """1, 2, 4... seconds after the first, second, third failure; `jitter` (0 to 1) adds a half."""
+    return min(2.0 ** min(tries - 1, 10), 60.0) * (1 + jitter / 2)
+
+
+def retry_after(value: str | None, sent: str | None, now: float) -> float | None:
+    """The seconds that a Retry-After header asks for. `sent` is the response's Date header."""
+    value = (value or "").strip()
+    if value.isascii() and value.isdigit():
+        return min(float(value), _LONGEST_HOLD)
+    until = _http_date(value)
+    if until is None:
+        return None
+    # The server's own clock says how far off its date is, whatever ours says.
+    return min(max(0.0, until - (_http_date(sent or "") or now)), _LONGEST_HOLD)
+
+
+def _http_date(value: str) -> float | None:
+    try:
+        return _timestamp(parsedate_to_datetime(value))
+    except (ValueError, OverflowError):
+        return None
+
+
+def parse_lastmod(value: str) -> float | None:
+    """The time of a W3C or, in RSS, an RFC 822 date. A day without a time means its end."""
+    try:
+        return _timestamp(datetime.fromisoformat(value)) + (DAY if len(value) <= 10 else 0)
+    except (ValueError, OverflowError):
+        return _http_date(value)
+
+
+def _timestamp(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def iso(timestamp: float) -> str:
+    moment = datetime.fromtimestamp(timestamp, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def next_interval(interval: float | None, *, changed: bool) -> float:
+    """How long until a page is due again (SITEMAPPER_REVISIT=due)."""
+    if interval is None:
+        return DAY
+    return max(HOUR, interval / 2) if changed else min(30 * DAY, interval * 2)
+
+
+@dataclass
+class Strain:
+    """What a host's answers say about its health, and the extra rest that follows from it."""
+
+    slowdown: float = 0.0
+    failures: int = 0
+    """URLs that failed on their first try since the last good answer."""
+    refusals: int = 0
+    """Answers in a row that asked us to wait."""
+    _usual: float = 0.0
+    _slow: int = 0
+    _first: list[float] = field(default_factory=list)
+
+    def answered(self, latency: float) -> None:
+        was_refused = self.refusals > 0
+        self.failures = self.refusals = 0
+        if len(self._first) < _BASELINE_SAMPLES:
+            self._first.append(latency)
+            self._usual = median(self._first)
+        elif latency > max(3 * self._usual, self._usual + _LEAST_SLOWDOWN):
+            # One slow page is just a slow page. A lasting change becomes the usual, slowly.
+            self._slow += 1
+            self._usual += (latency - self._usual) / 100
+            if self._slow >= 3:
+                self.slowdown = min(latency, _MOST_SLOWDOWN)
+                return
+        else:
+            self._slow = 0
+            self._usual += (latency - self._usual) / 10
+        if not was_refused:
+            self.slowdown = self.slowdown * 0.7 if self.slowdown > 0.05 else 0.0
+
+    def failed(self) -> None:
+        self.failures += 1
+        if self.failures >= 2:
+            grown = min(max(_LEAST_SLOWDOWN, self.slowdown * 1.5), _MOST_FAILURE_SLOWDOWN)
+            self.slowdown = max(self.slowdown, grown)
+
+    def refused(self) -> None:
+        self.refusals += 1
+        self.slowdown = min(max(2 * _LEAST_SLOWDOWN, 2 * self.slowdown), _MOST_SLOWDOWN)

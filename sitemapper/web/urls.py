@@ -1,0 +1,184 @@
+"""One spelling per page: resolving links as a browser does, and the canonical form."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable
+from fnmatch import translate
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from ada_url import join_url
+
+TRACKING_PARAMS = ("utm_*", "gclid", "fbclid", "msclkid", "sessionid", "phpsessid", "jsessionid")
+
+_PATH_PARAM = re.compile(r";([^;/=]+)=[^;/]*")
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_CACHE_BYTES = 64 * 2**20
+_CACHE_ENTRY_BYTES = 200
+
+
+class Url(NamedTuple):
+    canonical: str
+    request: str
+    """The spelling to send: the link's own parameter order and escapes."""
+    host: str
+    key: int
+    """The page's identity, made from the request fingerprint."""
+
+
+def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
+    """The absolute http(s) URL that a browser would go to, or None if there is none."""
+    if encoding != "utf-8" and "?" in href and not href.isascii():
+        href = _encode_query(href, encoding)
+    try:
+        url = join_url(base or "about:blank", href)
+    except ValueError:
+        return None
+    return url if url.startswith(("http://", "https://")) else None
+
+
+def _encode_query(href: str, encoding: str) -> str:
+    """Browsers encode a query in the page's encoding; ada knows only UTF-8."""
+    rest, hash_sign, fragment = href.partition("#")
+    path, mark, query = rest.partition("?")
+    query = _NON_ASCII.sub(lambda run: quote(run[0].encode(encoding, "xmlcharrefreplace")), query)
+    return path + mark + query + hash_sign + fragment
+
+
+def bare(url: str) -> str:
+    """A resolved URL without its fragment and userinfo."""
+    url = url.partition("#")[0]
+    if "@" not in url:
+        return url
+    scheme, _, authority, rest = url.split("/", 3)
+    return f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+
+
+def host_of(url: str) -> str:
+    """The name and any port that is not the scheme's default, so http and https are one host."""
+    return url.split("/", 3)[2]
+
+
+def hostname_of(host: str) -> str:
+    return host[1 : host.index("]")] if host.startswith("[") else host.partition(":")[0]
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def identity(canonical: str) -> str:
+    """What all spellings of a page share: no scheme, and escapes as RFC 3986 6.2.2 has them."""
+    rest = canonical.partition("://")[2]
+    return _ESCAPE.sub(_normal_escape, rest) if "%" in rest else rest
+
+
+def _normal_escape(escape: re.Match[str]) -> str:
+    character = unquote(escape[0])
+    return character if _UNRESERVED.fullmatch(character) else escape[0].upper()
+
+
+class Canonicalizer:
+    """Applies SITEMAPPER_DROP_PARAMS and SITEMAPPER_URL_RULES on top of the built-in rules."""
+
+    def __init__(
+        self,
+        drop_params: Iterable[str] = (),
+        rewrites: Iterable[tuple[re.Pattern[str], str]] = (),
+    ) -> None:
+        names = (translate(name.replace("[", "[[]")) for name in (*TRACKING_PARAMS, *drop_params))
+        self._dropped = re.compile("|".join(names), re.IGNORECASE).match
+        self._rewrites = tuple(rewrites)
+
+    def spellings(self, resolved: str) -> tuple[str, str]:
+        """The canonical URL and the one to request."""
+        spellings = self._clean(bare(resolved))
+        rewritten = spellings[0]
+        for pattern, replacement in self._rewrites:
+            rewritten = pattern.sub(replacement, rewritten)
+        if rewritten != spellings[0] and (url := resolve(rewritten)):
+            return self._clean(bare(url))
+        return spellings
+
+    def _clean(self, url: str) -> tuple[str, str]:
+        path, mark, query = url.partition("?")
+        if ";" in path:
+            path = self._drop_path_params(path)
+        if not mark:
+            return path, path
+        kept = [param for param in query.split("&") if not self._dropped(unquote(_name(param)))]
+        ordered = sorted(filter(None, kept), key=_name)
+        canonical = f"{path}?{'&'.join(ordered)}" if ordered else path
+        request = f"{path}?{'&'.join(kept)}" if kept else path
+        return canonical, canonical if request == canonical else request
+
+    def _drop_path_params(self, url: str) -> str:
+        origin = origin_of(url)
+        path = _PATH_PARAM.sub(lambda p: "" if self._dropped(p[1]) else p[0], url[len(origin) :])
+        # What is left of "/..;jsessionid=1" is a dot segment.
+        return resolve(origin + path) or url
+
+
+def _name(param: str) -> str:
+    return param.partition("=")[0]
+
+
+class Resolver:
+    """Turns hrefs into `Url`s, each distinct one once, behind a cache of bounded size."""
+
+    def __init__(self, canonicalizer: Canonicalizer, key_of: Callable[[str], int]) -> None:
+        self._canonicalizer = canonicalizer
+        self._key_of = key_of
+        self._urls: dict[str, Url] = {}
+        self._hrefs: dict[str, dict[str, Url]] = {}
+        self._size = 0
+
+    def url(self, href: str, base: str | None = None, encoding: str = "utf-8") -> Url | None:
+        if known := self._urls.get(href):
+            return known
+        resolved = resolve(href, base, encoding)
+        if resolved is None:
+            return None
+        url = self._urls.get(resolved)
+        if url is None:
+            canonical, request = self._canonicalizer.spellings(resolved)
+            url = Url(canonical, request, sys.intern(host_of(canonical)), self._key_of(request))
+            self._charge(resolved)
+            self._urls[resolved] = url
+        return url
+
+    def for_page(self, base: str, encoding: str) -> Callable[[str], Url | None]:
+        """Resolves one page's hrefs, sharing the work with the pages of its folder and host."""
+        folder = base.partition("?")[0].partition("#")[0].rpartition("/")[0] + "/"
+        self._charge(folder)
+        in_folder = self._hrefs.setdefault(folder, {})
+        on_host = self._hrefs.setdefault(origin_of(base), {})
+
+        def on_page(href: str) -> Url | None:
+            shared = on_host if href[:1] == "/" else in_folder
+            url = shared.get(href)
+            if url is None:
+                url = self.url(href, base, encoding)
+                if url and _same_on_every_page(href):
+                    self._charge(href)
+                    shared[href] = url
+            return url
+
+        return on_page
+
+    def _charge(self, text: str) -> None:
+        self._size += _CACHE_ENTRY_BYTES + 2 * len(text)
+        if self._size > _CACHE_BYTES:
+            self._urls.clear()
+            self._hrefs.clear()
+            self._size = 0
+
+
+def _same_on_every_page(href: str) -> bool:
+    """Whether the href is a path that needs neither the page's own name nor its encoding."""
+    return href.isascii() and ":" not in href and (href[:1].isalnum() or href.startswith(_PATHS))
+
+
+_PATHS = ("/", ".", "_")
