@@ -31,7 +31,8 @@ def _inflate(data: bytes, window: int, most: int) -> tuple[bytes, bool, bytes]:
 
 
 def _gunzip(data: bytes, most: int) -> tuple[bytes, bool]:
-    members, ended = [], True
+    members: list[bytes] = []
+    ended = True
     while ended and most > 0 and data.startswith(GZIP_MAGIC) and len(members) < 10_000:
         member, ended, data = _inflate(data, 16 + zlib.MAX_WBITS, most)
         members.append(member)

@@ -45,7 +45,6 @@ class Facts:
     content_hash: str | None = None
     links_found: int = 0
     fields: FieldValues = field(default_factory=dict)
-    extras: dict[str, object] = field(default_factory=dict)
 
 
 @dataclass
@@ -87,7 +86,9 @@ class Parser:
         self._read_text(document, tree, nodes)
         if self.fields:
             page = self.resolver.url(url)
-            document.facts.fields = extract_fields(self.fields, page.canonical if page else url, html)
+            document.facts.fields = extract_fields(
+                self.fields, page.canonical if page else url, html
+            )
         return document
 
     def _read_links(

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from string import punctuation
+from urllib.parse import quote
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
@@ -21,6 +23,19 @@ _LOOKS_LIKE_HTML = re.compile(
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _REL_CANONICAL = re.compile(r"""rel\s*=\s*["']?[^"';,]*\bcanonical\b""", re.IGNORECASE)
 _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+
+
+def header_lines(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    lines: dict[str, str] = {}
+    for raw_name, raw in pairs:
+        name = raw_name.decode("latin-1").lower()
+        try:
+            value = raw.decode()
+        except UnicodeDecodeError:
+            # A browser sends the bytes of such a Location back as they came.
+            value = quote(raw, punctuation) if name == "location" else raw.decode("latin-1")
+        lines[name] = f"{lines[name]}\n{value}" if name in lines else value
+    return lines
 
 
 def media_type(content_type: str) -> str:
@@ -54,7 +69,7 @@ def robots_directives(lines: Iterable[str], token: str) -> set[str]:
             if colon and (name in _RULES_WITH_VALUES or " " in name):
                 continue
             if colon:
-                for_us, rule = name in (token, "robots", "*"), rest  # noqa: PLW2901
+                for_us, rule = name in (token, "robots", "*"), rest
             if for_us and ":" not in rule:
                 words.update(rule.replace(";", " ").split())
     return words | {"noindex", "nofollow"} if "none" in words else words

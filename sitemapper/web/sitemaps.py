@@ -11,6 +11,7 @@ from sitemapper.web.compression import GZIP_MAGIC, decompress
 
 MAX_URLS = 50_000
 MAX_BYTES = 50 * 2**20
+NOT_A_SITEMAP = "it is not a sitemap"
 
 _CHUNK = 64 * 1024
 _ROOT = re.compile(
@@ -103,6 +104,7 @@ def _xml_entries(body: bytes, root: int, sitemap: Sitemap) -> Iterator[Entry]:
         except etree.XMLSyntaxError:
             break
         for event, element in parser.read_events():
+            assert isinstance(element, etree._Element)
             depth += 1 if event == "start" else -1
             if event == "start" or not 1 <= depth <= 2:
                 continue

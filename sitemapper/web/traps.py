@@ -108,7 +108,9 @@ def _combines_filters(url: str, source: str) -> bool:
         return False
     filters, before = _filters(query), _filters(source_query)
     changed = {name for name, _ in filters ^ before}
-    return len(filters) >= 3 and len(changed) == 1 and not _is_position(*changed, filters | before)
+    if len(filters) < 3 or len(changed) != 1:
+        return False
+    return not _is_position(changed.pop(), filters | before)
 
 
 def _is_position(name: str, filters: set[tuple[str, str]]) -> bool:

@@ -1,0 +1,46 @@
+"""The record: one for each page requested. docs/reference.md explains the keys."""
+
+from enum import StrEnum
+from typing import Any, NotRequired, TypedDict
+
+EXTRAS = ("links", "images", "headers", "text", "html")
+
+
+class PageState(StrEnum):
+    FETCHED = "fetched"
+    REDIRECTED = "redirected"
+    FAILED = "failed"
+
+
+class Record(TypedDict):
+    """A plain dict at run time, so a pipeline may add keys of its own."""
+
+    url: str
+    final_url: str
+    depth: int | None
+    status: int | None
+    title: str
+    links_found: int
+    state: str
+    error: str | None
+    source: str | None
+    redirects: list[dict[str, Any]]
+    content_type: str | None
+    bytes: int
+    elapsed_ms: int
+    fetched_at: str
+    description: str
+    canonical: str | None
+    noindex: bool
+    h1: list[str]
+    h2: list[str]
+    h3: list[str]
+    content_hash: str | None
+    not_modified: bool
+    changed: bool
+    fields: dict[str, str | list[str] | None]
+    links: NotRequired[list[dict[str, Any]]]
+    images: NotRequired[list[dict[str, Any]]]
+    headers: NotRequired[dict[str, str]]
+    text: NotRequired[str]
+    html: NotRequired[str]

@@ -1,0 +1,1 @@
+"""All the SQL. The store is the only truth about a run."""

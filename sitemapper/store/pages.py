@@ -1,0 +1,136 @@
+"""Pages, their documents and links, and the records made of them."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sitemapper.items import Record
+from sitemapper.store.database import Database, Row
+from sitemapper.store.records import build_record
+from sitemapper.store.rows import DOCUMENT, PAGE, Delivery, DocumentRow, LinkRow, PageRow
+
+_BATCH = 200
+_PAGE_WIDTH = len(PAGE.names)
+_WHOLE_PAGES = f"""SELECT p.id, p.delivery, p.output, {PAGE.of("p")}, {DOCUMENT.of("d")}
+                   FROM pages p LEFT JOIN documents d ON d.id = p.document"""
+
+
+class Pages:
+    def __init__(self, db: Database, run: int) -> None:
+        self._db = db
+        self._run = run
+
+    def add(self, page: PageRow) -> None:
+        self._db.execute(
+            f"INSERT INTO pages (run, {PAGE.listed}) VALUES (?, {PAGE.marks})",
+            *(self._run, *PAGE.values(page)),
+        )
+
+    def count(self) -> int:
+        return int(self._db.value("SELECT COUNT(*) FROM pages WHERE run = ?", self._run))
+
+    def last_copy(self, final_key: int) -> PageRow | None:
+        """What an earlier run last fetched from this URL."""
+        row = self._db.one(
+            f"""SELECT {PAGE.listed} FROM pages
+                WHERE final_key = ? AND run < ? AND state = 'fetched'
+                ORDER BY run DESC LIMIT 1""",
+            *(final_key, self._run),
+        )
+        return PageRow(*row) if row else None
+
+    def last_signature(self, key: int) -> str | None:
+        sql = "SELECT signature FROM pages WHERE key = ? AND run < ? ORDER BY run DESC LIMIT 1"
+        signature: str | None = self._db.value(sql, key, self._run)
+        return signature
+
+    def add_document(self, document: DocumentRow, anchors: str, links: Sequence[LinkRow]) -> int:
+        number: int = self._db.value(
+            f"""INSERT INTO documents (anchors, {DOCUMENT.listed})
+                VALUES (?, {DOCUMENT.marks}) RETURNING id""",
+            *(anchors, *document),
+        )
+        firsts: dict[tuple[int, str, int], int] = {}
+        self._db.execute_many(
+            """INSERT INTO links (document, position, is_first, target, url, fragment, text,
+                                  element, nofollow, request, rule)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            [
+                (number, n, int(firsts.setdefault((link[0], link[4], link[5]), n) == n), *link)
+                for n, link in enumerate(links)
+            ],
+        )
+        return number
+
+    def document(self, number: int | None) -> DocumentRow:
+        sql = f"SELECT {DOCUMENT.listed} FROM documents WHERE id = ?"
+        return DocumentRow(*(number and self._db.one(sql, number)) or ())
+
+    def anchors(self, document: int) -> str:
+        return str(self._db.value("SELECT anchors FROM documents WHERE id = ?", document))
+
+    def links(self, document: int | None) -> list[LinkRow]:
+        return self._db.all(
+            """SELECT target, url, fragment, text, element, nofollow, request, rule
+               FROM links WHERE document = ? ORDER BY position""",
+            document,
+        )
+
+    def distinct_links(self, document: int) -> list[LinkRow]:
+        """Without fragments and texts, which a crawl does not need to walk on."""
+        return self._db.all(
+            """SELECT target, url, '', '', element, nofollow, request, rule
+               FROM links WHERE document = ? AND is_first = 1 ORDER BY position""",
+            document,
+        )
+
+    def whole(
+        self, delivery: Delivery | None = None, feed: str | None = None
+    ) -> Iterator[tuple[PageRow, DocumentRow, str | None]]:
+        """Page, document and pipeline output, in the order made. No cursor stays open."""
+        last = self._db.value("SELECT MAX(id) FROM pages WHERE run = ?", self._run) or 0
+        wanted = {"p.delivery": delivery, "p.feed": feed}
+        wanted = {column: value for column, value in wanted.items() if value is not None}
+        conditions = "".join(f" AND {column} = ?" for column in wanted)
+        after = 0
+        while rows := self._db.all(
+            f"""{_WHOLE_PAGES} WHERE p.run = ? AND p.id > ? AND p.id <= ?{conditions}
+                ORDER BY p.id LIMIT ?""",
+            *(self._run, after, last, *wanted.values(), _BATCH),
+        ):
+            after = rows[-1][0]
+            yield from map(_split, rows)
+
+    def record(self, page: PageRow, document: DocumentRow, extras: Sequence[str]) -> Record:
+        needs_links = "links" in extras or "images" in extras
+        return build_record(
+            page, document, extras, self.links(page.document) if needs_links else ()
+        )
+
+    def records(self, extras: Sequence[str]) -> Iterator[Record]:
+        return (self.record(page, document, extras) for page, document, _ in self.whole())
+
+    def exported(self, extras: Sequence[str], feed: str | None) -> Iterator[Any]:
+        """The items that reached the feeds, as they did."""
+        for page, document, output in self.whole(Delivery.EXPORTED, feed):
+            yield json.loads(output) if output else self.record(page, document, extras)
+
+    def mark_delivered(self, marks: Iterable[tuple[Delivery, str | None, int]]) -> None:
+        """Each is the delivery, the pipelines' output and the page's key."""
+        self._db.execute_many(
+            "UPDATE pages SET delivery = ?, output = ? WHERE key = ? AND run = ?",
+            [(int(delivery), output, key, self._run) for delivery, output, key in marks],
+        )
+
+    def pending_feeds(self) -> list[str]:
+        sql = "SELECT DISTINCT feed FROM pages WHERE run = ? AND delivery = 0"
+        return self._db.column(sql, self._run)
+
+    def take_pending(self, feed: str, into: str) -> None:
+        sql = "UPDATE pages SET feed = ? WHERE run = ? AND delivery = 0 AND feed = ?"
+        self._db.execute(sql, into, self._run, feed)
+
+
+def _split(row: Row) -> tuple[PageRow, DocumentRow, str | None]:
+    page = PageRow(*row[3 : 3 + _PAGE_WIDTH])
+    return page, DocumentRow(*row[3 + _PAGE_WIDTH :] if page.document else ()), row[2]

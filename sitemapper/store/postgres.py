@@ -1,0 +1,215 @@
+"""The shared store: a schema for each site, and any number of workers."""
+
+import logging
+import random
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from hashlib import sha256
+from itertools import count
+from typing import Any, ClassVar
+
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.numeric import IntLoader
+
+from sitemapper.errors import StoreError, UsageError
+from sitemapper.store.database import Database, Row, T
+from sitemapper.web.text import collapse
+
+logger = logging.getLogger(__name__)
+
+LONGEST_OUTAGE = 600
+_CONFLICTS = (errors.UniqueViolation, errors.DeadlockDetected, errors.SerializationFailure)
+_CONNECTION = {
+    "connect_timeout": 10,
+    "application_name": "sitemapper",
+    "client_encoding": "UTF8",
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+
+
+class Postgres(Database):
+    shared = True
+    dialect: ClassVar = {
+        "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+        "bytes": "BYTEA",
+        "clustered": "",
+        "lock": "FOR UPDATE",
+        "lock_if_free": "FOR UPDATE SKIP LOCKED",
+    }
+
+    def __init__(self, url: str, site: str, *, write: bool) -> None:
+        self._schema = _schema_of(site)
+        self._write = write
+        self._in_transaction = False
+        self._cursors = count()
+        try:
+            self._parameters = _parameters(url)
+        except (psycopg.Error, ValueError):
+            # libpq's own message quotes the URL, and with it the password.
+            raise UsageError(
+                "SITEMAPPER_STORE must be postgresql://USER:PASSWORD@HOST:PORT/DATABASE, "
+                "with any / ? # @ % in the password percent-encoded."
+            ) from None
+        try:
+            self._connect()
+        except psycopg.Error as error:
+            raise self._failure(error) from None
+
+    def _connect(self) -> None:
+        self._connection = psycopg.connect(**self._parameters, autocommit=True)
+        self._connection.adapters.register_loader("numeric", IntLoader)  # The type of SUM.
+        self._connection.execute(f'SET search_path = "{self._schema}"')
+        if self._write:
+            # A frozen worker must not keep its row locks.
+            self._connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+
+    def _failure(self, error: Exception) -> StoreError:
+        cause = collapse(str(error).partition("\n")[0])
+        return StoreError(f"Cannot use the PostgreSQL store: {cause}.")
+
+    def _patiently(self, work: Callable[[], T]) -> T:
+        """Does the work again after a conflict with another worker, or a restart of the server."""
+        if self._in_transaction:
+            return work()
+        lost_at, conflicts = None, 0
+        while True:
+            try:
+                if self._connection.closed:
+                    self._connect()
+                    logger.warning("PostgreSQL is back.")
+                return work()
+            except _CONFLICTS as error:
+                conflicts += 1
+                if conflicts > 100:
+                    raise self._failure(error) from None
+                time.sleep(random.uniform(0, 0.002 * conflicts))
+            except psycopg.Error as error:
+                if not self._connection.closed or not self.keep_waiting():
+                    raise self._failure(error) from None
+                if lost_at is None:
+                    lost_at = time.monotonic()
+                    logger.warning("Lost the connection to PostgreSQL. Waiting for it.")
+                elif time.monotonic() - lost_at > LONGEST_OUTAGE:
+                    raise self._failure(error) from None
+                time.sleep(0.3)
+
+    def _run(self, sql: str, values: Sequence[object]) -> psycopg.Cursor[Row]:
+        return self._patiently(lambda: self._connection.execute(_translate(sql), _clean(values)))
+
+    def all(self, sql: str, *values: object) -> list[Row]:
+        return self._run(sql, values).fetchall()
+
+    def stream(self, sql: str, *values: object) -> Iterator[Row]:
+        # The cursor ends with the snapshot.
+        cursor = f"rows_{next(self._cursors)}"
+        self._run(f"DECLARE {cursor} NO SCROLL CURSOR FOR {sql}", values)
+        while rows := self._connection.execute(
+            f"FETCH 500 FROM {cursor}", prepare=False
+        ).fetchall():
+            yield from rows
+        self._connection.execute(f"CLOSE {cursor}")
+
+    def execute(self, sql: str, *values: object) -> int:
+        return self._run(sql, values).rowcount
+
+    def execute_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self._connection.cursor().executemany(_translate(sql), map(_clean, rows))
+
+    def transaction(self, work: Callable[[], T]) -> T:
+        def attempt() -> T:
+            with self._block("BEGIN"):
+                result = work()
+                self._connection.execute("COMMIT")
+                return result
+
+        return self._patiently(attempt)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        self._patiently(lambda: self._connection.execute("SELECT 1"))
+        try:
+            with self._block("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"):
+                self._connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+                yield
+        except psycopg.Error as error:
+            raise self._failure(error) from None
+
+    @contextmanager
+    def _block(self, begin: str) -> Iterator[None]:
+        self._connection.execute(begin)
+        self._in_transaction = True
+        try:
+            yield
+        finally:
+            self._in_transaction = False
+            with suppress(psycopg.Error):
+                self._connection.rollback()
+
+    def lock_site(self) -> None:
+        self.all("SELECT pg_advisory_xact_lock(hashtext(?))", self._schema)
+
+    def create_tables(self, site: str) -> None:
+        def create_schema() -> None:
+            self.lock_site()
+            if not self.one("SELECT 1 FROM pg_namespace WHERE nspname = ?", self._schema):
+                self.execute(f'CREATE SCHEMA "{self._schema}"')
+
+        self.transaction(create_schema)
+        super().create_tables(site)
+
+    def has_tables(self) -> bool:
+        sql = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'meta'"
+        return bool(self.one(sql, self._schema))
+
+    def sites(self) -> list[str]:
+        schemas = self.column(
+            """SELECT schemaname FROM pg_tables
+               WHERE tablename = 'meta' AND starts_with(schemaname, 'sitemapper_')
+                 AND has_schema_privilege(schemaname, 'USAGE')"""
+        )
+        own = (schema for schema in schemas if re.fullmatch(r"\w+", schema))
+        return [self.value(f'SELECT site FROM "{schema}".meta') for schema in own]
+
+    def in_use(self) -> bool:
+        return bool(self.one("SELECT 1 FROM workers WHERE alive_until > ? LIMIT 1", self.now()))
+
+    def now(self) -> float:
+        return float(self.value("SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) AS float8)"))
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _parameters(url: str) -> dict[str, Any]:
+    """Raises ValueError where a part of a password would be taken for a host or a port."""
+    given = conninfo_to_dict(url)
+    misread = "@" in f"{given.get('host')}{given.get('dbname')}"
+    if misread or not re.fullmatch(r"[\d,]*", str(given.get("port", ""))):
+        raise ValueError
+    return {**_CONNECTION, **given}
+
+
+def _schema_of(site: str) -> str:
+    """Names have 63 bytes at most, so a hash tells apart those that the rest cannot."""
+    name = re.sub(r"[^a-z0-9_]", "_", site.lower())[:40]
+    suffix = "" if name == site else f"_{sha256(site.encode()).hexdigest()[:8]}"
+    return f"sitemapper_{name}{suffix}"
+
+
+@lru_cache(maxsize=512)
+def _translate(sql: str) -> str:
+    return sql.format_map(Postgres.dialect).replace("%", "%%").replace("?", "%s")
+
+
+def _clean(values: Sequence[object]) -> list[object]:
+    """PostgreSQL refuses NUL in text."""
+    return [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in values]

@@ -1,0 +1,89 @@
+"""Turning stored rows into the record that users get."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sitemapper.items import Record
+from sitemapper.store.database import to_json
+from sitemapper.store.rows import DocumentRow, LinkRow, PageRow
+from sitemapper.web.document import Document
+from sitemapper.web.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
+from sitemapper.web.timing import iso
+
+
+def document_row(document: Document, extras: Sequence[str]) -> DocumentRow:
+    kept = {"text": document.text} if "text" in extras else {}
+    if "html" in extras:
+        kept["html"] = document.html.decode()
+    facts = document.facts
+    return DocumentRow(
+        title=facts.title,
+        canonical=facts.canonical,
+        canonical_key=document.canonical.key if document.canonical else None,
+        content_hash=facts.content_hash,
+        links_found=facts.links_found,
+        raw_links=document.raw_links,
+        not_http=document.not_http,
+        needs_rendering=int(document.needs_rendering),
+        fields=to_json(facts.fields),
+        description=facts.description,
+        h1=to_json(facts.h1),
+        h2=to_json(facts.h2),
+        h3=to_json(facts.h3),
+        extras=to_json(kept),
+    )
+
+
+def build_record(
+    page: PageRow, document: DocumentRow, extras: Sequence[str], links: Iterable[LinkRow]
+) -> Record:
+    record = Record(
+        url=page.url,
+        final_url=page.final_url,
+        depth=page.depth,
+        status=page.status,
+        title=document.title,
+        links_found=document.links_found,
+        state=str(page.state),
+        error=page.error,
+        source=page.source,
+        redirects=_load(page.redirects),
+        content_type=page.content_type,
+        bytes=page.bytes,
+        elapsed_ms=page.elapsed_ms,
+        fetched_at=iso(page.fetched_at),
+        description=document.description,
+        canonical=document.canonical,
+        noindex=bool(page.noindex),
+        h1=_load(document.h1),
+        h2=_load(document.h2),
+        h3=_load(document.h3),
+        content_hash=document.content_hash,
+        not_modified=bool(page.not_modified),
+        changed=bool(page.changed),
+        fields=_load(document.fields),
+    )
+    if "links" in extras:
+        distinct = dict.fromkeys(
+            (link[1], *link[3:6]) for link in links if link[4] in PAGE_ELEMENTS
+        )
+        record["links"] = [
+            {"url": url, "text": text, "element": element, "nofollow": bool(nofollow)}
+            for url, text, element, nofollow in distinct
+        ]
+    if "images" in extras:
+        images = dict.fromkeys((link[1], link[3]) for link in links if link[4] in IMAGE_ELEMENTS)
+        record["images"] = [{"url": url, "alt": alt} for url, alt in images]
+    if "headers" in extras:
+        record["headers"] = _load(page.headers or "{}")
+    kept = _load(document.extras)
+    if "text" in extras:
+        record["text"] = kept.get("text", "")
+    if "html" in extras:
+        record["html"] = kept.get("html", "")
+    return record
+
+
+def _load(text: str) -> Any:
+    return [] if text == "[]" else {} if text == "{}" else json.loads(text)

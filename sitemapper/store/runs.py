@@ -1,0 +1,93 @@
+"""Runs: starting, ending and pruning them."""
+
+import json
+from typing import Any
+
+from sitemapper.store.database import Database, to_json
+from sitemapper.store.rows import Columns, Outcome, Run
+
+_RUN = Columns(Run)
+_TABLES_BY_RUN = (
+    "run_hosts robots urls quotas attempts redirects pages listings files histories".split()  # noqa: SIM905
+)
+
+
+class Runs:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def all(self) -> list[Run]:
+        rows = self._db.all(f"SELECT {_RUN.listed} FROM runs ORDER BY id")
+        return [Run(row[0], json.loads(row[1]), json.loads(row[2]), *row[3:]) for row in rows]
+
+    def create(self, starts: list[str], settings: dict[str, Any], now: float) -> int:
+        run: int = self._db.value("SELECT COALESCE(MAX(id), 0) + 1 FROM runs")
+        self._db.execute(
+            "INSERT INTO runs (id, starts, settings, started_at, active_at) VALUES (?, ?, ?, ?, ?)",
+            *(run, to_json(starts), to_json(settings), now, now),
+        )
+        return run
+
+    def reopen(self, run: int, starts: list[str], settings: dict[str, Any], now: float) -> None:
+        self._db.execute(
+            """UPDATE runs
+               SET starts = ?, settings = ?, active_at = ?, finished_at = NULL, outcome = NULL,
+                   cut_short = 1, rechecked = 0,
+                   counted = (SELECT COUNT(*) FROM pages WHERE run = runs.id)
+                           + (SELECT COUNT(*) FROM urls
+                              WHERE run = runs.id AND state = 'queued' AND counted = 1)
+               WHERE id = ?""",
+            *(to_json(starts), to_json(settings), now, run),
+        )
+        self._db.execute("UPDATE run_hosts SET stopped = NULL WHERE run = ?", run)
+
+    def touch(self, run: int, now: float) -> None:
+        self._db.execute("UPDATE runs SET active_at = ? WHERE id = ?", now, run)
+
+    def finish(self, run: int, outcome: Outcome, now: float, *, cut_short: bool) -> None:
+        self._db.execute(
+            """UPDATE runs SET outcome = ?, cut_short = ?, active_at = ?, finished_at = ?
+               WHERE id = ?""",
+            *(outcome, int(cut_short), now, now, run),
+        )
+
+    def claim_recheck(self, run: int) -> bool:
+        """True for the one worker that is to queue the checks on the last run's pages."""
+        sql = "UPDATE runs SET rechecked = 1 WHERE id = ? AND rechecked = 0"
+        return self._db.execute(sql, run) == 1
+
+    def counted(self, run: int) -> int:
+        return int(self._db.value("SELECT counted FROM runs WHERE id = ?", run))
+
+    def take_place(self, run: int, key: int, ceiling: int) -> bool:
+        """Counts a URL against the ceiling, once, if there is room."""
+        if self._db.value("SELECT counted FROM urls WHERE run = ? AND key = ?", run, key):
+            return True
+        sql = "UPDATE runs SET counted = counted + 1 WHERE id = ? AND counted < ?"
+        if not self._db.execute(sql, run, ceiling):
+            return False
+        self._db.execute("UPDATE urls SET counted = 1 WHERE run = ? AND key = ?", run, key)
+        return True
+
+    def give_place_back(self, run: int) -> None:
+        self._db.execute("UPDATE runs SET counted = counted - 1 WHERE id = ?", run)
+
+    def history(self, run: int) -> Any:
+        stored = self._db.value("SELECT findings FROM histories WHERE run = ?", run)
+        return None if stored is None else json.loads(stored)
+
+    def save_history(self, run: int, findings: object) -> None:
+        self._db.execute(
+            "INSERT INTO histories (run, findings) VALUES (?, ?) ON CONFLICT DO NOTHING",
+            *(run, to_json(findings)),
+        )
+
+    def delete_before(self, run: int) -> None:
+        """Documents that a kept run shares stay."""
+        for table in _TABLES_BY_RUN:
+            self._db.execute(f"DELETE FROM {table} WHERE run < ?", run)
+        self._db.execute("DELETE FROM runs WHERE id < ?", run)
+        unused = """SELECT id FROM documents
+                    EXCEPT SELECT document FROM pages WHERE document IS NOT NULL"""
+        self._db.execute(f"DELETE FROM links WHERE document IN ({unused})")
+        self._db.execute(f"DELETE FROM documents WHERE id IN ({unused})")

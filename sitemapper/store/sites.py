@@ -1,0 +1,90 @@
+"""Opening a site's store."""
+
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sitemapper.errors import SitemapperError, StoreError, UsageError, suggestion
+from sitemapper.store.database import Database
+from sitemapper.store.files import Files
+from sitemapper.store.hosts import Hosts
+from sitemapper.store.location import Location, folder_name
+from sitemapper.store.pages import Pages
+from sitemapper.store.runs import Runs
+from sitemapper.store.sqlite import Sqlite
+from sitemapper.store.urls import Urls
+
+if TYPE_CHECKING:
+    from sitemapper.store.postgres import Postgres
+
+
+@dataclass
+class RunStore:
+    """The tables, as one run sees them."""
+
+    db: Database
+    run: int
+
+    def __post_init__(self) -> None:
+        self.runs = Runs(self.db)
+        self.urls = Urls(self.db, self.run)
+        self.hosts = Hosts(self.db, self.run)
+        self.pages = Pages(self.db, self.run)
+        self.files = Files(self.db, self.run)
+
+
+def open_for_crawl(location: Location, site: str) -> Database:
+    db = _connect(location, site, write=True)
+    db.create_tables(site)
+    db.check_format()
+    return db
+
+
+def open_for_reading(location: Location, site: str | None) -> tuple[str, Database]:
+    """With no name, the site that was crawled last."""
+    sites = _sites(location)
+    if site is not None:
+        site = site if site in sites else folder_name(site.rpartition("://")[2])
+        if site not in sites:
+            raise UsageError(f"No site {site!r} is stored. {suggestion(site, sites)}")
+    elif len(sites) == 1:
+        site = sites[0]
+    else:
+        site = max(sites, key=lambda name: _last_active(location, name), default=None)
+    if site is not None:
+        db = _connect(location, site, write=False)
+        if db.has_tables():
+            db.check_format()
+            if Runs(db).all():
+                return site, db
+    where = "the PostgreSQL store" if location.database else location.directory
+    raise SitemapperError(f"No run is stored in {where}. Make one: scrapy crawl site -a start=URL")
+
+
+def _connect(location: Location, site: str, *, write: bool) -> Database:
+    if location.database:
+        return _postgres(location, site, write=write)
+    return Sqlite(location.sqlite_file(site), write=write)
+
+
+def _postgres(location: Location, site: str, *, write: bool) -> "Postgres":
+    try:
+        from sitemapper.store.postgres import Postgres
+    except ImportError:
+        raise UsageError(
+            "SITEMAPPER_STORE needs psycopg. Install it: pip install 'psycopg[binary]'"
+        ) from None
+    return Postgres(location.database, site, write=write)
+
+
+def _sites(location: Location) -> list[str]:
+    if location.database:
+        with closing(_postgres(location, "", write=False)) as db:
+            return db.sites()
+    return sorted(path.parent.name for path in location.directory.glob("*/store.sqlite"))
+
+
+def _last_active(location: Location, site: str) -> float:
+    with suppress(StoreError), closing(_connect(location, site, write=False)) as db:
+        return max((run.active_at for run in Runs(db).all()), default=0)
+    return 0

@@ -1,0 +1,154 @@
+"""Every URL that a run has found, and among them its queue."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sitemapper.store.database import Database
+from sitemapper.store.rows import URL, Attempt, Hop, UrlRow
+
+_BATCH = 2_000
+
+
+class Urls:
+    def __init__(self, db: Database, run: int) -> None:
+        self._db = db
+        self._run = run
+
+    def find(self, keys: Iterable[int], *, lock: bool = False) -> dict[int, UrlRow]:
+        sql = f"SELECT {URL.listed} FROM urls WHERE run = ? AND key IN (...)"
+        rows = self._db.among(sql + (" ORDER BY key {lock}" if lock else ""), self._run, keys)
+        return {row[0]: UrlRow(*row) for row in rows}
+
+    def get(self, key: int, *, lock: bool = False) -> UrlRow | None:
+        return self.find([key], lock=lock).get(key)
+
+    def insert(self, rows: Sequence[UrlRow]) -> None:
+        self._db.execute_many(
+            f"INSERT INTO urls (run, {URL.listed}) VALUES (?, {URL.marks})",
+            [(self._run, *URL.values(row)) for row in rows],
+        )
+
+    def update(self, rows: Sequence[UrlRow]) -> None:
+        self._db.execute_many(
+            f"UPDATE urls SET {URL.assigned} WHERE run = ? AND key = ?",
+            [(*URL.values(row), self._run, row.key) for row in rows],
+        )
+
+    def delete(self, key: int) -> None:
+        self._db.execute("DELETE FROM urls WHERE run = ? AND key = ?", self._run, key)
+
+    def first_queued(self, host: str, count: int) -> list[UrlRow]:
+        rows = self._db.all(
+            f"""SELECT {URL.listed} FROM urls
+                WHERE run = ? AND host = ? AND state = 'queued'
+                ORDER BY level, due_at, id LIMIT ?""",
+            *(self._run, host, count),
+        )
+        return [UrlRow(*row) for row in rows]
+
+    def queued_hosts(self) -> list[str]:
+        """Steps from host to host in the index, so the length of the queue costs nothing."""
+        return self._db.column(
+            """WITH RECURSIVE found (host) AS (
+                   SELECT MIN(host) FROM urls WHERE run = ? AND state = 'queued'
+                   UNION ALL
+                   SELECT (SELECT MIN(host) FROM urls
+                           WHERE run = ? AND state = 'queued' AND host > found.host)
+                   FROM found WHERE host IS NOT NULL
+               )
+               SELECT host FROM found WHERE host IS NOT NULL""",
+            *(self._run, self._run),
+        )
+
+    def count_queued(self) -> int:
+        sql = "SELECT COUNT(*) FROM urls WHERE run = ? AND state = 'queued'"
+        return int(self._db.value(sql, self._run))
+
+    def undecided(self, host: str | None) -> Iterator[list[UrlRow]]:
+        """In batches, the rows that other settings or a wider scope might place elsewhere."""
+        undecided = "(state <> 'done' OR kind IN ('asset', 'external'))"
+        return self._batches(f"{undecided} AND host = COALESCE(?, host)", host)
+
+    def parsed(self) -> Iterator[list[UrlRow]]:
+        return self._batches("document IS NOT NULL")
+
+    def _batches(self, condition: str, *values: object) -> Iterator[list[UrlRow]]:
+        after = self._db.value("SELECT MIN(id) - 1 FROM urls WHERE run = ?", self._run) or 0
+        # "run + 0" keeps the planner on the primary key, which has the rows in order.
+        while rows := self._db.all(
+            f"""SELECT id, {URL.listed} FROM urls WHERE id > ? AND run + 0 = ? AND {condition}
+                ORDER BY id LIMIT ? {{lock}}""",
+            *(after, self._run, *values, _BATCH),
+        ):
+            after = rows[-1][0]
+            yield [UrlRow(*row[1:]) for row in rows]
+
+    def cut_by_ceiling(self, host: str) -> int:
+        return self._db.execute(
+            """UPDATE urls SET state = 'skipped', reason = 'ceiling'
+               WHERE run = ? AND host = ? AND state = 'queued' AND kind = 'page' AND counted = 0""",
+            *(self._run, host),
+        )
+
+    def undo_ceiling(self) -> list[str]:
+        """Returns the hosts that have work again."""
+        return self._db.column(
+            """UPDATE urls SET state = 'queued', reason = NULL
+               WHERE run = ? AND state = 'skipped' AND reason = 'ceiling' RETURNING host""",
+            self._run,
+        )
+
+    def mark_stopped(self) -> None:
+        """The rows stay queued, for the run that resumes."""
+        self._db.execute(
+            """UPDATE urls SET reason = 'stopped_host'
+               WHERE run = ? AND state = 'queued' AND step = 0 AND reason IS NULL
+                 AND host IN (SELECT name FROM run_hosts WHERE run = ? AND stopped IS NOT NULL)""",
+            *(self._run, self._run),
+        )
+
+    def quota_used(self, key: int) -> int:
+        sql = "SELECT used FROM quotas WHERE run = ? AND key = ? {lock}"
+        return int(self._db.value(sql, self._run, key) or 0)
+
+    def use_quotas(self, amounts: Iterable[tuple[int, int]]) -> None:
+        self._db.execute_many(
+            """INSERT INTO quotas (run, key, used) VALUES (?, ?, ?)
+               ON CONFLICT (run, key) DO UPDATE SET used = quotas.used + excluded.used""",
+            [(self._run, *amount) for amount in amounts],
+        )
+
+    def add_attempt(self, attempt: Attempt) -> None:
+        self._db.execute(
+            """INSERT INTO attempts (run, host, url, at, retry, status, error, elapsed_ms, bytes)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            *(self._run, *attempt),
+        )
+
+    def add_redirects(self, hops: Iterable[Hop]) -> None:
+        self._db.execute_many(
+            "INSERT INTO redirects (run, key, url, status, target, location) VALUES (?,?,?,?,?,?)",
+            [(self._run, hop.key, hop.url, hop.status, hop.target, hop.location) for hop in hops],
+        )
+
+    def add_listings(self, listings: Iterable[tuple[int, str, str, str | None]]) -> None:
+        """Each is a key, its URL, the sitemap and the lastmod."""
+        self._db.execute_many(
+            """INSERT INTO listings (run, key, url, sitemap, lastmod) VALUES (?, ?, ?, ?, ?)
+               ON CONFLICT DO NOTHING""",
+            [(self._run, *listing) for listing in listings],
+        )
+
+    def lastmods(self, key: int) -> tuple[str | None, str | None]:
+        """What the sitemaps say now, and what they said in the last run that had the page."""
+        listed = "SELECT lastmod FROM listings WHERE key = ? AND run = "
+        last_run = "(SELECT MAX(run) FROM pages WHERE final_key = ? AND run < ?)"
+        return (
+            self._db.value(f"{listed} ?", key, self._run),
+            self._db.value(f"{listed} {last_run}", key, key, self._run),
+        )
+
+    def requeue_starts(self) -> None:
+        """For a run in which no start URL led anywhere."""
+        self._db.execute("DELETE FROM pages WHERE run = ? AND depth = 0", self._run)
+        self._db.execute("DELETE FROM redirects WHERE run = ?", self._run)
+        self._db.execute("DELETE FROM urls WHERE run = ? AND level = 0", self._run)
