@@ -1,0 +1,1 @@
+"""Internal: arguments and settings, read and checked once into typed values."""

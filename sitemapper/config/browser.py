@@ -1,0 +1,37 @@
+"""Finding a browser for SITEMAPPER_RENDER."""
+
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+from sitemapper.errors import UsageError
+
+_ON_PATH = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# Playwright's blocking API cannot run beside the crawl's event loop.
+_ASK_PLAYWRIGHT = """
+from playwright.sync_api import sync_playwright
+with sync_playwright() as playwright:
+    print(playwright.chromium.executable_path)
+"""
+
+
+def find_browser(named: str) -> str:
+    """SITEMAPPER_BROWSER, else one on PATH, else Playwright's own."""
+    if not find_spec("scrapy_playwright"):
+        raise UsageError(
+            "SITEMAPPER_RENDER needs an extra. Install it: pip install scrapy-playwright"
+        )
+    if named:
+        if found := shutil.which(str(Path(named).expanduser())):
+            return found
+        raise UsageError(
+            f"SITEMAPPER_BROWSER: {named} is no program. Install one: playwright install chromium"
+        )
+    if found := next(filter(None, map(shutil.which, _ON_PATH)), None):
+        return found
+    asked = subprocess.run([sys.executable, "-c", _ASK_PLAYWRIGHT], capture_output=True, text=True)
+    if found := shutil.which(asked.stdout.strip()):
+        return found
+    raise UsageError("SITEMAPPER_RENDER needs a browser. Install one: playwright install chromium")

@@ -1,0 +1,105 @@
+"""Start URLs as people type them, and lists of them as people save them."""
+
+import csv
+import re
+from pathlib import Path
+
+from sitemapper.errors import UsageError
+from sitemapper.web.urls import resolve
+
+_HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))(?![^/]*@)", re.IGNORECASE)
+_NOT_WEB = re.compile(r"(?:mailto|tel|javascript):|[/.\\](?!/)|https?//", re.IGNORECASE)
+_EXPLICIT = re.compile(r"https?://", re.IGNORECASE)
+_BARE_HOST = re.compile(
+    r"(?://)?(?:[^\s/@:]+:[^\s/@]+@)?"
+    r"(?:(?:[\w-]+\.)+[^\W\d_][\w-]+|localhost|\d+(?:\.\d+){3}|\[[\da-f:]+\])(?::\d+)?(?:[/?#].*)?",
+    re.IGNORECASE,
+)
+_URL_HEADING = re.compile(
+    r"(?:start|page|full)?[ _-]?(?:urls?|address(?:es)?|links?|loc|(?:web)?sites?|domains?)", re.I
+)
+_URL_WITH_VALUES = re.compile(r"[^\s,;|]+[?;][^\s,;|]*=\S*")
+_PADDING = " \t\xa0\u200b\ufeff\x1a'\"<>\u201c\u201d\u2018\u2019"
+
+
+def parse_start_url(text: str) -> str | None:
+    if not text or _NOT_WEB.match(text):
+        return None
+    return resolve(text if _HAS_SCHEME.match(text) else "https://" + text.removeprefix("//"))
+
+
+def read_start_file(path: Path) -> tuple[list[str], list[str]]:
+    """The URLs, and a warning for each line that has none."""
+    lines = [
+        (number, line.strip("\ufeff\x1a\xa0 "))
+        for number, line in enumerate(re.split(r"\r\n|\r|\n", _decode(path)), 1)
+        if line.strip(_PADDING + ",;") and not line.lstrip(_PADDING).startswith("#")
+    ]
+    delimiter = _delimiter([line for _, line in lines])
+    urls: list[str] = []
+    warnings: list[str] = []
+    column: int | None = None
+    for number, line in lines:
+        cells = _cells(line, delimiter)
+        found = _urls_in(cells[column : column + 1] if column is not None else cells)
+        headings = [i for i, cell in enumerate(cells) if _URL_HEADING.fullmatch(cell)]
+        if found:
+            urls += found
+        elif headings and not urls:
+            column, warnings = headings[0], []  # What stands above the header is a title.
+        elif not line.lower().startswith("sep="):
+            warnings.append(f"{path}, line {number}: no URL in {line[:100]!r}; skipped.")
+    if not urls:
+        raise UsageError(" ".join([f"start_file {path} has no URL.", *warnings[:3]]))
+    return urls, warnings
+
+
+def _decode(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read start_file {path}: {error.strerror}.") from None
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise UsageError(f"start_file {path} is a workbook. Save it as CSV or text.")
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return data.decode("utf-32" if data[2:4] == b"\0\0" else "utf-16", "replace")
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    """None for a plain list, in which a comma or semicolon is part of its URL."""
+    outside_quotes = [re.sub(r'"[^"]*"', "", line) for line in lines]
+    if any("\t" in line.strip() for line in outside_quotes):
+        return "\t"
+    mark = max(",;|", key=lambda mark: sum(mark in line for line in outside_quotes))
+    marked = [line for line in outside_quotes if mark in line]
+    if 2 * len(marked) <= len(lines):
+        return None
+    is_table = len(lines) > 1 and len({line.count(mark) for line in outside_quotes}) == 1
+    return mark if is_table or not all(map(_URL_WITH_VALUES.fullmatch, marked)) else None
+
+
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter or "\t", skipinitialspace=True))
+    except csv.Error:
+        cells = [line]
+    return [cell.strip(_PADDING) for cell in cells]
+
+
+def _urls_in(cells: list[str]) -> list[str]:
+    """The URLs with a scheme or, if there are none, the first cell that looks like a host."""
+    words = [
+        word.strip(_PADDING).rstrip(",;")
+        for cell in cells
+        for word in re.split(r"[\s,;]+(?=https?://)", re.sub(r"\s+#.*|,\s.*?(?=http|$)", " ", cell))
+    ]
+    words = [word.strip() for word in words]
+    explicit = [word for word in words if _EXPLICIT.match(word)]
+    chosen = explicit or [word for word in words if _BARE_HOST.fullmatch(word)][:1]
+    return [url for word in chosen if (url := parse_start_url(word))]

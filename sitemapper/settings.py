@@ -1,0 +1,142 @@
+"""Set up your crawl here. docs/reference.md has every setting in full.
+
+-s NAME=VALUE beats a target, and a target beats the rest of this file.
+"""
+
+from importlib.util import find_spec
+from typing import Any
+
+# ---- Your sites ----------------------------------------------------------------------------------
+
+# A URL or e-mail address for the User-Agent, so that a site's owner can reach you.
+SITEMAPPER_CONTACT: str | None = None
+
+# `scrapy crawl site -a target=NAME` writes NAME.jsonl. A target holds arguments and any settings.
+SITEMAPPER_TARGETS: dict[str, dict[str, Any]] = {
+    # python -m http.server 8000 --bind 127.0.0.1 --directory demo
+    "demo": {
+        "start": "http://127.0.0.1:8000/",
+        "DEPTH_LIMIT": 0,
+        "DOWNLOAD_DELAY": 0,
+        "SITEMAPPER_SITEMAPS": True,
+        "SITEMAPPER_CHECK_ASSETS": True,
+        "SITEMAPPER_FIELDS": {"price": {"css": "p.price::text", "urls": "/shop/"}},
+    },
+}
+
+# ---- How far -------------------------------------------------------------------------------------
+
+DEPTH_LIMIT = 2  # Clicks from a start URL; 0 is no limit.
+CLOSESPIDER_PAGECOUNT = 100  # The exact ceiling on records; 0 is none.
+
+SITEMAPPER_HOSTS: list[str] = []  # More hosts in scope: ["docs.example.com", "*.example.org"]
+SITEMAPPER_ALLOW: list[str] = []  # Regular expressions, searched for in the canonical URL.
+SITEMAPPER_DENY: list[str] = []
+SITEMAPPER_DROP_PARAMS: list[str] = []  # Besides tracking and session ones: ["sort", "ref_*"]
+SITEMAPPER_URL_RULES: list[list[str]] = []  # A site's own duplicates: [[r"/index\.html$", "/"]]
+SITEMAPPER_TRUST_CANONICAL = False
+SITEMAPPER_OBEY_NOFOLLOW = False
+SITEMAPPER_SITEMAPS = False  # Also crawl what the site's sitemaps list.
+SITEMAPPER_TRAP_LIMITS: dict[str, int] = {}  # {"path_depth": 40, "urls_per_pattern": 0}
+SITEMAPPER_CHECK_ASSETS = False  # Check images, scripts and styles for the report.
+SITEMAPPER_CHECK_EXTERNAL = False  # Check links to other sites for the report.
+
+# ---- How gently ----------------------------------------------------------------------------------
+
+DOWNLOAD_DELAY = 1  # Seconds between a response and the next request to its host.
+CONCURRENT_REQUESTS_PER_DOMAIN = 1  # Raise it, with a delay of 0, for a site of your own.
+CONCURRENT_REQUESTS = 48  # Over all hosts. It is also the most that a kill makes us repeat.
+ROBOTSTXT_OBEY = True
+SITEMAPPER_ON_429 = "stop"  # Or "wait": honour Retry-After, slow down and go on.
+SITEMAPPER_PROXY: str | None = None  # "http://user:password@proxy.example:3128"
+
+DOWNLOAD_TIMEOUT = 15  # For the whole response. Scrapy's default is 180.
+DOWNLOAD_MAXSIZE = 25 * 2**20  # After decompression. Scrapy's default is 1 GiB.
+RETRY_TIMES = 2
+REDIRECT_MAX_TIMES = 10
+DOWNLOAD_VERIFY_CERTIFICATES = True  # Scrapy's default is False.
+
+# ---- What to take from the pages -----------------------------------------------------------------
+
+SITEMAPPER_FIELDS: dict[str, Any] = {}  # {"price": "p.price::text"}
+SITEMAPPER_EXTRAS: list[str] = []  # Any of "links", "images", "headers", "text", "html".
+SITEMAPPER_CONTENT = "body"  # CSS for the part of a page whose text decides that it changed.
+SITEMAPPER_DOWNLOAD_TYPES: list[str] = []  # ["application/pdf", "image/*"]
+SITEMAPPER_ARCHIVE = False  # Keep responses as WARC, for `scrapy reparse`.
+SITEMAPPER_RENDER: list[str] = []  # URL patterns to load in Chromium.
+SITEMAPPER_BROWSER: str | None = None  # Its path, if it is neither Playwright's nor on PATH.
+
+ITEM_PIPELINES: dict[str, int] = {}
+
+# ---- Where it goes -------------------------------------------------------------------------------
+
+FEEDS = {"pages.jsonl": {"format": "jsonlines", "overwrite": True}}
+SITEMAPPER_DIR = "crawls"  # A folder per site: store, summary.json, archive and files.
+SITEMAPPER_STORE: str | None = None  # A postgresql:// URL, to share a run between workers.
+SITEMAPPER_REVISIT = "changed"  # Or "due", or "all".
+SITEMAPPER_KEEP_RUNS = 0  # 0 keeps all.
+
+# ---- Wiring --------------------------------------------------------------------------------------
+# Your own entries in these dicts, from a target or -s, are added to the ones below.
+
+BOT_NAME = "sitemapper"
+SPIDER_MODULES = ["sitemapper.spiders"]
+COMMANDS_MODULE = "sitemapper.commands"
+SCHEDULER = "sitemapper.scheduler.StoreScheduler"
+REQUEST_FINGERPRINTER_CLASS = "sitemapper.fingerprinter.CanonicalFingerprinter"
+
+DOWNLOADER_MIDDLEWARES = {
+    # First, so that it sees a response last, when pacing has let go of the host.
+    "sitemapper.middlewares.rendering.RenderingMiddleware": 200,
+    "sitemapper.middlewares.access.AccessMiddleware": 310,
+    # A disallowed URL must not use up the ceiling; a page that is carried over must.
+    "sitemapper.middlewares.robots.RobotsMiddleware": 600,
+    "sitemapper.middlewares.ceiling.CeilingMiddleware": 610,
+    "sitemapper.middlewares.conditional.ConditionalMiddleware": 620,
+    # Last, so that nothing can hold a request back between their checks and the socket.
+    "sitemapper.middlewares.pacing.PacingMiddleware": 940,
+    "sitemapper.middlewares.ratelimit.RateLimitMiddleware": 950,
+}
+
+# These replace Scrapy's lists. A component that is only switched off is still imported.
+DOWNLOADER_MIDDLEWARES_BASE = {
+    # Scope, redirects and retries are rows in the store, and the download handler takes care of
+    # timeouts, cookies and decompression.
+    "scrapy.downloadermiddlewares.httpauth.HttpAuthMiddleware": 300,
+    "scrapy.downloadermiddlewares.defaultheaders.DefaultHeadersMiddleware": 400,
+    "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
+    "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
+}
+# Depth and URL length are judged when a URL is admitted, and every status is a record.
+SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
+# Only http(s), so that no link reads a local file.
+DOWNLOAD_HANDLERS_BASE = {
+    "http": "sitemapper.download.handler.HttpHandler",
+    "https": "sitemapper.download.handler.HttpHandler",
+}
+# No telnet console and no remote control: the process listens on no port.
+EXTENSIONS_BASE = {
+    "scrapy.extensions.corestats.CoreStats": 0,
+    "scrapy.extensions.memusage.MemoryUsage": 0,
+    "sitemapper.extensions.closespider.CloseSpiderExceptPageCount": 0,
+    "sitemapper.extensions.feeds.ResumingFeedExporter": 0,
+    # After the feeds, since a record counts as delivered only when they have it.
+    "sitemapper.extensions.delivery.DeliveryTracker": 10,
+    "sitemapper.extensions.progress.Progress": 20,
+    "sitemapper.extensions.summary.Summary": 30,
+}
+
+FEED_EXPORTERS = {
+    "csv": "sitemapper.exporters.SpreadsheetExporter",
+    "jl": "sitemapper.exporters.LinesExporter",
+    "jsonl": "sitemapper.exporters.LinesExporter",
+    "jsonlines": "sitemapper.exporters.LinesExporter",
+}
+FEED_EXPORT_ENCODING = "utf-8"
+
+DOWNLOAD_DELAY_JITTER = 0  # Scrapy's jitter also goes below the delay.
+CONCURRENT_ITEMS = 1  # The default starts 100 tasks for each response.
+WARN_ON_GENERATOR_RETURN_VALUE = False  # It reads the callback's source, which an egg lacks.
+ASYNCIO_EVENT_LOOP = "uvloop.Loop" if find_spec("uvloop") else None
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
