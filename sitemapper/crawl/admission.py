@@ -1,0 +1,297 @@
+"""The one step that every URL passes: it becomes a row, queued or skipped with its reason."""
+
+import mimetypes
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from hashlib import sha256
+from typing import NamedTuple
+
+from sitemapper.config.options import Options
+from sitemapper.store.rows import (
+    CHECKS,
+    NO_RULE,
+    SITEMAPS,
+    UNFOLLOWED,
+    UNLINKED,
+    Kind,
+    LinkRow,
+    Reason,
+    State,
+    UrlRow,
+    Via,
+)
+from sitemapper.store.sites import RunStore
+from sitemapper.web.links import PAGE_ELEMENTS
+from sitemapper.web.scope import Scope
+from sitemapper.web.traps import CHAIN_CLICKS, pattern_of
+from sitemapper.web.urls import Url, host_of
+
+SITEMAP_NESTING = 5
+
+_MOST_KNOWN = 300_000
+_NEVER = 2 * UNFOLLOWED
+_SITEMAP_KEYS = 0x5173_3A90_5173_3A90
+_ADMITTED_BEFORE = (None, Reason.CEILING, Reason.ROBOTS, Reason.STOPPED_HOST)
+
+Refusal = tuple[Reason | None, str | None]
+
+
+class Offer(NamedTuple):
+    url: Url
+    via: Via
+    level: int
+    source: str | None
+    rule: int = NO_RULE
+
+
+def as_sitemap(url: Url) -> Url:
+    """A sitemap that a page links to is also a page, so the two need keys of their own."""
+    return url._replace(key=url.key ^ _SITEMAP_KEYS)
+
+
+class Admission:
+    """Works inside a transaction, between `begin` and `commit`."""
+
+    def __init__(self, options: Options, scope: Scope, store: RunStore) -> None:
+        self._options = options
+        self._scope = scope
+        self._store = store
+        self._year = datetime.now(UTC).year
+        # Nine links in ten are repeats. This has the lowest level at which each was offered.
+        self._known: dict[int, int] = {}
+        self.begin()
+
+    def begin(self) -> None:
+        self._learnt: dict[int, int] = {}
+        self._quotas: dict[int, int] = {}
+        self._used: Counter[int] = Counter()
+        self.hosts_with_work: set[str] = set()
+
+    def flush(self) -> None:
+        if self._used:
+            self._store.urls.use_quotas(sorted(self._used.items()))
+
+    def commit(self) -> None:
+        if len(self._known) > _MOST_KNOWN:
+            self._known.clear()
+        self._known.update(self._learnt)
+
+    def offer_page(self, page: UrlRow, links: Iterable[LinkRow] | None = None) -> None:
+        """Offers what a finished page leads to. With no `links`, the stored ones."""
+        self.offer(self._offers_behind(page, links))
+
+    def offer(self, offers: Iterable[Offer]) -> None:
+        batches = deque([list(offers)])
+        while batches:
+            # A page that turns out to be nearer brings what lies behind it nearer too.
+            for row in self._admit(batches.popleft()):
+                batches.append(list(self._offers_behind(row)))
+
+    def reconsider(self, *hosts: str) -> None:
+        """Places the rows of these hosts, or of all, again under new limits or a new scope."""
+        for host in hosts or (None,):
+            for rows in self._store.urls.undecided(host):
+                self._place_again(rows)
+
+    def _place_again(self, rows: list[UrlRow]) -> None:
+        changed = []
+        for row in rows:
+            before = (row.kind, row.state, row.reason)
+            if row.kind != Kind.RECHECK:
+                self._place(row, barren=row.reason == Reason.TRAP)
+            if before != (row.kind, row.state, row.reason):
+                changed.append(row)
+        self._store.urls.update(changed)
+
+    def forget(self, key: int) -> None:
+        self._store.urls.delete(key)
+        self._known.pop(key, None)
+
+    def _offers(self, page: UrlRow, links: Iterable[LinkRow], *, follow: bool) -> Iterator[Offer]:
+        known, learnt, obey = self._known, self._learnt, self._options.obey_nofollow
+        takes_assets = self._options.check_assets or self._options.download_types
+        for key, url, _, _, element, nofollow, request, rule in links:
+            if element not in PAGE_ELEMENTS:
+                if not takes_assets or ~key in known or not self._wants_asset(url):
+                    continue
+                mark, via, at = ~key, Via.EMBED, CHECKS
+            elif rule == NO_RULE:
+                mark, via, at = key, Via.NO_RULE, UNFOLLOWED
+            elif not follow or (nofollow and obey):
+                mark, via, at = key, Via.NOFOLLOW, UNFOLLOWED
+            else:
+                mark, via, at = key, Via.LINK, page.level + 1
+            if at < known.get(mark, _NEVER) and at < learnt.get(mark, _NEVER):
+                learnt[mark] = at
+                yield Offer(Url(url, request or url, host_of(url), key), via, at, page.url, rule)
+
+    def _offers_behind(
+        self, row: UrlRow, links: Iterable[LinkRow] | None = None
+    ) -> Iterator[Offer]:
+        if row.document:
+            original = self._trusted_canonical(row)
+            if original:
+                yield Offer(original, Via.LINK, row.level, row.url, row.rule)
+            links = self._store.pages.distinct_links(row.document) if links is None else links
+            yield from self._offers(row, links, follow=original is None)
+        elif row.target and (target := self._store.urls.get(row.target)):
+            url = Url(target.url, target.request or target.url, target.host, target.key)
+            yield Offer(url, Via.REDIRECT, row.level, row.source, row.rule)
+
+    def _trusted_canonical(self, row: UrlRow) -> Url | None:
+        """The page that this one says it is a copy of, if that one is crawled in its place."""
+        if not self._options.trust_canonical:
+            return None
+        document = self._store.pages.document(row.document)
+        url, key = document.canonical, document.canonical_key
+        if not url or not key or key == row.key or host_of(url) not in self._scope:
+            return None
+        original = self._store.urls.get(key)
+        if original and original.state == State.DONE:
+            is_page = original.document is not None
+            if (
+                not is_page
+                or self._store.pages.document(original.document).canonical_key == row.key
+            ):
+                return None
+        crawlable = self._scope.allows(url) and not self._scope.denies(url)
+        return Url(url, url, host_of(url), key) if crawlable else None
+
+    def _admit(self, offers: list[Offer]) -> list[UrlRow]:
+        """Returns the finished pages whose level fell."""
+        if not offers:
+            return []
+        rows = self._store.urls.find({offer.url.key for offer in offers}, lock=True)
+        new: dict[int, UrlRow] = {}
+        changed: dict[int, UrlRow] = {}
+        nearer: dict[int, UrlRow] = {}
+        for offer in offers:
+            url = offer.url
+            row = rows.get(url.key)
+            if row is None:
+                request = None if url.request == url.canonical else url.request
+                row = UrlRow(url.key, url.canonical, request, url.host, None, offer.via, _NEVER)
+                row.state, row.reason = State.SKIPPED, Reason.TOO_DEEP
+                rows[url.key] = new[url.key] = row
+            if offer.level < row.level and (row.state, row.kind) == (State.DONE, Kind.PAGE):
+                nearer[url.key] = row
+            if _merge(row, offer) and url.key not in new:
+                changed[url.key] = row
+
+        barren = self._is_barren(new.values())
+        for row in (*new.values(), *changed.values()):
+            self._place(row, barren=barren)
+        self._store.urls.insert(list(new.values()))
+        self._store.urls.update(list(changed.values()))
+        return list(nearer.values())
+
+    def _is_barren(self, new: Iterable[UrlRow]) -> bool:
+        far = (r for r in new if r.level % UNLINKED > CHAIN_CLICKS and r.host in self._scope)
+        return len({pattern_of(row.url) for row in far}) == 1
+
+    def _place(self, row: UrlRow, *, barren: bool) -> None:
+        settled = row.state == State.DONE or row.chain or row.counted
+        if settled and row.kind in (Kind.PAGE, Kind.SITEMAP):
+            if row.state == State.QUEUED:
+                row.reason = None
+            return
+        reason, detail = self._refusal(row, barren)
+        if row.level < 0:
+            kind, wanted = Kind.SITEMAP, reason is None
+        elif reason is None and row.level != CHECKS:
+            kind, wanted = Kind.PAGE, True
+        elif reason == Reason.OFFSITE:
+            kind, wanted = Kind.EXTERNAL, self._checks_external(row)
+        else:
+            wanted = self._checks_asset(row)
+            kind = Kind.ASSET if wanted or row.level == CHECKS else Kind.PAGE
+
+        if settled and kind == Kind.PAGE and wanted:
+            # It was only checked, and now its body is needed.
+            row.host, row.chain, row.target = host_of(row.url), None, None
+            row.status, row.error, row.tries, row.due_at = None, None, 0, 0
+        elif settled:
+            row.reason, row.detail = reason, detail
+            return
+        if kind != row.kind and row.state == State.QUEUED:
+            row.step += 1  # Voids the answer to a check that is under way.
+        row.kind, row.reason, row.detail = kind, reason, detail
+        row.state = State.QUEUED if wanted else State.SKIPPED
+        if wanted:
+            self.hosts_with_work.add(row.host)
+
+    def _refusal(self, row: UrlRow, barren: bool) -> Refusal:
+        """Why the URL is not to be a page."""
+        if row.via == Via.START:
+            return None, None
+        if host_of(row.url) not in self._scope:
+            return Reason.OFFSITE, None
+        if row.level < 0:
+            too_deep = row.level > SITEMAPS + SITEMAP_NESTING
+            return (Reason.TRAP, "sitemap_nesting") if too_deep else (None, None)
+        if self._scope.denies(row.url):
+            return Reason.DENIED, "SITEMAPPER_DENY"
+        if row.level not in (0, CHECKS) and not self._scope.allows(row.url):
+            return Reason.DENIED, "SITEMAPPER_ALLOW"
+        if row.via == Via.NO_RULE:
+            return Reason.DENIED, "rules"
+        if row.via == Via.NOFOLLOW:
+            return Reason.NOFOLLOW, None
+        if limit := self._options.traps.broken_by(row.url):
+            return Reason.TRAP, limit
+        if row.level == CHECKS:
+            return None, None
+        if 0 < self._options.depth_limit < row.level % UNLINKED and not row.listed:
+            return Reason.TOO_DEEP, None
+        if row.kind == Kind.PAGE and row.reason in _ADMITTED_BEFORE:
+            return None, None
+        return self._charge_quotas(row, barren)
+
+    def _charge_quotas(self, row: UrlRow, barren: bool) -> Refusal:
+        keys = []
+        for quota in self._options.traps.quotas(
+            row.url, row.source, row.level % UNLINKED, barren=barren, this_year=self._year
+        ):
+            key = int.from_bytes(sha256(quota.group.encode()).digest()[:7])
+            if key not in self._quotas:
+                self._quotas[key] = self._store.urls.quota_used(key)
+            if self._quotas[key] + self._used[key] >= quota.most:
+                return Reason.TRAP, quota.limit_name
+            keys.append(key)
+        self._used.update(keys)
+        return None, None
+
+    def _wants_asset(self, url: str) -> bool:
+        if host_of(url) not in self._scope:
+            return self._options.check_assets and self._options.check_external
+        if self._options.check_assets:
+            return True
+        guess = mimetypes.guess_type(url.partition("?")[0])[0]
+        return bool(self._options.download_types) and (
+            guess is None or self._options.downloads(guess)
+        )
+
+    def _checks_asset(self, row: UrlRow) -> bool:
+        redirected_check = row.level == CHECKS and row.via == Via.REDIRECT
+        return self._may_check(row) and (
+            redirected_check or (bool(row.embedded) and self._wants_asset(row.url))
+        )
+
+    def _checks_external(self, row: UrlRow) -> bool:
+        wanted = self._options.check_external and row.via not in (Via.NOFOLLOW, Via.SITEMAP)
+        return wanted and self._may_check(row)
+
+    def _may_check(self, row: UrlRow) -> bool:
+        too_long = self._options.traps.broken_by(row.url) == "url_length"
+        return not too_long and not self._scope.denies(row.url)
+
+
+def _merge(row: UrlRow, offer: Offer) -> bool:
+    """Adds what the offer knows to the row, and says whether that was anything."""
+    before = (row.level, row.listed, row.embedded)
+    row.listed |= offer.via == Via.SITEMAP
+    row.embedded |= offer.via == Via.EMBED
+    if offer.level < row.level:
+        row.level, row.via, row.source, row.rule = offer.level, offer.via, offer.source, offer.rule
+    return before != (row.level, row.listed, row.embedded)

@@ -1,0 +1,163 @@
+"""The WARC files of a site (SITEMAPPER_ARCHIVE). A copy is named FILE:OFFSET."""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from http.client import responses
+from io import BytesIO
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from warcio.archiveiterator import ArchiveIterator
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from sitemapper import __version__
+from sitemapper.crawl.tasks import UNREAD, Answer
+from sitemapper.errors import SitemapperError
+from sitemapper.store.sites import RunStore
+from sitemapper.web.headers import HeaderLines, header_lines, without_secrets
+
+FILE_SIZE = 2**30
+
+_NOT_MODIFIED = "http://netpreserve.org/warc/1.0/revisit/server-not-modified"
+# The body is kept decompressed and in one piece.
+_OF_THE_WIRE = ("content-encoding", "transfer-encoding", "content-length")
+
+
+class Copy(NamedTuple):
+    url: str
+    headers: HeaderLines
+    body: bytes
+    """As a browser left it, if one loaded the page."""
+    warc_headers: Any
+
+
+def read_copy(folder: Path, copy: str | None) -> Copy | None:
+    """None if it is not on this machine, or damaged."""
+    name, _, offset = (copy or "").partition(":")
+    with suppress(Exception), (folder / "archive" / name).open("rb") as file:
+        file.seek(int(offset))
+        records = ArchiveIterator(file)
+        record = next(records)
+        pairs = ((name.encode(), value.encode()) for name, value in record.http_headers.headers)
+        headers, body = header_lines(pairs), record.raw_stream.read()
+        if len(body) != int(headers["content-length"]):
+            return None
+        if record.rec_headers.get_header("WARC-Concurrent-To"):
+            body = next(records).raw_stream.read()
+            headers["content-type"] = "text/html; charset=utf-8"
+        return Copy(record.rec_headers["WARC-Target-URI"], headers, body, record.rec_headers)
+    return None
+
+
+def repair_archives(folder: Path, store: RunStore, still_writing: Collection[str]) -> None:
+    """Cuts off what a killed writer left after its last stored page."""
+    for name, feed, size in store.files.archives():
+        path = folder / "archive" / name
+        if feed not in still_writing and path.exists():
+            if size == 0:
+                path.unlink()
+            elif path.stat().st_size > size:
+                os.truncate(path, size)
+
+
+class Archive:
+    """Records are written before the transaction that stores them, and count only after it."""
+
+    def __init__(self, folder: Path, store: RunStore, feed: str) -> None:
+        self._folder = folder
+        self._store = store
+        self._feed = feed
+        self._name = ""
+        self._size = self._written = 0
+
+    def has(self, copy: str | None) -> bool:
+        return read_copy(self._folder, copy) is not None
+
+    def write(self, url: str, answer: Answer, earlier: str | None) -> str | None:
+        """Returns the copy of the body: the new one or, after a 304, the `earlier` one."""
+        buffer = BytesIO()
+        writer = WARCWriter(buffer, gzip=True)
+        if not self._name or self._size > FILE_SIZE:
+            self._name, self._size = f"run{self._store.run}-{uuid4().hex[:8]}.warc.gz", 0
+            self._store.files.set_archive_size(self._name, self._feed, 0)
+        if self._size == 0:
+            info = {"software": f"sitemapper/{__version__}", "format": "WARC File Format 1.0"}
+            writer.write_record(writer.create_warcinfo_record(self._name, info))
+        copy: str | None = f"{self._name}:{self._size + buffer.tell()}"
+        if original := read_copy(self._folder, earlier):
+            writer.write_record(_revisit(writer, url, answer, original))
+            copy = earlier
+        else:
+            for record in _response(writer, url, answer):
+                writer.write_record(record)
+        self._append(buffer.getvalue())
+        return copy
+
+    def _append(self, data: bytes) -> None:
+        path = self._folder / "archive" / self._name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                file.truncate(self._size)
+                file.write(data)
+        except OSError as error:
+            raise SitemapperError(f"Cannot write the archive {path}: {error.strerror}.") from None
+        self._written = self._size + len(data)
+
+    def store_size(self) -> None:
+        self._store.files.set_archive_size(self._name, self._feed, self._written)
+
+    def commit(self) -> None:
+        self._size = self._written
+
+
+def _http_headers(answer: Answer, length: int) -> StatusAndHeaders:
+    lines = [
+        (name, line)
+        for name, value in without_secrets(answer.headers).items()
+        if name not in _OF_THE_WIRE
+        for line in value.split("\n")
+    ]
+    status = f"{answer.status} {responses.get(answer.status or 0, 'Unknown')}"
+    return StatusAndHeaders(status, [*lines, ("content-length", str(length))], protocol="HTTP/1.1")
+
+
+def _response(writer: WARCWriter, url: str, answer: Answer) -> list[Any]:
+    body = answer.body if answer.unrendered is None else answer.unrendered
+    response = writer.create_warc_record(
+        url,
+        "response",
+        payload=BytesIO(body),
+        length=len(body),
+        http_headers=_http_headers(answer, len(body)),
+        warc_headers_dict={"WARC-Truncated": "unspecified"} if UNREAD in answer.flags else {},
+    )
+    if answer.unrendered is None:
+        return [response]
+    rendered = writer.create_warc_record(
+        url,
+        "conversion",
+        payload=BytesIO(answer.body),
+        length=len(answer.body),
+        warc_content_type="text/html; charset=utf-8",
+        warc_headers_dict={"WARC-Refers-To": response.rec_headers["WARC-Record-ID"]},
+    )
+    response.rec_headers.add_header("WARC-Concurrent-To", rendered.rec_headers["WARC-Record-ID"])
+    return [response, rendered]
+
+
+def _revisit(writer: WARCWriter, url: str, answer: Answer, original: Copy) -> Any:
+    earlier = original.warc_headers
+    record = writer.create_revisit_record(
+        url,
+        earlier["WARC-Payload-Digest"],
+        original.url,
+        earlier["WARC-Date"],
+        http_headers=_http_headers(answer, 0),
+    )
+    record.rec_headers.replace_header("WARC-Profile", _NOT_MODIFIED)
+    record.rec_headers.add_header("WARC-Refers-To", earlier["WARC-Record-ID"])
+    return record

@@ -1,0 +1,145 @@
+"""Storing the page that a request ended in, or carrying it over from an earlier run."""
+
+from dataclasses import replace
+from hashlib import sha256
+
+from sitemapper.config.options import Options
+from sitemapper.crawl.tasks import NOT_DUE, Answer, Task
+from sitemapper.items import PageState
+from sitemapper.store.database import to_json
+from sitemapper.store.records import document_row
+from sitemapper.store.rows import NO_RULE, DocumentRow, LinkRow, PageRow, UrlRow
+from sitemapper.store.sites import RunStore
+from sitemapper.web.headers import HeaderLines, robots_directives, without_secrets
+from sitemapper.web.robots import product_token
+from sitemapper.web.timing import next_interval
+from sitemapper.web.urls import Url, host_of
+
+
+def link_rows(answer: Answer) -> list[LinkRow]:
+    """The page's links, each with the rule that follows it."""
+    links, followed = answer.document.links if answer.document else [], answer.followed
+    if followed is None:
+        return [
+            (key, url, fragment, text, element, nofollow, None if request is url else request, 0)
+            for (url, request, _, key), fragment, text, element, nofollow in links
+        ]
+    seen = {link[0].key for link in links}
+    # A user's extractor may find links where ours does not look.
+    added = [(url, "", "", "a", 0) for url, _ in followed.values() if url.key not in seen]
+    return [
+        (url.key, url.canonical, *rest, url.request, followed.get(url.key, (url, NO_RULE))[1])  # type: ignore[misc]
+        for url, *rest in (*links, *added)
+    ]
+
+
+def stored_headers(headers: HeaderLines) -> str:
+    kept = without_secrets(headers).items()
+    return to_json({name: value.replace("\n", ", ") for name, value in kept})
+
+
+class PageWriter:
+    def __init__(self, options: Options, store: RunStore, feed: str, shape: str | None) -> None:
+        self._options = options
+        self._store = store
+        self._feed = feed
+        self._shape = shape
+        self._token = product_token(options.user_agent)
+
+    def last_copy(self, url: Url) -> PageRow | None:
+        return self._store.pages.last_copy(url.key) if self._store.run > 1 else None
+
+    def may_carry_over(self, page: PageRow) -> bool:
+        return self._shape is not None and page.shape == self._shape
+
+    def new_page(self, row: UrlRow, final: Url, answer: Answer, state: PageState) -> PageRow:
+        hops = row.hops
+        return PageRow(
+            key=row.key,
+            final_key=final.key,
+            host=host_of(row.url),
+            url=row.url,
+            final_url=final.canonical,
+            depth=row.depth,
+            status=answer.status or (hops[-1].status if hops else None),
+            state=state,
+            error=str(answer.error) if answer.error else None,
+            source=row.source,
+            redirects=to_json([{"url": hop.url, "status": hop.status} for hop in hops]),
+            content_type=answer.media_type or None,
+            bytes=len(answer.body),
+            elapsed_ms=round(answer.elapsed * 1000),
+            feed=self._feed,
+        )
+
+    def write(
+        self, page: PageRow, task: Task, answer: Answer, links: list[LinkRow], now: float
+    ) -> tuple[PageRow, DocumentRow]:
+        previous = task.previous or self.last_copy(task.url)
+        page.fetched_at = now
+        if task.carries_over(answer) and previous:
+            page = _carried_over(page, previous, answer)
+            document = self._store.pages.document(page.document)
+        else:
+            document = self._read_answer(page, answer, links, previous)
+        page.signature = _signature(page, document)
+        before = self._store.pages.last_signature(page.key) if self._store.run > 1 else None
+        page.changed = int(page.signature != (before or (previous and previous.signature)))
+        if NOT_DUE not in answer.flags:
+            interval = previous.revisit_after if previous else None
+            page.revisit_after = next_interval(interval, changed=bool(page.changed))
+        self._store.pages.add(page)
+        return page, document
+
+    def _read_answer(
+        self, page: PageRow, answer: Answer, links: list[LinkRow], previous: PageRow | None
+    ) -> DocumentRow:
+        headers = answer.headers
+        page.shape = self._shape
+        if answer.ok:
+            page.etag = headers.get("etag", "").partition("\n")[0] or None
+            page.last_modified = headers.get("last-modified", "").partition("\n")[0] or None
+        if "headers" in self._options.extras:
+            page.headers = stored_headers(headers)
+        if answer.document is None:
+            lines = headers.get("x-robots-tag", "").split("\n")
+            page.noindex = int("noindex" in robots_directives(lines, self._token))
+            return DocumentRow()
+
+        page.noindex = int(answer.document.facts.noindex)
+        document = document_row(answer.document, self._options.extras)
+        anchors, pages = to_json(answer.document.anchors), self._store.pages
+        stored = previous.document if previous else None
+        unchanged = (
+            stored
+            and pages.document(stored) == document
+            and pages.anchors(stored) == anchors
+            and pages.links(stored) == links
+        )
+        page.document = stored if unchanged else pages.add_document(document, anchors, links)
+        return document
+
+
+def _carried_over(page: PageRow, previous: PageRow, answer: Answer) -> PageRow:
+    """The earlier content, reached in this run's way."""
+    asked = NOT_DUE not in answer.flags
+    return replace(
+        previous,
+        key=page.key,
+        host=page.host,
+        url=page.url,
+        final_url=page.final_url,
+        depth=page.depth,
+        source=page.source,
+        redirects=page.redirects,
+        feed=page.feed,
+        not_modified=1,
+        elapsed_ms=page.elapsed_ms if asked else previous.elapsed_ms,
+        fetched_at=page.fetched_at if asked else previous.fetched_at,
+    )
+
+
+def _signature(page: PageRow, document: DocumentRow) -> str:
+    facts = (page.status, str(page.state), page.final_key, page.noindex, page.file, document.title)
+    content = (document.canonical, document.content_hash, document.fields)
+    return sha256(repr((facts, content)).encode()).hexdigest()[:16]

@@ -1,0 +1,44 @@
+"""Records from the archive instead of the network."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sitemapper.config.options import Options
+from sitemapper.crawl.archive import read_copy
+from sitemapper.crawl.pagewriter import link_rows, stored_headers
+from sitemapper.crawl.tasks import Answer
+from sitemapper.items import Record
+from sitemapper.store.records import build_record, document_row
+from sitemapper.store.rows import PageRow
+from sitemapper.store.sites import RunStore
+from sitemapper.web.failures import FetchError
+from sitemapper.web.urls import Resolver
+
+
+class Reparser:
+    def __init__(self, options: Options, folder: Path) -> None:
+        self._options = options
+        self._folder = folder
+        # A record shows no keys, so any identity will do.
+        self._parser = options.parser(Resolver(options.canonicalizer(), hash))
+        self.missing = 0
+
+    def records(self, store: RunStore) -> Iterator[Record]:
+        for page, document, _ in store.pages.whole():
+            record = self._again(page)
+            self.missing += record is None and page.document is not None
+            yield record or store.pages.record(page, document, self._options.extras)
+
+    def _again(self, page: PageRow) -> Record | None:
+        copy = read_copy(self._folder, page.archive)
+        if copy is None:
+            return None
+        page.headers = stored_headers(copy.headers)
+        with suppress(FetchError):
+            if page.document:
+                document = self._parser.parse(copy.body, copy.url, copy.headers)
+                page.noindex = int(document.facts.noindex)
+                extras, links = self._options.extras, link_rows(Answer(document=document))
+                return build_record(page, document_row(document, extras), extras, links)
+        return None

@@ -1,0 +1,130 @@
+"""What travels with a request, and what comes back."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Self
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+
+from sitemapper.store.rows import Kind, PageRow, Reason, UrlRow, Via
+from sitemapper.web.document import Document
+from sitemapper.web.failures import FetchError
+from sitemapper.web.headers import HeaderLines, header_lines, media_type
+from sitemapper.web.urls import Url
+
+# Keys of Request.meta.
+TASK = "_sitemapper_task"
+WANT = "_sitemapper_want"
+UNRENDERED = "_sitemapper_unrendered"
+
+# Entries of Response.flags.
+HTML = "html"
+SITEMAP = "sitemap"
+UNREAD = "unread"
+NOT_DUE = "not_due"
+
+
+class Want(Enum):
+    """Which bodies the download handler reads."""
+
+    PAGE = auto()
+    """HTML, and the types of SITEMAPPER_DOWNLOAD_TYPES."""
+    START = auto()
+    """The same, or a sitemap."""
+    FILE = auto()
+    STATUS = auto()
+    SITEMAP = auto()
+    ROBOTS = auto()
+    ALL = auto()
+
+
+class Postponed(IgnoreRequest):
+    """The request was not sent, and its URL stays queued."""
+
+
+class Refused(IgnoreRequest):
+    """The request is not to be sent."""
+
+    def __init__(self, reason: Reason, detail: str | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.detail = detail
+
+
+@dataclass(slots=True)
+class Task:
+    """A queued row that has been handed out."""
+
+    row: UrlRow
+    url: Url
+    """Where the row's redirects have led so far."""
+    previous: PageRow | None = None
+    """An earlier run's page, if this request may carry it over."""
+
+    @classmethod
+    def of(cls, row: UrlRow) -> Self:
+        if hops := row.hops:
+            return cls(
+                row, Url(hops[-1].location, hops[-1].next_request, row.host, hops[-1].target)
+            )
+        return cls(row, Url(row.url, row.request or row.url, row.host, row.key))
+
+    @property
+    def is_page(self) -> bool:
+        return self.row.kind == Kind.PAGE
+
+    @property
+    def want(self) -> Want:
+        if self.is_page:
+            return Want.START if self.row.via == Via.START else Want.PAGE
+        if self.row.kind == Kind.SITEMAP:
+            return Want.SITEMAP
+        return Want.FILE if self.row.kind == Kind.ASSET else Want.STATUS
+
+    def carries_over(self, answer: "Answer") -> bool:
+        return answer.status == 304 and self.previous is not None
+
+
+@dataclass(slots=True)
+class Answer:
+    status: int | None = None
+    error: FetchError | None = None
+    elapsed: float = 0
+    headers: HeaderLines = field(default_factory=dict)
+    body: bytes = b""
+    unrendered: bytes | None = None
+    """The server's own body, if a browser made `body` of it."""
+    flags: tuple[str, ...] = ()
+    document: Document | None = None
+    followed: dict[int, tuple[Url, int]] | None = None
+    """By key, each URL that a rule follows and that rule's number. None means every link."""
+
+    @classmethod
+    def of(cls, response: Response) -> Self:
+        return cls(
+            status=response.status,
+            elapsed=response.meta.get("download_latency", 0),
+            headers=headers_of(response),
+            body=response.body,
+            unrendered=response.meta.get(UNRENDERED),
+            flags=tuple(response.flags),
+        )
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None and 200 <= (self.status or 0) < 300
+
+    @property
+    def media_type(self) -> str:
+        return media_type(self.headers.get("content-type", ""))
+
+
+def headers_of(response: Response) -> HeaderLines:
+    return header_lines((name, v) for name, values in response.headers.items() for v in values)
+
+
+def plain_request(url: str, want: Want) -> Request:
+    """Scrapy would otherwise rewrite the URL's escapes."""
+    return Request(url, meta={"verbatim_url": True, WANT: want}, dont_filter=True)

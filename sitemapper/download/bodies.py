@@ -1,0 +1,98 @@
+"""Which bodies are read, and reading them within their limits."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from aiohttp import ClientError, StreamReader
+
+from sitemapper.config.options import Options
+from sitemapper.crawl.tasks import HTML, SITEMAP, UNREAD, Want
+from sitemapper.web import robots, sitemaps
+from sitemapper.web.compression import decompress
+from sitemapper.web.failures import Code, FetchError
+from sitemapper.web.headers import (
+    HTML_TYPES,
+    UNKNOWN_TYPES,
+    HeaderLines,
+    looks_like_html,
+    media_type,
+)
+from sitemapper.web.text import size
+
+_PEEK = 4096
+_DRAIN_BYTES = 64 * 1024
+_DRAIN_SECONDS = 0.5
+_NO_SITEMAP = ("image/", "video/", "audio/", "font/", "application/pdf", "application/zip")
+
+
+class BodyReader:
+    def __init__(self, stream: StreamReader, headers: HeaderLines) -> None:
+        self._stream = stream
+        self._headers = headers
+        self._chunks: list[bytes] = []
+        self._received = 0
+
+    async def read(
+        self, want: Want, options: Options, allow_longer: Callable[[], None]
+    ) -> tuple[bytes, list[str]]:
+        """The body of a 2xx, and the response's flags."""
+        kind = media_type(self._headers.get("content-type", ""))
+        if want == Want.ROBOTS:
+            return await self._up_to(robots.MAX_BYTES), []
+        may_be_sitemap = want == Want.START and not kind.startswith(_NO_SITEMAP)
+        if want == Want.SITEMAP or (may_be_sitemap and sitemaps.is_sitemap(await self._peek())):
+            allow_longer()
+            return await self._up_to(sitemaps.MAX_BYTES), [SITEMAP]
+        if want in (Want.PAGE, Want.START, Want.ALL) and (
+            kind in HTML_TYPES or (kind in UNKNOWN_TYPES and looks_like_html(await self._peek()))
+        ):
+            return await self._whole(options.max_size), [HTML]
+        if want == Want.ALL or (want != Want.STATUS and options.downloads(kind)):
+            allow_longer()
+            return await self._whole(options.max_size), []
+        return b"", [UNREAD]
+
+    async def drain(self) -> None:
+        """Reading a short error page keeps the connection."""
+        if not self._stream.at_eof():
+            with suppress(TimeoutError, ClientError, OSError):
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    await self._receive(_DRAIN_BYTES)
+
+    async def _peek(self) -> bytes:
+        await self._receive(_PEEK)
+        return self._decode(16 * _PEEK)[0]
+
+    async def _up_to(self, most: int) -> bytes:
+        """One byte more than `most` shows that there was more."""
+        await self._receive(most)
+        body, ended = self._decode(most + 1)
+        if not ended and max(len(body), self._received) <= most:
+            raise FetchError(Code.BODY, "the compressed body is cut short")
+        return body[: most + 1]
+
+    async def _whole(self, most: int) -> bytes:
+        declared = self._headers.get("content-length", "")
+        too_large = declared.isascii() and declared.isdigit() and int(declared[:20]) > most
+        body = b"" if too_large else await self._up_to(most)
+        if too_large or max(len(body), self._received) > most:
+            raise FetchError(Code.TOO_LARGE, f"the body is over {size(most)} (DOWNLOAD_MAXSIZE)")
+        return body
+
+    async def _receive(self, most: int) -> None:
+        while self._received <= most and (chunk := await self._stream.readany()):
+            self._chunks.append(chunk)
+            self._received += len(chunk)
+
+    def _decode(self, most: int) -> tuple[bytes, bool]:
+        body, ended = b"".join(self._chunks), True
+        self._chunks = [body]
+        codings = self._headers.get("content-encoding", "").replace("\n", ",").lower()
+        for coding in reversed(codings.split(",", 4)) if codings and body else ():
+            try:
+                body, whole = decompress(body, coding.strip(), most)
+            except ValueError as error:
+                raise FetchError(Code.BODY, f"not valid {coding}: {error}") from None
+            ended = ended and whole
+        return body, ended

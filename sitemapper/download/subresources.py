@@ -1,0 +1,111 @@
+"""What a page asks for in the browser goes through Scrapy's downloader, and so obeys its rules."""
+
+from contextlib import suppress
+
+from playwright.async_api import Error as BrowserError
+from playwright.async_api import Page, Route
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+
+from sitemapper.crawl.session import Session
+from sitemapper.crawl.tasks import Postponed, Want, headers_of, plain_request
+from sitemapper.web.failures import FetchError
+from sitemapper.web.headers import REDIRECTS, without_secrets
+from sitemapper.web.urls import bare, host_of, resolve
+
+MAX_REQUESTS = 200
+
+_CACHE_BYTES = 32 * 2**20
+_SHARED_TYPES = ("script", "stylesheet")
+_LOADED_TYPES = (*_SHARED_TYPES, "xhr", "fetch")
+_OURS = ("user-agent", "cookie", "host", "accept-encoding", "if-", "sec-", "range")
+_OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
+
+
+class Cache(dict[str, Response]):
+    """Scripts and styles, which a site's pages share."""
+
+    def keep(self, url: str, response: Response) -> None:
+        if sum(len(kept.body) + 1000 for kept in self.values()) > _CACHE_BYTES:
+            self.clear()
+        self[url] = response
+
+
+class PageLoad:
+    def __init__(
+        self, crawler: Crawler, session: Session, cache: Cache, url: str, html: bytes
+    ) -> None:
+        self._crawler = crawler
+        self._session = session
+        self._cache = cache
+        self._html: bytes | None = html
+        self._own = Cache()
+        self.url = url
+        self.page: Page | None = None
+        self.requests = self.pending = 0
+        self.over = False
+        self.postponed = False
+        """The page's host was stopped, so what the browser has is not the whole page."""
+
+    async def serve(self, route: Route) -> None:
+        request = route.request
+        with suppress(BrowserError):
+            if request.is_navigation_request() and self._html is not None:
+                html, self._html = self._html, None
+                await route.fulfill(body=html, content_type="text/html; charset=utf-8")
+            elif response := await self._load(route):
+                headers = without_secrets(headers_of(response))
+                headers = {name: v for name, v in headers.items() if name not in _OF_THE_WIRE}
+                await route.fulfill(status=response.status, headers=headers, body=response.body)
+            else:
+                await route.abort("aborted")
+
+    async def _load(self, route: Route) -> Response | None:
+        request, url = route.request, resolve(route.request.url)
+        if not url or request.method != "GET" or request.resource_type not in _LOADED_TYPES:
+            return None
+        cache = self._cache if request.resource_type in _SHARED_TYPES else self._own
+        if url in cache:
+            return cache[url]
+        if self.requests >= MAX_REQUESTS:
+            return None
+        self.requests += 1
+        self.pending += 1
+        try:
+            headers = {n: v for n, v in request.headers.items() if not n.startswith(_OURS)}
+            response = await self._follow(bare(url), headers)
+        finally:
+            self.pending -= 1
+        if response and response.status == 200:
+            cache.keep(url, response)
+        return response
+
+    async def _follow(self, url: str, headers: dict[str, str]) -> Response | None:
+        for _ in range(self._session.options.max_redirects + 1):
+            response = await self._download(url, headers)
+            if response is None or response.status not in REDIRECTS:
+                return response
+            target = resolve(headers_of(response).get("location", ""), url)
+            if target is None:
+                break
+            url, headers = bare(target), {}
+        return None
+
+    async def _download(self, url: str, headers: dict[str, str]) -> Response | None:
+        """Asks again for as long as the host is only paused."""
+        session = self._session
+        host = session.hosts[host_of(url)]
+        while not (self.over or session.stopping or host.stopped):
+            request = plain_request(url, Want.ALL)
+            request.headers.update(headers)
+            try:
+                response = await self._crawler.engine.download_async(request)
+            except Postponed:
+                continue
+            except (IgnoreRequest, FetchError):
+                return None
+            if response.status != 429:
+                return response
+        self.postponed |= host.name == host_of(self.url)
+        return None

@@ -1,0 +1,1 @@
+"""Downloader middlewares, one policy a file. settings.py gives the reasons for their order."""

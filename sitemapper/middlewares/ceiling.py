@@ -1,0 +1,29 @@
+"""An exact CLOSESPIDER_PAGECOUNT."""
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from sitemapper.crawl.tasks import TASK, Refused
+from sitemapper.middlewares.base import SessionMiddleware
+from sitemapper.store.rows import Kind, Reason
+
+
+class CeilingMiddleware(SessionMiddleware):
+    """A page takes its place in the store before its first request, and keeps it through retries,
+    redirects and kills. Scrapy counts responses instead, when more requests are already out."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not self.options.ceiling:
+            raise NotConfigured
+
+    def process_request(self, request: Request) -> None:
+        task = request.meta.get(TASK)
+        if task is None or task.row.kind != Kind.PAGE or task.row.counted:
+            return
+        store, ceiling = self.session.store, self.options.ceiling
+        if not store.db.transaction(
+            lambda: store.runs.take_place(store.run, task.row.key, ceiling)
+        ):
+            raise Refused(Reason.CEILING)
