@@ -1,0 +1,78 @@
+"""The base of the commands that read a store."""
+
+import argparse
+from abc import abstractmethod
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from scrapy.commands import ScrapyCommand
+
+from sitemapper.cli.output import exit_on_error
+from sitemapper.errors import UsageError
+
+if TYPE_CHECKING:
+    from sitemapper.store.database import Database
+    from sitemapper.store.rows import Run
+
+
+class StoreCommand(ScrapyCommand):
+    """Reads one site's store, and sends no request."""
+
+    requires_project = True
+    requires_crawler_process = False
+
+    site: str
+    db: "Database"
+    runs: "list[Run]"
+
+    def syntax(self) -> str:
+        return "[options]"
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument("--site", metavar="NAME", help="default: the site crawled last")
+        parser.add_argument("--run", metavar="N", type=int, help="default: the latest")
+        parser.add_argument("-o", "-O", dest="output", metavar="FILE", help="write to FILE")
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        from sitemapper.config.arguments import apply_target
+        from sitemapper.config.options import read_location
+        from sitemapper.config.values import Values
+        from sitemapper.store.runs import Runs
+        from sitemapper.store.sites import open_for_reading
+
+        assert self.settings is not None
+        with exit_on_error():
+            self.check(args, opts)
+            targets = Values(self.settings).mapping("SITEMAPPER_TARGETS")
+            site = opts.site
+            if site in targets:
+                site = apply_target(site, self.settings).get("site", site)
+            self.location = read_location(self.settings)
+            self.site, self.db = open_for_reading(self.location, site)
+            with closing(self.db):
+                self.runs = Runs(self.db).all()
+                self.answer(args, opts)
+
+    def check(self, args: list[str], opts: argparse.Namespace) -> None:
+        """Refuses wrong usage before the store is opened."""
+        if args:
+            raise UsageError(f"Unexpected {args[0]!r}. -h lists the options.")
+
+    @abstractmethod
+    def answer(self, args: list[str], opts: argparse.Namespace) -> None: ...
+
+    def chosen_run(self, number: int | None) -> "Run":
+        for run in reversed(self.runs):
+            if number in (None, run.id):
+                return run
+        first, last = self.runs[0].id, self.runs[-1].id
+        stored = f"runs {first} to {last}" if first < last else f"only run {last}"
+        raise UsageError(f"{self.site} has no run {number}: it has {stored}.")
+
+    def notice(self, run: "Run") -> str | None:
+        from sitemapper.reports.report import partial_notice
+        from sitemapper.reports.summary import outcome_of
+        from sitemapper.store.sites import RunStore
+
+        return partial_notice(run.id, outcome_of(RunStore(self.db, run.id), run))

@@ -1,0 +1,1 @@
+"""Scrapy extensions: the feeds, progress and the closing summary."""

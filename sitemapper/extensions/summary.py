@@ -1,0 +1,93 @@
+"""Ends the run, and says how it went: summary.json, and a few lines for a person."""
+
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Any, Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+
+from sitemapper.config.rerun import rerun_command
+from sitemapper.crawl.session import Session
+from sitemapper.errors import SitemapperError
+from sitemapper.reports.closing import closing_lines
+from sitemapper.reports.summary import summarize
+from sitemapper.store.rows import Outcome
+from sitemapper.web.text import without_passwords
+from sitemapper.web.timing import iso
+
+logger = logging.getLogger(__name__)
+
+
+class Summary:
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._session = Session.of(crawler)
+        self._by_itself = False
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        summary = cls(crawler)
+        crawler.signals.connect(summary.spider_closed, signals.spider_closed)
+        crawler.signals.connect(summary.engine_stopped, signals.engine_stopped)
+        return summary
+
+    def spider_closed(self, reason: str) -> None:
+        self._by_itself = reason == "finished"
+
+    def engine_stopped(self) -> None:
+        """By now the feeds are closed, so a failure to write them is known."""
+        session = self._session
+        session.finish(by_itself=self._by_itself)
+        summary = {"site": session.arguments.site, "run": session.store.run}
+        lines: list[str] = []
+        try:
+            with session.store.db.snapshot():
+                summary = summarize(session.store, session.arguments.site) | self._ending()
+                lines = closing_lines(session.store, summary, self._output(), self._rerun)
+        except SitemapperError as error:
+            session.error, session.outcome = session.error or error, Outcome.FAILED
+        self._write(summary | self._ending())
+        for line in lines:
+            logger.info(line)
+        session.store.db.close()
+
+    def _ending(self) -> dict[str, Any]:
+        """This process's, which other workers or a full disk may keep from being the run's."""
+        session = self._session
+        return {
+            "outcome": str(session.outcome),
+            "error": session.error and str(session.error),
+            "finished_at": iso(session.hosts.now()),
+        }
+
+    def _output(self) -> list[str]:
+        feeds = [uri.replace("stdout:", "standard output") for uri in self._session.feeds]
+        return [without_passwords(", ".join(feeds)), str(self._session.folder / "summary.json")]
+
+    def _rerun(self, *changes: str) -> str:
+        return rerun_command(self._session.arguments, changes)
+
+    def _write(self, summary: dict[str, Any]) -> None:
+        session = self._session
+        paths = [session.folder / "summary.json"]
+        if session.arguments.job:
+            paths.append(session.folder / "jobs" / f"{session.arguments.job}.json")
+        for path in paths:
+            try:
+                _replace(path, json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
+            except OSError as error:
+                failure = SitemapperError(f"Cannot write {path}: {error.strerror}.")
+                session.error, session.outcome = session.error or failure, Outcome.FAILED
+
+
+def _replace(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{os.getpid()}")
+    try:
+        partial.write_text(text, "utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Answers from the store, and a file for each format that they come in."""

@@ -1,0 +1,1 @@
+"""Presenting reports, diffs and exports. Each function yields the text of its output."""
