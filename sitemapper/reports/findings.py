@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from urllib.parse import unquote
@@ -35,24 +35,31 @@ def find(store: RunStore) -> list[Finding]:
 
 def _link_findings(evidence: Evidence, fates: Fates) -> Iterator[Finding]:
     # By key and spelling: http://a/ may redirect where https://a/ does not.
-    links: dict[int, dict[str, dict[Source, None]]] = defaultdict(lambda: defaultdict(dict))
+    links: dict[int, dict[str, list[Source]]] = defaultdict(lambda: defaultdict(list))
     for key, url, *source in evidence.links_to_faults() if fates.any else ():
-        links[key][url][Source(*source)] = None
+        links[key][url].append(Source(*source))
     starts = {key for key, row in fates.rows.items() if row.via == Via.START}
     for key in links.keys() | starts:
         spellings = links[key]
         if fault := fates.fault(key):
-            sources = {source: None for found in spellings.values() for source in found}
-            yield Finding(
-                fault.kind, fates.rows[key].url, fault.status, fault.detail, list(sources)
-            )
+            sources = _once_a_page(source for found in spellings.values() for source in found)
+            yield Finding(fault.kind, fates.rows[key].url, fault.status, fault.detail, sources)
             continue
         for url, found in spellings.items():
             if chain := fates.chain(key, url):
                 detail = (
                     f"{describe(chain)}; link to {'it' if len(chain) == 1 else 'the last'} instead"
                 )
-                yield Finding(FindingKind.REDIRECT, url, chain[0].status, detail, list(found))
+                yield Finding(FindingKind.REDIRECT, url, chain[0].status, detail, _once_a_page(found))
+
+
+def _once_a_page(sources: Iterable[Source]) -> list[Source]:
+    """A page is named once for each element, with the first text that it has."""
+    firsts: dict[tuple[str, str], Source] = {}
+    for source in sources:
+        if not firsts.setdefault((source.url, source.element), source).text:
+            firsts[source.url, source.element] = source
+    return list(firsts.values())
 
 
 def _broken_fragments(evidence: Evidence, fates: Fates) -> Iterator[Finding]:
@@ -71,7 +78,7 @@ def _broken_fragments(evidence: Evidence, fates: Fates) -> Iterator[Finding]:
                 new = Finding(FindingKind.BROKEN_FRAGMENT, f"{url}#{fragment}", 200, detail)
                 missing.setdefault(name, new).sources.append(Source(*source))
         for finding in missing.values():
-            finding.sources = list(dict.fromkeys(finding.sources))
+            finding.sources = _once_a_page(finding.sources)
             yield finding
 
 

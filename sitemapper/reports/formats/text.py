@@ -15,7 +15,7 @@ from sitemapper.web.text import count, printable, size
 _SCREEN_LINES = 36
 _MOST_DIFF_ENTRIES = 20
 _MOST_HOSTS = 5
-_DIFF_TITLES = {
+DIFF_TITLES = {
     "added": "Added",
     "changed": "Changed",
     "gone": "Gone",
@@ -101,9 +101,7 @@ def _finding(finding: Finding, whole: bool, *, show_age: bool) -> Iterator[str]:
 
 def _diff(diff: Diff, notices: Iterable[str], whole: bool) -> Iterator[str]:
     totals = [
-        f"{len(entries):,} {_DIFF_TITLES[n].lower()}"
-        for n, entries in diff.lists.items()
-        if entries
+        f"{len(entries):,} {DIFF_TITLES[n].lower()}" for n, entries in diff.lists.items() if entries
     ]
     yield f"Run {diff.old.id} to run {diff.new.id}: {', '.join(totals) or 'no changes'}."
     yield from notices
@@ -111,7 +109,7 @@ def _diff(diff: Diff, notices: Iterable[str], whole: bool) -> Iterator[str]:
     for name, entries in diff.lists.items():
         if entries:
             yield ""
-            yield f"{_DIFF_TITLES[name]}: {len(entries):,}"
+            yield f"{DIFF_TITLES[name]}: {len(entries):,}"
         for entry in entries if whole else entries[:_MOST_DIFF_ENTRIES]:
             yield f"  {entry['url']}"
             yield from (f"      {line}" for line in entry_lines(entry))
