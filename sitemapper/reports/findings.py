@@ -50,7 +50,9 @@ def _link_findings(evidence: Evidence, fates: Fates) -> Iterator[Finding]:
                 detail = (
                     f"{describe(chain)}; link to {'it' if len(chain) == 1 else 'the last'} instead"
                 )
-                yield Finding(FindingKind.REDIRECT, url, chain[0].status, detail, _once_a_page(found))
+                yield Finding(
+                    FindingKind.REDIRECT, url, chain[0].status, detail, _once_a_page(found)
+                )
 
 
 def _once_a_page(sources: Iterable[Source]) -> list[Source]:

@@ -1,0 +1,163 @@
+"""The real command line, run in a folder of its own."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+BIN = Path(sys.executable).parent
+UNLIMITED = {"DEPTH_LIMIT": 0, "CLOSESPIDER_PAGECOUNT": 0, "DOWNLOAD_DELAY": 0}
+VARYING = ("elapsed_ms", "fetched_at")
+
+
+def need(program, package=None):
+    path = shutil.which(program, path=f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    return path or pytest.skip(f"{program} is not installed (Debian: {package or program})")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def short(url):
+    """A URL on loopback, without its origin."""
+    return url and re.sub(r"^https?://127\.0\.0\.1:\d+", "", url)
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def by_path(records):
+    pages = {short(record["url"]): record for record in records}
+    assert len(pages) == len(records), "a URL has two records"
+    return pages
+
+
+def stable(records, *also):
+    """The records in order of URL, without what differs from one crawl to the next."""
+    kept = [{k: v for k, v in r.items() if k not in (*VARYING, *also)} for r in records]
+    return sorted(kept, key=lambda record: record["url"])
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.split("\n") if line]
+
+
+class Process(subprocess.Popen):
+    def finish(self, code=0, traceback=False):
+        out, err = self.communicate(timeout=150)
+        assert code is None or self.returncode == code, err
+        assert traceback or "Traceback" not in err, err
+        return Result(self.returncode, out, err)
+
+
+class Project:
+    """Keyword arguments in capitals are settings, and the others are the spider's arguments."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.program = [sys.executable, "-m", "scrapy"]
+        self.settings = {}
+        self.env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+        self.env["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(folder)])
+        self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"
+        self._processes = []
+        folder.mkdir(exist_ok=True)
+        shutil.copy(ROOT / "scrapy.cfg", folder)
+
+    def spawn(self, *words, **named):
+        command = [*self.program, *map(str, words)]
+        for name, value in (self.settings | named).items():
+            text = json.dumps(value) if isinstance(value, list | dict) else value
+            if value is not None:
+                command += ["-s" if name.isupper() else "-a", f"{name}={text}"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        self._processes.append(Process(command, cwd=self.folder, env=self.env, **pipes))
+        return self._processes[-1]
+
+    def run(self, *words, code=0, **named):
+        return self.spawn(*words, **named).finish(code)
+
+    def begin(self, start, *words, spider="site", **named):
+        """With no limits and no delay, unless they are given. None stands for the default."""
+        start = getattr(start, "url", start)
+        return self.spawn("crawl", spider, *words, **({"start": start} | UNLIMITED | named))
+
+    def crawl(self, start, *words, code=0, **named):
+        return self.begin(start, *words, **named).finish(code)
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text, "utf-8")
+
+    def own_settings(self, text):
+        self.write("own_settings.py", f"from sitemapper.settings import *\n{text}")
+        self.env["SCRAPY_SETTINGS_MODULE"] = "own_settings"
+
+    @property
+    def records(self):
+        return read_lines(self.folder / "pages.jsonl")
+
+    @property
+    def pages(self):
+        return by_path(self.records)
+
+    @property
+    def site_folder(self):
+        (folder,) = (self.folder / "crawls").iterdir()
+        return folder
+
+    @property
+    def summary(self):
+        return json.loads((self.site_folder / "summary.json").read_text("utf-8"))
+
+    def skipped(self):
+        return {short(row["url"]): row["reason"] for row in self.run("export", "skipped").lines}
+
+    def findings(self, *words):
+        """By kind, then by URL."""
+        found = {}
+        for finding in self.run("report", "--format", "json", *words).json["findings"]:
+            found.setdefault(finding["kind"], {})[short(finding["url"])] = finding
+        return found
+
+    def diff(self, *words):
+        """The lists that are not empty, each by URL."""
+        diff = self.run("diff", "--format", "json", *words).json
+        names = ("added", "changed", "gone", "unlinked", "not_observed")
+        return {name: by_path(diff[name]) for name in names if diff[name]}
+
+    def sql(self, query):
+        with closing(sqlite3.connect(self.site_folder / "store.sqlite")) as db, db:
+            return db.execute(query).fetchall()
+
+    def everything_written(self):
+        return b"".join(path.read_bytes() for path in self.folder.rglob("*") if path.is_file())
+
+    def close(self):
+        for process in self._processes:
+            if process.returncode is None:
+                process.kill()
+                process.communicate()

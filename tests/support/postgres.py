@@ -1,0 +1,61 @@
+"""A throw-away PostgreSQL on loopback."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from support.cli import free_port
+
+PASSWORD = "pg-s3cret"
+
+
+class Postgres:
+    def __init__(self):
+        self._psycopg = pytest.importorskip("psycopg")
+        found = shutil.which("initdb") or max(
+            Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+        )
+        if not found:
+            pytest.skip("PostgreSQL is not installed (Debian: postgresql)")
+        self._bin = Path(found).resolve().parent
+        self._folder = Path(tempfile.mkdtemp(prefix="sitemapper-pg-"))
+        self._user = "postgres" if os.name == "posix" and os.geteuid() == 0 else None
+        self._databases = count()
+        self.port = free_port()
+        (self._folder / "password").write_text(PASSWORD)
+        if self._user:  # PostgreSQL refuses to run as root.
+            for path in (self._folder, self._folder / "password"):
+                shutil.chown(path, self._user)
+        self._call("initdb", "-U", "mapper", "-A", "md5", "--pwfile=password", "-E", "UTF8", "-N")
+        self.start()
+
+    def _call(self, program, *words):
+        command = [self._bin / program, "-D", "data", *words]
+        subprocess.run(
+            command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL
+        )
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        self._call("pg_ctl", "start", "-w", "-l", "log", "-o", options)
+
+    def stop(self):
+        self._call("pg_ctl", "stop", "-w", "-m", "fast")
+
+    def new_database(self):
+        server, name = (
+            f"postgresql://mapper:{PASSWORD}@127.0.0.1:{self.port}",
+            f"db{next(self._databases)}",
+        )
+        with self._psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self._folder)

@@ -1,0 +1,61 @@
+"""Debian's manuals, against the figures of an independent walk."""
+
+import threading
+from collections import Counter
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from support.cli import stable
+
+# Folder, records by depth, broken URLs, their sources, broken fragments.
+MANUALS = {
+    "git-doc": ("git-doc", [1, 188, 30], 1, 2, 0),
+    "sqlite3-doc": ("sqlite3", [1, 39, 542, 176, 426], 426, 427, 31),
+    "python3.11-doc": ("python3.11/html", [1, 22, 495, 10], 1, 17, 2),
+}
+
+
+@pytest.fixture(params=MANUALS)
+def manual(request):
+    folder, *figures = MANUALS[request.param]
+    root, statuses = Path("/usr/share/doc", folder), []
+    if not (root / "index.html").exists():
+        pytest.skip(f"Debian's {request.param} is not installed")
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, code, size=None):
+            if self.path != "/robots.txt":
+                statuses.append(code)
+
+        def log_message(self, *args):
+            pass
+
+    ThreadingHTTPServer.request_queue_size = 64
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=root)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/index.html", statuses, *figures
+        server.shutdown()
+
+
+def test_manual(project, new_project, manual):
+    start, statuses, by_depth, broken, sources, fragments = manual
+    project.crawl(start)
+    first = project.records
+    assert Counter(record["depth"] for record in first) == dict(enumerate(by_depth))
+    findings = project.findings()
+    assert len(findings["broken"]) == broken
+    assert sum(len(finding["sources"]) for finding in findings["broken"].values()) == sources
+    assert len(findings.get("broken_fragment", ())) == fragments
+
+    at_once = new_project("at_once")
+    at_once.crawl(start, CONCURRENT_REQUESTS_PER_DOMAIN=8)
+    assert stable(at_once.records, "source") == stable(first, "source")
+
+    statuses.clear()
+    project.crawl(start)
+    assert Counter(statuses) == {304: len(first) - broken, 404: broken}
+    flags = ("not_modified", "changed")
+    assert stable(project.records, *flags) == stable(first, *flags)
+    assert project.diff() == {}

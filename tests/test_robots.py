@@ -1,0 +1,76 @@
+"""robots.txt, by RFC 9309."""
+
+import pytest
+from support.server import Reply, html, redirect
+
+from sitemapper.web.robots import Robots
+
+DISALLOW_ALL = "User-agent: *\nDisallow: /\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "crawled"),
+    [
+        (Reply(status=503), False),
+        (Reply(wait=3), False),
+        (Reply(drop=True), False),
+        (Reply(DISALLOW_ALL, 404), True),
+        (Reply(DISALLOW_ALL, 403), True),
+        (Reply(html(body=f"\n{DISALLOW_ALL}")), True),
+        (Reply(f"\ufeff{DISALLOW_ALL}"), False),
+        (Reply(f"User-agent: site\nAllow: /\nUser-agent: mine\nAllow: /\n{DISALLOW_ALL}"), False),
+        (Reply(DISALLOW_ALL + "# padding\n" * 500_000), False),
+        (Reply("# padding\n" * 500_000 + DISALLOW_ALL), True),
+    ],
+    ids="503 timeout dropped 404 403 html bom token rules-first rules-past-500k".split(),  # noqa: SIM905
+)
+def test_answers(project, site, reply, crawled):
+    site["/robots.txt"] = reply
+    site.page("/")
+    settings = {"RETRY_TIMES": 0, "DOWNLOAD_TIMEOUT": 2, "SITEMAPPER_CONTACT": "mine@site.test"}
+    result = project.crawl(site, code=0 if crawled else 1, **settings)
+    assert site.paths == ["/"] * crawled
+    assert crawled or "robots.txt" in result.err
+    assert site.log[0].headers["User-Agent"] == "sitemapper/1.0.0 (+mine@site.test)"
+
+
+def test_rules_go_by_the_users_own_product_token(project, site):
+    rules = ("Disallow: /*sort=", "Disallow: /café")
+    site.robots("User-agent: sitemapper", "Disallow: /", "User-agent: ShopBot", *rules)
+    site.page("/", "/l?sort=up", "/caf%C3%A9", "/l")
+    project.crawl(site, USER_AGENT="shopbot/2 (sitemapper)")
+    assert site.paths == ["/", "/l"]
+    assert project.skipped() == dict.fromkeys(["/l?sort=up", "/caf%C3%A9"], "robots_disallowed")
+
+
+def test_it_may_redirect_off_the_site(project, site, new_site):
+    other = new_site()
+    other["/rules.txt"] = "User-agent: *\nDisallow: /a"
+    site["/robots.txt"] = redirect(f"{other.url}/rules.txt")
+    site.page("/", "/a", "/b")
+    project.crawl(site)
+    assert site.paths == ["/", "/b"] and len(other.log) == 1
+
+
+def test_it_is_read_again_after_a_day(project, site):
+    site.tree(4)
+    project.crawl(site, CLOSESPIDER_PAGECOUNT=1)
+    project.sql("UPDATE runs SET cut_short = 1")
+    project.crawl(site, CLOSESPIDER_PAGECOUNT=2)
+    assert len(site.hits("/robots.txt")) == 1
+    project.sql("UPDATE runs SET cut_short = 1")
+    project.sql("UPDATE robots SET fetched_at = fetched_at - 86400")
+    site.robots("User-agent: *", "Disallow: /3")
+    project.crawl(site)
+    assert site.paths == ["/", "/1", "/2"]
+
+
+@pytest.mark.parametrize(("value", "delay"), [("0.5", 0.5), ("10s", 0), ("-1", 0), ("nan", 0)])
+def test_crawl_delay_values(value, delay):
+    assert Robots(f"User-agent: *\nCrawl-delay: {value}".encode(), "x").crawl_delay == delay
+
+
+def test_a_crawl_delay_of_a_day_is_told_and_not_waited_for(project, site):
+    site.robots("User-agent: *", "Crawl-delay: 86400")
+    assert "Crawl-delay of 86400" in project.crawl(site, code=3).err
+    assert not site.paths
