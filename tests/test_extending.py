@@ -1,0 +1,94 @@
+"""It is a Scrapy project: a user's rule, fingerprinter or pipeline changes the crawl."""
+
+from support.cli import read_lines
+from support.server import Reply, html
+
+SPIDER = """
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import Rule
+from sitemapper.spiders.site import SiteSpider
+
+class Own(SiteSpider):
+    name = "own"
+    rules = (Rule(LinkExtractor(restrict_css="nav"), callback="note", follow=True),)
+
+    def note(self, response):
+        yield {"url": response.url, "note": response.css("title::text").get()}
+"""
+FINGERPRINTER = """
+class IgnoreCase:
+    def fingerprint(self, request):
+        with open("fingerprinted", "a") as log:
+            print(request.url, file=log)
+        return request.url.lower().encode()
+"""
+PIPELINES = """
+import asyncio, os, time
+from scrapy.exceptions import DropItem
+
+class Mark:
+    def process_item(self, item):
+        if item["title"] == "1":
+            raise DropItem("not wanted")
+        if item["title"] == "2" and os.path.exists("fail"):
+            raise RuntimeError("database is down")
+        with open("seen", "a") as log:
+            print(item["title"], file=log)
+        return item | {"marked": True}
+
+class Slow:
+    async def process_item(self, item):
+        while not os.path.exists("go"):
+            await asyncio.sleep(0.05)
+        return item
+"""
+
+
+def test_a_stock_link_extractor(project, site):
+    site.page("/", "/outside", body='<nav><a href="/inside">in</a></nav>')
+    site.page("/inside")
+    project.write("own_spider.py", SPIDER)
+    project.crawl(site, spider="own", SPIDER_MODULES="own_spider")
+    assert site.paths == ["/", "/inside"] and project.skipped() == {"/outside": "denied"}
+    assert project.records[-1] == {"url": f"{site.url}/inside", "note": "/inside"}
+
+
+def test_another_fingerprinter_sees_each_url_once(project, site):
+    site.page("/", "/a", "/A")
+    site.page("/a", "/", "/a", "/A")
+    project.write("own.py", FINGERPRINTER)
+    project.crawl(site, REQUEST_FINGERPRINTER_CLASS="own.IgnoreCase")
+    assert site.paths == ["/", "/a"]
+    assert len((project.folder / "fingerprinted").read_text().split()) == 3
+
+
+def test_a_pipeline_gets_each_record_once_even_if_it_fails_at_first(project, site):
+    site.tree(5)
+    project.write("own.py", PIPELINES)
+    project.write("fail", "")
+    result = project.begin(site, ITEM_PIPELINES={"own.Mark": 1}).finish(1, traceback=True)
+    assert "database is down" in result.err
+    (project.folder / "fail").unlink()
+    project.crawl(site, ITEM_PIPELINES={"own.Mark": 1})
+    assert sorted((project.folder / "seen").read_text().split()) == ["0", "2", "3", "4"]
+    assert [record["marked"] for record in project.records] == [True] * 4 and len(site.paths) == 5
+
+
+def test_a_slow_pipeline_slows_the_crawl(project, site):
+    site.tree(200, width=200)
+    project.write("own.py", PIPELINES)
+    crawl = project.begin(site, ITEM_PIPELINES={"own.Slow": 1})
+    site.wait_for(5)
+    project.run("runs")
+    assert len(site.paths) < 20
+    project.write("go", "")
+    crawl.finish()
+    assert len(project.records) == 200
+
+
+def test_scrapys_own_settings_still_act(project, site):
+    site["/"] = Reply(html())
+    feeds = {"few.jsonl": {"format": "jsonlines", "fields": ["url", "status"]}}
+    project.crawl(site, FEEDS=feeds, DEFAULT_REQUEST_HEADERS={"X-Team": "web"})
+    assert read_lines(project.folder / "few.jsonl") == [{"url": f"{site.url}/", "status": 200}]
+    assert {hit.headers["X-Team"] for hit in site.log} == {"web"}

@@ -1,0 +1,92 @@
+"""Conditional requests, revisits and pruning."""
+
+import random
+
+import pytest
+from support.cli import stable
+from support.server import Reply, html, redirect
+
+OF_THE_RUN = ("not_modified", "changed")
+
+
+def changed(project):
+    return {path for path, page in project.pages.items() if page["changed"]}
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_recrawl_equals_a_fresh_crawl_after_random_edits(on_both, new_project, site, seed):
+    chance, paths = random.Random(seed), ["/", *(f"/{n}" for n in range(1, 50))]
+    site.etags = True
+    site.tree(40)
+    settings = {"SITEMAPPER_EXTRAS": "links", "DEPTH_LIMIT": 3}
+    on_both.crawl(site, **settings)
+    for edit in range(3):
+        for path in chance.sample(paths[1:], 10):
+            rewritten = html(*chance.sample(paths, 3), title=chance.random(), body=chance.random())
+            site[path] = chance.choice(
+                [rewritten, rewritten, redirect(chance.choice(paths)), site.fallback]
+            )
+        on_both.crawl(site, **settings)
+        fresh = new_project(f"fresh{edit}")
+        fresh.crawl(site, **settings)
+        assert stable(on_both.records, *OF_THE_RUN) == stable(fresh.records, *OF_THE_RUN)
+        assert on_both.pages["/"]["not_modified"]
+
+
+def test_304s_are_counted_and_new_settings_fetch_whole(project, site):
+    site.etags = True
+    site.tree(5)
+    project.crawl(site)
+    assert "5 answered 304 (100%)" in project.crawl(site).err and not changed(project)
+    assert project.summary["recrawl"]["bytes_saved"] == sum(r["bytes"] for r in project.records)
+    for settings in ({"SITEMAPPER_REVISIT": "all"}, {"SITEMAPPER_FIELDS": {"t": "title::text"}}):
+        site.log.clear()
+        project.crawl(site, **settings)
+        assert 304 not in {hit.status for hit in site.log}
+    assert project.pages["/1"]["fields"] == {"t": "1"}
+
+
+def test_without_validators_the_visible_text_decides(project, site):
+    def page(text, run):
+        noise = f'<script nonce="{run}">t={run}</script><input type=hidden value={run}>'
+        return html(
+            "/a", body=f"<main>{text}{noise}<p hidden>{run}</p></main><footer>{run}</footer>"
+        )
+
+    for run, (text, expected) in enumerate([("old", {"/", "/a"}), ("old", set()), ("new", {"/a"})]):
+        site["/"], site["/a"] = page("home", run), page(text, run)
+        project.crawl(site, SITEMAPPER_CONTENT="main")
+        assert changed(project) == expected
+
+
+def test_only_pages_that_are_due_are_requested(project, site):
+    def crawl(hours_later):
+        if hours_later:
+            project.sql(f"UPDATE pages SET fetched_at = fetched_at - {hours_later * 3600}")
+        site.log.clear()
+        project.crawl(site, SITEMAPPER_REVISIT="due", SITEMAPPER_SITEMAPS=True, DOWNLOAD_DELAY=0.01)
+        assert len(project.records) == 3
+        return sorted(path for path in site.paths if path != "/sitemap.xml")
+
+    site.tree(3)
+    site.sitemap("/2", lastmod="2020-01-01")
+    assert crawl(0) == ["/", "/1", "/2"]
+    assert crawl(1) == [] and all(record["not_modified"] for record in project.records)
+    site.page("/1", body="Edited")
+    assert crawl(24) == ["/", "/1", "/2"]
+    assert crawl(13) == ["/1"]
+    site.sitemap("/2", lastmod="2020-02-01")
+    assert crawl(1) == ["/2"]
+
+
+def test_unchanged_pages_are_stored_once_and_pruning_spares_them(project, site):
+    site.etags = True
+    site.tree(10)
+    site["/9"] = Reply(html("/"), headers={"ETag": None})
+    project.crawl(site)
+    links, stored = project.run("export", "links").lines, project.sql("SELECT * FROM links")
+    for _ in range(3):
+        project.crawl(site, SITEMAPPER_KEEP_RUNS=2)
+    assert project.sql("SELECT id FROM runs") == [(3,), (4,)]
+    assert project.sql("SELECT * FROM links") == stored
+    assert project.run("export", "links", "--run", 3).lines == links

@@ -1,0 +1,123 @@
+"""SITEMAPPER_RENDER, in Chromium."""
+
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support.cli import need
+from support.server import Reply, html, wait_until
+
+APP = """
+fetch("/api").then(reply => reply.text()).then(text => {
+  document.title = text;
+  root.innerHTML = `<a href="/found">${text}</a><img src="/i.png"><form action="/sent"></form>`;
+  document.forms[0].submit();
+  fetch("/posted", {method: "POST"});
+  fetch("/private");
+});
+"""
+
+
+@pytest.fixture(autouse=True)
+def browser():
+    pytest.importorskip("scrapy_playwright")
+    need("chromium")
+
+
+@pytest.fixture
+def app(site):
+    site.robots("User-agent: *", "Disallow: /private")
+    site.page("/", "/app", body="<script>document.title = 'scripted'</script>Home")
+    site["/app"] = html(body='<div id="root"></div><script src="/app.js"></script>')
+    site["/app.js"] = Reply(APP, type="text/javascript")
+    site["/api"] = Reply("Größe", type="text/plain")
+    return site
+
+
+def test_only_matching_pages_are_rendered_and_the_browser_is_polite(project, app):
+    app.etags = True
+    assert "SITEMAPPER_RENDER" in project.crawl(app).err
+    app.log.clear()
+    settings = {"SITEMAPPER_RENDER": "/app$", "SITEMAPPER_ARCHIVE": True, "DOWNLOAD_DELAY": 0.2}
+    project.crawl(app, **settings)
+    assert {path: page["title"] for path, page in project.pages.items()} == {
+        "/": "/",
+        "/app": "Größe",
+        "/found": "",
+    }
+    assert app.paths == ["/", "/app", "/app.js", "/api", "/found"] and min(app.gaps()) >= 0.2
+    assert {hit.headers["User-Agent"] for hit in app.log} == {"sitemapper/1.0.0"}
+
+    app["/api"] = Reply("Later", type="text/plain")
+    project.crawl(app, **settings)
+    assert project.diff()["changed"]["/app"]["changes"]["title"]["new"] == "Later"
+    assert project.run("reparse").lines == project.records
+
+
+def test_the_browser_uses_the_proxy_and_the_guard(project, site, new_site):
+    inner = new_site()
+    script = f"fetch('/api'); fetch('{inner.url}/x'); new WebSocket('ws://{inner.host}/')"
+    site.page("http://shop.test/", body=f"<script>{script}</script>")
+    project.crawl("http://shop.test/", SITEMAPPER_RENDER=".", SITEMAPPER_PROXY=site.url)
+    assert site.paths == ["http://shop.test/", "http://shop.test/api"] and not inner.log
+
+
+def test_a_429_in_the_browser_stops_the_host(project, app):
+    app["/api"] = Reply(status=429)
+    project.crawl(app, code=3, SITEMAPPER_RENDER="/app$")
+    assert app.paths[-1] == "/api" and list(project.pages) == ["/"]
+
+
+def test_a_page_that_hangs_fails_and_the_crawl_goes_on(project, site):
+    site.page("/", "/hangs", "/leaves")
+    site.page("/hangs", body="<script>for (;;);</script>")
+    site.page("/leaves", body="<script>location = '/there'</script>")
+    site.page("/there")
+    project.crawl(site, SITEMAPPER_RENDER=".", DOWNLOAD_TIMEOUT=6)
+    states = {path: page["state"] for path, page in project.pages.items()}
+    assert states == {"/": "fetched", "/hangs": "failed", "/leaves": "fetched", "/there": "fetched"}
+    assert project.pages["/hangs"]["error"].startswith("render:")
+
+
+def descendants(pid):
+    found = []
+    with suppress(OSError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            for child in map(int, (task / "children").read_text().split()):
+                found += [child, *descendants(child)]
+    return found
+
+
+def is_alive(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    return False
+
+
+@pytest.fixture
+def rendering(project, app):
+    """A crawl whose browser waits for an answer, and the processes that it has started."""
+    if not Path("/proc/self/task").exists():
+        pytest.skip("finding a process's children needs /proc")
+    app["/api"] = Reply(wait=5)
+    crawl = project.begin(app, SITEMAPPER_RENDER="/app$")
+    wait_until(lambda: app.hits("/api"))
+    return crawl, descendants(crawl.pid)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_no_browser_is_left_behind(rendering, how):
+    crawl, children = rendering
+    crawl.send_signal(how)
+    crawl.finish(3 if how == signal.SIGINT else -how)
+    assert len(children) > 2 and wait_until(lambda: not any(map(is_alive, children)), 20)
+
+
+def test_the_crawl_goes_on_after_the_browser_crashes(project, app, rendering):
+    crawl, children = rendering
+    app["/api"] = Reply("Back", type="text/plain")
+    os.kill(children[1], signal.SIGKILL)  # The first is Playwright's driver.
+    crawl.finish()
+    assert project.pages["/app"]["title"] == "Back"

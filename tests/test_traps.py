@@ -1,0 +1,65 @@
+"""The default limits end what is endless, and cut nothing of a large site."""
+
+import re
+
+import pytest
+from support.server import html
+
+from sitemapper.web.traps import TrapLimits
+
+
+def calendar(hit):
+    month = int(hit.path.partition("=")[2] or 2020 * 12)
+    return html(f"/events/{(month + 1) // 12}-{(month + 1) % 12 + 1:02}?n={month + 1}")
+
+
+def filters(hit):
+    chosen = set(re.findall(r"f\d+=\d", hit.path))
+    free = [f"f{n}={v}" for n in range(12) for v in (1, 2) if f"f{n}=" not in hit.path]
+    return html(*(f"/?{'&'.join(sorted({*chosen, one}))}" for one in free))
+
+
+@pytest.mark.parametrize(
+    ("page", "limit"),
+    [
+        (lambda hit: html("more/"), "repeated_segments"),
+        (lambda hit: html(f"{len(hit.path)}/"), "path_depth"),
+        (lambda hit: html(hit.path + ("&v=1" if "?" in hit.path else "?v=1")), "params"),
+        (lambda hit: html(hit.path + "x" * 100), "url_length"),
+        (calendar, "urls_per_pattern"),
+        (filters, "urls_per_pattern"),
+    ],
+    ids=["more", "path", "query", "length", "calendar", "filters"],
+)
+def test_a_trap_is_cut_with_its_limit_named(project, site, page, limit):
+    site.robots()
+    site.fallback = page
+    result = project.crawl(site)
+    assert len(site.paths) < 1500
+    assert f"trap limit {limit} cut" in result.err and "SITEMAPPER_TRAP_LIMITS" in result.err
+    assert {row["detail"] for row in project.run("export", "skipped").lines} == {limit}
+
+
+def test_a_long_list_and_a_dated_archive_are_not_cut(project, site):
+    site.page("/", "/list?page=1", "/news/2025/12/")
+    for n in range(1, 501):
+        site.page(f"/list?page={n}", f"/list?page={min(n + 1, 500)}")
+    months = [f"/news/{2025 - n // 12}/{12 - n % 12:02}/" for n in range(120)]
+    for month, before in zip(months, [*months[1:], "/"], strict=True):
+        site.page(month, before)
+    project.crawl(site)
+    assert len(project.records) == 621 and not project.summary["skipped"]
+
+
+def test_products_count_only_against_their_host():
+    url, limits = "http://a.test/p?id=499999", TrapLimits()
+    quotas = limits.quotas(url, "http://a.test/list?page=400", 401, barren=False, this_year=2026)
+    assert not limits.broken_by(url) and all(quota.most > 500_000 for quota in quotas)
+
+
+def test_limits_can_be_set(on_both, site):
+    site.tree(30)
+    on_both.crawl(site, SITEMAPPER_TRAP_LIMITS={"urls_per_pattern": 7})
+    assert len(on_both.records) == 8
+    on_both.crawl(site, resume="yes", SITEMAPPER_TRAP_LIMITS={"urls_per_pattern": 0})
+    assert len(on_both.records) == len(site.paths) == 30
