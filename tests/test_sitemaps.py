@@ -1,6 +1,7 @@
 """Sitemaps, by sitemaps.org."""
 
 import gzip
+import re
 
 import pytest
 from support.server import Reply
@@ -17,7 +18,7 @@ FORMS = {
     "gzip twice": gzip.compress(gzip.compress(PLAIN)),
     "blank line": b"\n<?xml version='1.0'?>" + PLAIN,
     "https namespace": f'<urlset xmlns="https://www.sitemaps.org/0.9">{ENTRIES}</urlset>',
-    "prefix": f'<s:urlset xmlns:s="x">{ENTRIES.replace("<", "<s:").replace("<s:/", "</s:")}</s:urlset>',
+    "prefix": re.sub(rb"(</?)", rb"\1s:", PLAIN).replace(b">", b' xmlns:s="x">', 1),
     "image": PLAIN.replace(b"<loc>", b'<i:image xmlns:i="i"><i:loc>/i.png</i:loc></i:image><loc>'),
     "bare ampersand": PLAIN.replace(b"&amp;", b"&", 1),
     "text": f"\ufeff{A}\r\n\r\n{B}",

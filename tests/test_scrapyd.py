@@ -1,0 +1,89 @@
+"""Deployed to a real scrapyd."""
+
+import json
+import os
+import subprocess
+from contextlib import suppress
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+from support.checkout import copy_checkout
+from support.cli import free_port, need, read_lines
+from support.server import Reply, html, wait_until
+
+
+class Scrapyd:
+    def __init__(self, folder, items_dir):
+        self.folder, self.items_dir, port = folder, items_dir, free_port()
+        self.url = f"http://127.0.0.1:{port}/"
+        folder.mkdir()
+        options = f"http_port = {port}\npoll_interval = 0.1\nitems_dir = {items_dir}\n"
+        (folder / "scrapyd.conf").write_text(f"[scrapyd]\nbind_address = 127.0.0.1\n{options}")
+        self.env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+        self.process = subprocess.Popen([need("scrapyd"), "-l", "log"], cwd=folder, env=self.env)
+
+    def deploy(self, checkout):
+        wait_until(self._is_up)
+        config = checkout / "scrapy.cfg"
+        config.write_text(config.read_text().replace("http://localhost:6800/", self.url))
+        subprocess.run([need("scrapyd-deploy")], cwd=checkout, env=self.env, check=True)
+
+    def _is_up(self):
+        with suppress(OSError):
+            return self.call("daemonstatus.json")
+
+    def call(self, path, **form):
+        data = urlencode(form, doseq=True).encode() if form else None
+        with build_opener(ProxyHandler({})).open(self.url + path, data) as reply:
+            return json.load(reply)
+
+    def schedule(self, **form):
+        form |= {"project": "sitemapper", "spider": "site"}
+        return self.call("schedule.json", **form)["jobid"]
+
+    def result(self, job):
+        """The job's summary and records, once it has ended."""
+        wait_until(lambda: job in [done["id"] for done in self.call("listjobs.json")["finished"]])
+        log = (self.folder / f"logs/sitemapper/site/{job}.log").read_text()
+        assert "Traceback" not in log and "Summary:" in log
+        (summary,) = self.folder.glob(f"crawls/*/jobs/{job}.json")
+        feed = (
+            self.folder / f"items/sitemapper/site/{job}.jl"
+            if self.items_dir
+            else summary.with_suffix(".jsonl")
+        )
+        return json.loads(summary.read_text()), read_lines(feed)
+
+
+@pytest.fixture(params=["", "items"], ids=["without items_dir", "with items_dir"])
+def scrapyd(request, tmp_path):
+    server = Scrapyd(tmp_path / "scrapyd", request.param)
+    yield server
+    server.process.terminate()
+    server.process.wait()
+
+
+def test_jobs_run_side_by_side_and_a_cancelled_one_is_resumed(scrapyd, site, new_site, tmp_path):
+    shop, checkout = new_site(), copy_checkout(tmp_path / "checkout")
+    shop.tree(3)
+    site.tree(10)
+    site["/4"] = Reply(html(), wait=60)
+    with (checkout / "sitemapper/settings.py").open("a") as settings:
+        print(f"SITEMAPPER_TARGETS['shop'] = {{'start': '{shop.url}'}}", file=settings)
+    scrapyd.deploy(checkout)
+
+    job = {"start": site.url, "setting": ["DOWNLOAD_DELAY=0", "DOWNLOAD_TIMEOUT=600"]}
+    first = scrapyd.schedule(**job)
+    summary, records = scrapyd.result(scrapyd.schedule(target="shop", setting="DOWNLOAD_DELAY=0"))
+    assert (summary["site"], summary["outcome"], len(records)) == ("shop", "complete", 3)
+
+    site.wait_for(6)
+    scrapyd.call("cancel.json", project="sitemapper", job=first)
+    summary, records = scrapyd.result(first)
+    assert (summary["outcome"], len(records), len(site.log)) == ("interrupted", 4, 6)
+
+    site.page("/4")
+    summary, records = scrapyd.result(scrapyd.schedule(**job))
+    assert (summary["run"], summary["outcome"], len(records)) == (1, "complete", 10)
+    assert len(site.paths) == 11
