@@ -1,0 +1,21 @@
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from benchmarks import hosts, manuals, scale
+
+BENCHMARKS = {"manuals": manuals.run, "hosts": hosts.run, "queue": scale.queue, "scale": scale.run}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)}")
+names = parser.parse_args().names or list(BENCHMARKS)
+if unknown := set(names).difference(BENCHMARKS):
+    parser.error(f"no such benchmark: {', '.join(unknown)}")
+
+print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+for name in names:
+    print(f"\n## {name}\n", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        BENCHMARKS[name](Path(folder))

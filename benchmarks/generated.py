@@ -1,0 +1,61 @@
+"""Generated sites: generated.py KIND SIZE LOG PORT... A log line is PORT BEGAN ENDED PATH."""
+
+import asyncio
+import random
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+LATENCY, SLOW_LATENCY, SLOW_HOSTS = 0.05, 10, 10
+TEXT = "<p>Some words about the product, as a shop has them on every page.</p>" * 60
+
+
+def links(kind: str, size: int, number: int) -> Iterable[int]:
+    if kind == "queue":  # The home page leads to SIZE hubs, and each of those to SIZE pages.
+        return range(number * size + 1, (number + 1) * size + 1) if number <= size else [0]
+    children = range(number * 10 + 1, min(size, number * 10 + 11))
+    others = random.Random(number).choices(range(size), k=30 - len(children))
+    return [*range(20), *children, *others]
+
+
+def page(kind: str, size: int, number: int, version: int) -> bytes:
+    anchors = "".join(f'<li><a href="/p/{n}">Item {n}</a>' for n in links(kind, size, number))
+    name = f"Item {number}, version {version}"
+    return f"<!doctype html><title>{name}</title><h1>{name}</h1><ul>{anchors}</ul>{TEXT}".encode()
+
+
+async def main(kind: str, size: int, log_path: str, ports: list[int]) -> None:
+    runs = 0
+
+    def answer(path: str, request: bytes) -> bytes:
+        nonlocal runs
+        if not path.startswith("/p/"):
+            runs += 1
+            return b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
+        number = int(path[3:])
+        version = runs if number % 100 == 99 else 0  # One page in a hundred changes between runs.
+        if f'"v{version}"'.encode() in request:
+            return b"HTTP/1.1 304 Not Modified\r\n\r\n"
+        body = page(kind, size, number, version)
+        head = f'Content-Type: text/html\r\nETag: "v{version}"\r\nContent-Length: {len(body)}'
+        return f"HTTP/1.1 200 OK\r\n{head}\r\n\r\n".encode() + body
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        port = writer.get_extra_info("sockname")[1]
+        with suppress(asyncio.IncompleteReadError, OSError):
+            while request := await reader.readuntil(b"\r\n\r\n"):
+                began, path = time.time(), request.split(None, 2)[1].decode()
+                if kind == "hosts":
+                    await asyncio.sleep(SLOW_LATENCY if port in ports[:SLOW_HOSTS] else LATENCY)
+                writer.write(answer(path, request))
+                print(port, began, time.time(), path, file=log)
+        writer.close()
+
+    with open(log_path, "w", buffering=1) as log:  # noqa: PTH123
+        servers = [await asyncio.start_server(serve, "127.0.0.1", port) for port in ports]
+        await servers[0].serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(sys.argv[1], int(sys.argv[2]), sys.argv[3], list(map(int, sys.argv[4:]))))

@@ -1,0 +1,43 @@
+"""How much of the rate that politeness allows is reached, with slow hosts in the way."""
+
+from collections import defaultdict
+from itertools import pairwise
+from pathlib import Path
+
+from benchmarks.generated import LATENCY, SLOW_HOSTS
+from benchmarks.measure import (
+    NO_LIMITS,
+    free_ports,
+    generated_site,
+    heading,
+    measure,
+    peer,
+    row,
+    serving,
+    sitemapper,
+)
+
+HOSTS, DELAY, SECONDS = 200, 1, 60
+
+
+def run(folder: Path) -> None:
+    ports, log = free_ports(SLOW_HOSTS + HOSTS), folder / "server.log"
+    starts = [f"http://127.0.0.1:{port}/p/0" for port in ports]
+    stop = f"-sCLOSESPIDER_TIMEOUT={SECONDS + 2}"
+    crawlers = {
+        "sitemapper": sitemapper("crawl", "site", f"-astart={' '.join(starts)}", *NO_LIMITS, stop),
+        "Stock Scrapy": peer("with_scrapy.py", str(DELAY), *starts),
+    }
+    heading("Crawler", "Requests a second", "Of what the delay allows", "Early requests")
+    for name, command in crawlers.items():
+        with serving(generated_site("hosts", 1000, log, *ports), ports[-1]):
+            measure(command, folder, codes=(0, 3))
+        hits: dict[int, list[tuple[float, float]]] = defaultdict(list)
+        for port, began, ended, _ in map(str.split, log.read_text().splitlines()):
+            hits[int(port)].append((float(began), float(ended)))
+        pairs = [pair for of_host in hits.values() for pair in pairwise(sorted(of_host))]
+        early = sum(second[0] - first[1] < DELAY for first, second in pairs)
+        times = [began for port in ports[SLOW_HOSTS:] for began, _ in hits[port]]
+        end = min(times) + SECONDS
+        rate = sum(time < end for time in times) / SECONDS
+        row(name, f"{rate:.0f}", f"{rate / (HOSTS / (DELAY + LATENCY)):.0%}", f"{early:,}")

@@ -1,0 +1,62 @@
+"""Memory and CPU as a site grows."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from benchmarks.measure import (
+    NO_LIMITS,
+    OWN_SITE,
+    Cost,
+    free_ports,
+    generated_site,
+    heading,
+    measure,
+    row,
+    serving,
+    sitemapper,
+)
+
+COMMANDS = (
+    "report",
+    "report -o report.html",
+    "diff",
+    *(f"export {what}" for what in ("pages", "pages -o pages.csv", "links", "sitemap -o map.xml")),
+)
+
+
+def _crawl(folder: Path, port: int, *more: str) -> tuple[Cost, dict[str, Any]]:
+    start = f"-astart=http://127.0.0.1:{port}/p/0"
+    cost = measure(
+        sitemapper("crawl", "site", start, "-asite=s", *NO_LIMITS, *OWN_SITE, *more), folder
+    )
+    return cost, json.loads((folder / "crawls/s/summary.json").read_text())
+
+
+def queue(folder: Path) -> None:
+    (port,) = free_ports(1)
+    with serving(generated_site("queue", 1002, folder / "server.log", port), port):
+        cost, summary = _crawl(folder, port, "-sCLOSESPIDER_PAGECOUNT=3000")
+    heading("URLs queued", "Peak memory", "CPU")
+    row(f"{summary['left_in_queue']:,}", f"{cost.peak_mb:.0f} MB", f"{cost.cpu:.0f} s")
+
+
+def run(folder: Path) -> None:
+    heading("Crawl", "CPU", "CPU a page", "Pages a second", "Peak memory", "Store grows by")
+    for size in (10_000, 100_000):
+        (port,), work, stored, costs = free_ports(1), folder / str(size), 0, []
+        with serving(generated_site("shop", size, folder / "server.log", port), port):
+            for name in (f"{size:,} pages", "again, 1% changed"):
+                cost, summary = _crawl(work, port)
+                assert summary["pages"] == size
+                before, stored = stored, (work / "crawls/s/store.sqlite").stat().st_size
+                per_page, grown = f"{cost.cpu / size * 1000:.2f} ms", (stored - before) / 1e6
+                figures = (f"{size / cost.wall:,.0f}", f"{cost.peak_mb:.0f} MB", f"{grown:.0f} MB")
+                row(name, f"{cost.cpu:.1f} s", per_page, *figures)
+                costs.append(cost)
+    print()
+    heading("Command, at 100,000 pages", "CPU", "Of the first crawl's", "Peak memory")
+    for command in COMMANDS:
+        cost = measure(sitemapper(*command.split()), work)
+        share = f"{cost.cpu / costs[0].cpu:.0%}"
+        row(f"`{command}`", f"{cost.cpu:.1f} s", share, f"{cost.peak_mb:.0f} MB")
