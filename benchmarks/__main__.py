@@ -1,4 +1,5 @@
 import argparse
+import compileall
 import os
 import platform
 import tempfile
@@ -14,6 +15,8 @@ names = parser.parse_args().names or list(BENCHMARKS)
 if unknown := set(names).difference(BENCHMARKS):
     parser.error(f"no such benchmark: {', '.join(unknown)}")
 
+# The peers are installed packages, which come compiled.
+compileall.compile_dir(Path(__file__).parents[1] / "sitemapper", quiet=1)
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 for name in names:
     print(f"\n## {name}\n", flush=True)

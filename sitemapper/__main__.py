@@ -1,5 +1,6 @@
 """`sitemapper ...` is `scrapy ...` with this project, from any folder."""
 
+import gc
 import os
 import sys
 import traceback
@@ -11,6 +12,7 @@ _OWN_SETTINGS = "sitemapper_settings"
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Importing Scrapy makes many objects, and no garbage.
     from scrapy.cmdline import execute
     from scrapy.settings import Settings
 

@@ -46,6 +46,7 @@ class Command(ScrapyCrawl):
         super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        gc.disable()  # Until the spider opens: start-up makes many objects, and no garbage.
         from sitemapper.config.arguments import apply_target
 
         assert self.settings is not None
@@ -83,6 +84,7 @@ class Command(ScrapyCrawl):
         # What start-up has built stays, and the crawl's own objects rarely form cycles.
         gc.freeze()
         gc.set_threshold(20_000, 5, 10)
+        gc.enable()
         if self._interrupted and (session := _session_of(self._crawler)):
             session.stop()
 

@@ -21,7 +21,7 @@ def link_rows(answer: Answer) -> list[LinkRow]:
     links, followed = answer.document.links if answer.document else [], answer.followed
     if followed is None:
         return [
-            (key, url, fragment, text, element, nofollow, None if request is url else request, 0)
+            (key, url, fragment, text, element, nofollow, "" if request is url else request, 0)
             for (url, request, _, key), fragment, text, element, nofollow in links
         ]
     seen = {link[0].key for link in links}

@@ -74,7 +74,7 @@ class Recorder:
         host = self.hosts[task.url.host]
 
         def if_still_ours() -> Record | None:
-            if not self.store.hosts.save_pace(host.name, host.pace, self.worker.id):
+            if not self.worker.confirm(host):
                 return None
             row = self.store.urls.get(task.row.key, lock=True)
             if row is None or row.step != task.row.step or row.state != State.QUEUED:

@@ -122,7 +122,8 @@ class Answer:
 
 
 def headers_of(response: Response) -> HeaderLines:
-    return header_lines((name, v) for name, values in response.headers.items() for v in values)
+    lists = dict.items(response.headers)  # Its own items() normalizes every name again.
+    return header_lines((name, value) for name, values in lists for value in values)
 
 
 def plain_request(url: str, want: Want) -> Request:

@@ -30,6 +30,11 @@ class Solo:
         """Whether more of the host's queue is ours to do."""
         return True
 
+    def confirm(self, host: Host) -> bool:
+        """Inside the transaction of an outcome: whether the host is still ours. Stores what its
+        next owner could not assume."""
+        return not host.held_until or self._store.hosts.save_pace(host.name, host.pace, None)
+
     def renew(self) -> list[str]:
         """Returns the hosts to which other workers may have added work."""
         return []
@@ -61,6 +66,9 @@ class TeamMember(Solo):
 
     def serves(self, host: Host) -> bool:
         return self.holds(host) and host.name not in self._leaving
+
+    def confirm(self, host: Host) -> bool:
+        return self._store.hosts.save_pace(host.name, host.pace, self._id)
 
     def renew(self) -> list[str]:
         began = time.time()

@@ -190,10 +190,8 @@ class HttpHandler:
 def _response(
     request: Request, answer: aiohttp.ClientResponse, body: bytes, flags: list[str]
 ) -> Response:
-    headers = Headers()
-    for name, value in answer.raw_headers:
-        headers.appendlist(name, value)
+    headers = answer.raw_headers
     kind = HtmlResponse if HTML in flags else Response
     if WANT not in request.meta:
-        kind = responsetypes.from_args(headers=headers, url=request.url, body=body)
+        kind = responsetypes.from_args(headers=Headers(headers), url=request.url, body=body)
     return kind(request.url, answer.status, headers, body, flags, request=request)

@@ -56,7 +56,12 @@ class Pages:
                                   element, nofollow, request, rule)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             [
-                (number, n, int(firsts.setdefault((link[0], link[4], link[5]), n) == n), *link)
+                (
+                    number,
+                    n,
+                    1 if firsts.setdefault((link[0], link[4], link[5]), n) == n else 0,
+                    *link,
+                )
                 for n, link in enumerate(links)
             ],
         )

@@ -189,8 +189,9 @@ class DocumentRow(NamedTuple):
     extras: str = "{}"
 
 
-LinkRow = tuple[int, str, str, str, str, int, str | None, int]
-"""target, url, fragment, text, element, nofollow, request, rule."""
+LinkRow = tuple[int, str, str, str, str, int, str, int]
+"""target, url, fragment, text, element, nofollow, request, rule. sqlite3 binds None slowly, so a
+request that is the URL itself is empty."""
 
 
 class Attempt(NamedTuple):
@@ -214,7 +215,6 @@ class Columns(Generic[T]):
         )
         self.listed = ", ".join(self.names)
         self.marks = ", ".join("?" * len(self.names))
-        self.assigned = ", ".join(f"{name} = ?" for name in self.names)
         self.values: Callable[[T], tuple[Any, ...]] = attrgetter(*self.names)
 
     def of(self, table: str) -> str:

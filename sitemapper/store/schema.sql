@@ -180,7 +180,7 @@ CREATE TABLE links (
     text TEXT NOT NULL,
     element TEXT NOT NULL,
     nofollow INTEGER NOT NULL,
-    request TEXT,                             -- the spelling to send, if it is another
+    request TEXT NOT NULL,                    -- the spelling to send if it is another, else ''
     rule INTEGER NOT NULL,                    -- the spider's rule that follows it, or -1
     PRIMARY KEY (document, position)
 ) {clustered};

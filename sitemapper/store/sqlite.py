@@ -70,7 +70,8 @@ class Sqlite(Database):
 
     def execute_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
         try:
-            self._connection.executemany(_translate(sql), rows)
+            if rows:
+                self._connection.executemany(_translate(sql), rows)
         except sqlite3.Error as error:
             raise self._failure(error) from None
 

@@ -6,6 +6,9 @@ from sitemapper.store.database import Database
 from sitemapper.store.rows import URL, Attempt, Hop, UrlRow
 
 _BATCH = 2_000
+# Key, URL and request never change, and assigning the key would write its index again.
+_FIXED = 3
+_ASSIGNMENTS = ", ".join(f"{name} = ?" for name in URL.names[_FIXED:])
 
 
 class Urls:
@@ -29,8 +32,8 @@ class Urls:
 
     def update(self, rows: Sequence[UrlRow]) -> None:
         self._db.execute_many(
-            f"UPDATE urls SET {URL.assigned} WHERE run = ? AND key = ?",
-            [(*URL.values(row), self._run, row.key) for row in rows],
+            f"UPDATE urls SET {_ASSIGNMENTS} WHERE run = ? AND key = ?",
+            [(*URL.values(row)[_FIXED:], self._run, row.key) for row in rows],
         )
 
     def delete(self, key: int) -> None:

@@ -20,7 +20,9 @@ EMPTY_TEXT_HASH = sha256().hexdigest()[:32]
 
 _EMBEDDED = "frame iframe img source script link video audio track embed object".split()  # noqa: SIM905
 _UNSEEN = ("script", "style", "noscript", "iframe", "noframes")
-_WANTED = ",".join({*_EMBEDDED, *_UNSEEN, "title", "base", "meta", "h1", "h2", "h3"})
+_NAMES = ",".join({*_EMBEDDED, *_UNSEEN, "area", "title", "base", "meta", "h1", "h2", "h3"})
+# Ruling out the commonest elements first halves the time of the search.
+_WANTED = f":not(span,a,p,code,li,div,td,em):is({_NAMES})"
 _BLOCKS = (
     "address,article,aside,blockquote,br,button,caption,dd,div,dt,figcaption,footer,form,h1,h2,h3,"
     "h4,h5,h6,header,hr,li,main,nav,option,p,pre,section,td,th"
@@ -117,7 +119,7 @@ class Parser:
         found = LinkCollector(
             self.resolver.for_page(base, encoding), nofollow="nofollow" in directives
         )
-        found.add_anchors(tree.css("a,area"))
+        found.add_anchors(tree.tags("a") + nodes["area"])
         for content in refreshes:
             found.add_refresh(content)
         for tag in _EMBEDDED:

@@ -5,6 +5,7 @@ import re
 
 import webencodings
 
+_USUAL_BYTES = 1024
 _PRESCAN_BYTES = 64 * 1024
 _BOMS = (
     (codecs.BOM_UTF8, "utf-8"),
@@ -66,7 +67,7 @@ def _charset_in(value: bytes) -> bytes | None:
 
 
 def _declared(head: bytes) -> str | None:
-    codec = _from_meta(head)
+    codec = _from_meta(head[:_USUAL_BYTES]) or _from_meta(head)
     if codec is None and (declaration := _XML_DECLARATION.match(head)):
         codec = _codec(declaration[1])
     # Bytes in which the declaration could be read are not UTF-16.
