@@ -1,4 +1,4 @@
-"""Generated sites: generated.py KIND SIZE LOG PORT... A log line is PORT BEGAN ENDED PATH."""
+"""Generated sites: generated.py KIND SIZE LOG ADDRESS PORT... It logs PORT BEGAN ENDED PATH."""
 
 import asyncio
 import random
@@ -25,7 +25,7 @@ def page(kind: str, size: int, number: int, version: int) -> bytes:
     return f"<!doctype html><title>{name}</title><h1>{name}</h1><ul>{anchors}</ul>{TEXT}".encode()
 
 
-async def main(kind: str, size: int, log_path: str, ports: list[int]) -> None:
+async def main(kind: str, size: int, log_path: str, address: str, ports: list[int]) -> None:
     runs = 0
 
     def answer(path: str, request: bytes) -> bytes:
@@ -53,9 +53,10 @@ async def main(kind: str, size: int, log_path: str, ports: list[int]) -> None:
         writer.close()
 
     with open(log_path, "w", buffering=1) as log:  # noqa: PTH123
-        servers = [await asyncio.start_server(serve, "127.0.0.1", port) for port in ports]
+        servers = [await asyncio.start_server(serve, address, port) for port in ports]
         await servers[0].serve_forever()
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1], int(sys.argv[2]), sys.argv[3], list(map(int, sys.argv[4:]))))
+    kind, size, log_path, address, *ports = sys.argv[1:]
+    asyncio.run(main(kind, int(size), log_path, address, list(map(int, ports))))

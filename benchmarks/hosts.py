@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.generated import LATENCY, SLOW_HOSTS
 from benchmarks.measure import (
+    ADDRESS,
     NO_LIMITS,
     free_ports,
     generated_site,
@@ -22,7 +23,7 @@ HOSTS, DELAY, SECONDS = 200, 1, 60
 
 def run(folder: Path) -> None:
     ports, log = free_ports(SLOW_HOSTS + HOSTS), folder / "server.log"
-    starts = [f"http://127.0.0.1:{port}/p/0" for port in ports]
+    starts = [f"http://{ADDRESS}:{port}/p/0" for port in ports]
     stop = f"-sCLOSESPIDER_TIMEOUT={SECONDS + 2}"
     crawlers = {
         "sitemapper": sitemapper("crawl", "site", f"-astart={' '.join(starts)}", *NO_LIMITS, stop),

@@ -8,6 +8,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.measure import (
+    ADDRESS,
     NO_LIMITS,
     OWN_SITE,
     Command,
@@ -26,7 +27,7 @@ MANUALS = {
     "python-django-doc": "/usr/share/doc/python-django-doc/html",
     "postgresql-doc-15": "/usr/share/doc/postgresql-doc-15/html",
 }
-WGET2 = ("wget2", "-r", "-l0", "-q", "--delete-after", "--max-threads=8", "--accept-regex=html$")
+WGET2 = ("wget2", "-rql0", "--delete-after", "--max-threads=8", "--reject=png,js,css")
 AGAIN = "sitemapper, second run"
 CRAWLERS: dict[str, Callable[[str], Command]] = {
     "sitemapper": lambda url: sitemapper("crawl", "site", f"-astart={url}", *NO_LIMITS, *OWN_SITE),
@@ -61,7 +62,7 @@ def run(folder: Path) -> None:
     if not (nginx and shutil.which("wget2") and all(Path(p).is_dir() for p in MANUALS.values())):
         sys.exit(f"First: apt install nginx-light wget2 {' '.join(MANUALS)}")
     ports = dict(zip(MANUALS, free_ports(len(MANUALS)), strict=True))
-    servers = (f"server {{ listen 127.0.0.1:{ports[m]}; root {MANUALS[m]}; }}" for m in MANUALS)
+    servers = (f"server {{ listen {ADDRESS}:{ports[m]}; root {MANUALS[m]}; }}" for m in MANUALS)
     (folder / "nginx.conf").write_text(NGINX.format(folder / "nginx", "\n".join(servers)))
     (folder / "nginx").mkdir()
 
@@ -79,7 +80,7 @@ def _crawl(crawler: str, port: int, folder: Path) -> Crawl:
     log.write_text("")
     if crawler != AGAIN:
         shutil.rmtree(folder / "work", ignore_errors=True)
-    command = CRAWLERS[crawler](f"http://127.0.0.1:{port}/index.html")
+    command = CRAWLERS[crawler](f"http://{ADDRESS}:{port}/index.html")
     cost = measure(command, folder / "work", codes=(0, 8))  # 8 is wget2's "met a 404".
     hits = [line.split(" ", 2) for line in log.read_text().splitlines()]
     pages = {

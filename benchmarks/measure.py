@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).parent
+# Not 127.0.0.1: Django's manual links to a port there, and the peers go by host name alone.
+ADDRESS = "127.0.0.2"
 NO_LIMITS = ("-sDEPTH_LIMIT=0", "-sCLOSESPIDER_PAGECOUNT=0")
 OWN_SITE = ("-sDOWNLOAD_DELAY=0", "-sCONCURRENT_REQUESTS_PER_DOMAIN=8")
 
@@ -40,13 +42,13 @@ def peer(script: str, *words: str) -> Command:
 
 
 def measure(command: Command, folder: Path, codes: Sequence[int] = (0,)) -> Cost:
-    """Any host but 127.0.0.1 is behind a proxy of ours, and a call on that fails the benchmark."""
+    """Any host but ADDRESS is behind a proxy of ours, and a call on that fails the benchmark."""
     folder.mkdir(exist_ok=True)
     with socket.create_server(("127.0.0.1", 0)) as trap, (folder / "log").open("w") as log:
         proxy = f"http://127.0.0.1:{trap.getsockname()[1]}"
         env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
         if Path(command[0]).name != "wget2":  # It stays on its host unless told otherwise.
-            env |= {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "127.0.0.1"}
+            env |= {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ADDRESS}
         env["PATH"] = f"{Path(command[0]).parent}{os.pathsep}{env['PATH']}"
         began = time.monotonic()
         process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
@@ -62,7 +64,7 @@ def measure(command: Command, folder: Path, codes: Sequence[int] = (0,)) -> Cost
 
 
 def free_ports(count: int) -> list[int]:
-    servers = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    servers = [socket.create_server((ADDRESS, 0)) for _ in range(count)]
     ports = [server.getsockname()[1] for server in servers]
     for server in servers:
         server.close()
@@ -74,7 +76,7 @@ def serving(command: Command, last_port: int) -> Iterator[None]:
     with subprocess.Popen(command) as server:
         try:
             while server.poll() is None:
-                with suppress(OSError), socket.create_connection(("127.0.0.1", last_port)):
+                with suppress(OSError), socket.create_connection((ADDRESS, last_port)):
                     break
                 time.sleep(0.05)
             yield
@@ -83,7 +85,7 @@ def serving(command: Command, last_port: int) -> Iterator[None]:
 
 
 def generated_site(kind: str, size: int, log: Path, *ports: int) -> Command:
-    return [sys.executable, HERE / "generated.py", kind, str(size), log, *map(str, ports)]
+    return [sys.executable, HERE / "generated.py", kind, str(size), log, ADDRESS, *map(str, ports)]
 
 
 def row(*cells: object) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import (
+    ADDRESS,
     NO_LIMITS,
     OWN_SITE,
     Cost,
@@ -26,7 +27,7 @@ COMMANDS = (
 
 
 def _crawl(folder: Path, port: int, *more: str) -> tuple[Cost, dict[str, Any]]:
-    start = f"-astart=http://127.0.0.1:{port}/p/0"
+    start = f"-astart=http://{ADDRESS}:{port}/p/0"
     cost = measure(
         sitemapper("crawl", "site", start, "-asite=s", *NO_LIMITS, *OWN_SITE, *more), folder
     )

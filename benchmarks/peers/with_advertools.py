@@ -1,6 +1,7 @@
 """advertools: with_advertools.py URL."""
 
 import sys
+from urllib.parse import urlsplit
 
 import advertools
 
@@ -8,8 +9,7 @@ advertools.crawl(
     sys.argv[1],
     "pages.jsonl",
     follow_links=True,
-    allowed_domains=["127.0.0.1"],
-    include_url_regex=r"^http://127\.0\.0\.1:",
+    allowed_domains=[urlsplit(sys.argv[1]).hostname],
     custom_settings={
         "LOG_LEVEL": "WARNING",
         "CONCURRENT_REQUESTS_PER_DOMAIN": 8,

@@ -1,19 +1,31 @@
 """The stock CrawlSpider: with_scrapy.py DELAY URL... It takes the fields that sitemapper does."""
 
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+from scrapy import Request
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
 
+def slot_per_port(request: Request, response: Response | None = None) -> Request:
+    """Scrapy queues and paces by host name, and these hosts differ only in their port."""
+    request.meta["download_slot"] = request.url.split("/")[2]
+    return request
+
+
 class Stock(CrawlSpider):
     name = "stock"
-    start_urls = sys.argv[2:]
-    rules = (Rule(LinkExtractor(allow=r"^http://127\.0\.0\.1:"), "parse_start_url", follow=True),)
+    links = LinkExtractor(allow="^" + re.escape(sys.argv[2].rpartition(":")[0] + ":"))
+    rules = (Rule(links, "parse_start_url", follow=True, process_request=slot_per_port),)
+
+    async def start(self) -> AsyncIterator[Request]:
+        for url in sys.argv[2:]:
+            yield slot_per_port(Request(url))
 
     def parse_start_url(self, response: Response) -> Iterator[dict[str, Any]]:
         if isinstance(response, HtmlResponse):
@@ -26,13 +38,6 @@ class Stock(CrawlSpider):
             }
 
 
-class SlotPerPort:
-    """Scrapy paces by host name, and these hosts differ only in their port."""
-
-    def process_request(self, request: Any) -> None:
-        request.meta["download_slot"] = request.url.split("/")[2]
-
-
 settings: dict[str, Any] = {
     "FEEDS": {"pages.jsonl": {"format": "jsonlines"}},
     "LOG_LEVEL": "WARNING",
@@ -42,12 +47,8 @@ settings: dict[str, Any] = {
     "DOWNLOAD_DELAY": (delay := float(sys.argv[1])),
     "CONCURRENT_REQUESTS_PER_DOMAIN": 1 if delay else 8,
 }
-if delay:
-    settings |= {
-        "CLOSESPIDER_TIMEOUT": 62,
-        "CONCURRENT_REQUESTS": 48,
-        "DOWNLOADER_MIDDLEWARES": {SlotPerPort: 950},
-    }
+if delay:  # Scrapy's advice for a crawl of many hosts is 100 requests at once.
+    settings |= {"CLOSESPIDER_TIMEOUT": 62, "CONCURRENT_REQUESTS": 100, "DOWNLOAD_DELAY_JITTER": 0}
 process = AsyncCrawlerProcess(settings)
 process.crawl(Stock)
 process.start()

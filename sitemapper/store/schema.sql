@@ -80,6 +80,8 @@ CREATE TABLE urls (
     document BIGINT,
     UNIQUE (run, key)
 );
+-- Reading a whole run through this index follows the table's own order.
+CREATE INDEX urls_of_run ON urls (run, id);
 CREATE INDEX queue ON urls (run, host, level, due_at, id) WHERE state = 'queued';
 
 CREATE TABLE quotas (

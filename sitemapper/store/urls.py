@@ -75,10 +75,9 @@ class Urls:
         return self._batches("document IS NOT NULL")
 
     def _batches(self, condition: str, *values: object) -> Iterator[list[UrlRow]]:
-        after = self._db.value("SELECT MIN(id) - 1 FROM urls WHERE run = ?", self._run) or 0
-        # "run + 0" keeps the planner on the primary key, which has the rows in order.
+        after = 0
         while rows := self._db.all(
-            f"""SELECT id, {URL.listed} FROM urls WHERE id > ? AND run + 0 = ? AND {condition}
+            f"""SELECT id, {URL.listed} FROM urls WHERE id > ? AND run = ? AND {condition}
                 ORDER BY id LIMIT ? {{lock}}""",
             *(after, self._run, *values, _BATCH),
         ):
