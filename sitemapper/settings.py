@@ -82,6 +82,7 @@ SITEMAPPER_KEEP_RUNS = 0  # 0 keeps all.
 BOT_NAME = "sitemapper"
 SPIDER_MODULES = ["sitemapper.spiders"]
 COMMANDS_MODULE = "sitemapper.commands"
+ADDONS = {"sitemapper.addons.StockScrapy": 0}
 SCHEDULER = "sitemapper.scheduler.StoreScheduler"
 REQUEST_FINGERPRINTER_CLASS = "sitemapper.fingerprinter.CanonicalFingerprinter"
 

@@ -92,3 +92,17 @@ def test_scrapys_own_settings_still_act(project, site):
     project.crawl(site, FEEDS=feeds, DEFAULT_REQUEST_HEADERS={"X-Team": "web"})
     assert read_lines(project.folder / "few.jsonl") == [{"url": f"{site.url}/", "status": 200}]
     assert {hit.headers["X-Team"] for hit in site.log} == {"web"}
+
+
+def test_a_setting_that_has_no_effect_says_so(project, site):
+    site.page("/")
+    assert "JOBDIR has no effect" in project.crawl(site, JOBDIR="job").err
+
+
+def test_scrapy_shell_tries_a_selector_and_leaves_the_feed_alone(project, site):
+    site["/"] = Reply(html(title="Tea"), headers={"Set-Cookie": "a=1"})
+    project.write("pages.jsonl", "earlier\n")
+    result = project.run("shell", site.url, "-c", "response.css('title::text').get()")
+    assert result.out == "Tea\n" and "<title>Tea" in project.run("fetch", site.url).out
+    assert {hit.headers["User-Agent"] for hit in site.log} == {"sitemapper/1.0.0"}
+    assert (project.folder / "pages.jsonl").read_text() == "earlier\n"

@@ -38,6 +38,13 @@ _SHAPING = (
     "SITEMAPPER_RENDER",
     "SITEMAPPER_URL_RULES",
 )
+_REPLACED = {
+    "AUTOTHROTTLE_ENABLED": "the delay always grows when a host is under strain",
+    "HTTPCACHE_ENABLED": "see SITEMAPPER_REVISIT and SITEMAPPER_ARCHIVE",
+    "JOBDIR": "every run can be resumed from its store",
+    "RETRY_HTTP_CODES": "408 and every 5xx are retried",
+    "URLLENGTH_LIMIT": "see url_length in SITEMAPPER_TRAP_LIMITS",
+}
 _HEADER_VALUE = re.compile(r"[ -~]*")
 
 
@@ -116,7 +123,7 @@ class Options:
             concurrency=get.whole("CONCURRENT_REQUESTS", 1),
             obey_robots=get.flag("ROBOTSTXT_OBEY"),
             wait_on_429=get.choice("SITEMAPPER_ON_429", ("stop", "wait")) == "wait",
-            user_agent=_user_agent(settings),
+            user_agent=read_user_agent(settings),
             proxy=_proxy(get.text("SITEMAPPER_PROXY")),
             timeout=get.number("DOWNLOAD_TIMEOUT", 0.001),
             max_size=get.whole("DOWNLOAD_MAXSIZE") or 2**40,
@@ -206,8 +213,11 @@ def _nearest_setting(name: str, known: list[str]) -> str:
     return f"Did you mean {names[near[0]]}?" if near else suggestion("", known)
 
 
-def misspelt_settings(settings: BaseSettings) -> Iterator[str]:
+def unused_settings(settings: BaseSettings) -> Iterator[str]:
     """Hints for names that no one reads, unless a user's own component does."""
+    for name, instead in _REPLACED.items():
+        if settings.getpriority(name) and settings[name]:
+            yield f"{name} has no effect: {instead}."
     ours = [name for name in dir(defaults) if name.isupper()]
     for name in map(str, settings):
         unknown = name not in ours and (settings.getpriority(name) or 0) > 0
@@ -250,7 +260,7 @@ def _trap_limits(given: dict[str, Any]) -> TrapLimits:
     )
 
 
-def _user_agent(settings: BaseSettings) -> str:
+def read_user_agent(settings: BaseSettings) -> str:
     get = Values(settings)
     contact = get.text("SITEMAPPER_CONTACT")
     if settings.getpriority("USER_AGENT") and get.text("USER_AGENT"):

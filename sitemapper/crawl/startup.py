@@ -14,7 +14,7 @@ from sitemapper import settings as defaults
 from sitemapper.config.arguments import Arguments
 from sitemapper.config.browser import find_browser
 from sitemapper.config.feeds import choose_feeds
-from sitemapper.config.options import Options, misspelt_settings
+from sitemapper.config.options import Options, unused_settings
 from sitemapper.config.values import Values
 from sitemapper.crawl.session import Session
 from sitemapper.errors import UsageError
@@ -41,7 +41,7 @@ def open_session(crawler: Crawler, arguments: Arguments, *, may_carry_over: bool
     )
 
     logger.info(session.opening.message)
-    for warning in (*arguments.warnings, *misspelt_settings(settings)):
+    for warning in (*arguments.warnings, *unused_settings(settings)):
         logger.warning(warning)
     if not settings["SITEMAPPER_CONTACT"] and not settings.getpriority("USER_AGENT"):
         logger.info("Set SITEMAPPER_CONTACT, so that the site's owner can reach you.")

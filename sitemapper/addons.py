@@ -1,0 +1,41 @@
+"""Keeps `scrapy shell`, `scrapy fetch` and a user's other spiders working in this project."""
+
+import os
+from typing import Self
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.settings import BaseSettings, default_settings
+
+from sitemapper import settings as ours
+from sitemapper.config.options import read_user_agent
+
+_WIRING = (
+    "SCHEDULER",
+    "DOWNLOADER_MIDDLEWARES_BASE",
+    "DOWNLOAD_HANDLERS_BASE",
+    "EXTENSIONS_BASE",
+    "SPIDER_MIDDLEWARES_BASE",
+)
+
+
+class StockScrapy:
+    """Our components work on a run. A spider that has none gets Scrapy's own."""
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        if hasattr(crawler.spider, "session"):
+            raise NotConfigured
+        return cls()
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        for name in _WIRING:
+            del settings[name]
+            settings.set(name, getattr(default_settings, name), "project")
+        for path in ours.DOWNLOADER_MIDDLEWARES:
+            settings["DOWNLOADER_MIDDLEWARES"].pop(path, None)
+        if list(settings.getdict("FEEDS")) == list(ours.FEEDS):
+            settings.set("FEEDS", {}, "project")  # The last crawl's records stay.
+        settings.set("USER_AGENT", read_user_agent(settings), "project")
+        # Scrapy's cookie middleware would download the list of public suffixes.
+        os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
