@@ -1,1 +1,1 @@
-"""python -m benchmarks [manuals] [hosts] [queue] [scale]. docs/performance.md has the method."""
+"""python -m benchmarks [NAME...]. docs/performance.md has the method."""

@@ -7,7 +7,13 @@ from pathlib import Path
 
 from benchmarks import hosts, manuals, scale
 
-BENCHMARKS = {"manuals": manuals.run, "hosts": hosts.run, "queue": scale.queue, "scale": scale.run}
+BENCHMARKS = {
+    "manuals": manuals.run,
+    "hosts": hosts.run,
+    "queue": scale.queue,
+    "scale": scale.run,
+    "postgres": scale.postgres,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)}")

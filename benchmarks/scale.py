@@ -1,6 +1,7 @@
 """Memory and CPU as a site grows."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,25 @@ def queue(folder: Path) -> None:
         cost, summary = _crawl(folder, port, "-sCLOSESPIDER_PAGECOUNT=3000")
     heading("URLs queued", "Peak memory", "CPU")
     row(f"{summary['left_in_queue']:,}", f"{cost.peak_mb:.0f} MB", f"{cost.cpu:.0f} s")
+
+
+def postgres(folder: Path) -> None:
+    if not (url := os.environ.get("BENCHMARK_STORE")):
+        print("Not run: BENCHMARK_STORE must be the postgresql:// URL of an empty database.")
+        return
+    import psycopg
+
+    def stored() -> int:
+        with psycopg.connect(url) as db:
+            return int(db.execute("SELECT pg_database_size(current_database())").fetchall()[0][0])
+
+    (port,), size, before = free_ports(1), 10_000, stored()
+    with serving(generated_site("shop", size, folder / "server.log", port), port):
+        cost, summary = _crawl(folder, port, f"-sSITEMAPPER_STORE={url}")
+    assert summary["pages"] == size
+    heading("Crawl", "Worker's CPU a page", "Pages a second", "Database grows by")
+    figures = (f"{size / cost.wall:,.0f}", f"{(stored() - before) / 1e6:.0f} MB")
+    row(f"{size:,} pages", f"{cost.cpu / size * 1000:.2f} ms", *figures)
 
 
 def run(folder: Path) -> None:

@@ -65,6 +65,7 @@ def test_start_urls():
         "https://a.test/\nhttps://b.test/é,1",
         "# mine\r\n\r\n  a.test  \r\nb.test/é,1\r\n",
         'Pages to check\nname,url\n"Shop, A",https://a.test/\nB,"https://b.test/é,1"\n',
+        "name;url\nA\tshop;https://a.test/;1\nB;https://b.test/é,1;2",
         "Address;Status\ra.test;200\rb.test/é,1;404",
         "1\thttps://a.test/\n2\thttps://b.test/é,1\n",
     ],

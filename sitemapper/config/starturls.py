@@ -72,13 +72,11 @@ def _decode(path: Path) -> str:
 
 
 def _delimiter(lines: list[str]) -> str | None:
-    """None for a plain list, in which a comma or semicolon is part of its URL."""
+    """None for tabs, and for a plain list, in which a comma or semicolon is part of its URL."""
     outside_quotes = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    if any("\t" in line.strip() for line in outside_quotes):
-        return "\t"
-    mark = max(",;|", key=lambda mark: sum(mark in line for line in outside_quotes))
+    mark = max("\t,;|", key=lambda mark: sum(mark in line.strip() for line in outside_quotes))
     marked = [line for line in outside_quotes if mark in line]
-    if 2 * len(marked) <= len(lines):
+    if mark == "\t" or 2 * len(marked) <= len(lines):
         return None
     is_table = len(lines) > 1 and len({line.count(mark) for line in outside_quotes}) == 1
     return mark if is_table or not all(map(_URL_WITH_VALUES.fullmatch, marked)) else None
