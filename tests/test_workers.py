@@ -85,6 +85,13 @@ def test_a_frozen_worker_neither_requests_nor_writes_for_a_host_it_has_lost(team
     assert len(site.paths) == len(set(site.paths)) + 1 and min(site.gaps()) >= 0.2
 
 
+def test_a_page_costs_a_few_rows_however_large_the_run(team, site, postgres):
+    site.tree(600)
+    for _ in range(2):
+        team.crawl(site)
+    assert postgres.rows_read(team.settings["SITEMAPPER_STORE"]) < 1200 * 100
+
+
 @pytest.mark.parametrize(
     ("wrong", "code", "cause"),
     [("s3cret-typo", 1, "password authentication failed"), ("s3cret/x", 2, "percent-encoded")],

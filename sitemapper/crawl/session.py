@@ -135,6 +135,7 @@ class Session:
             return True
         if not self._rechecked:
             self._rechecked = True
+            self.store.db.analyze()
             self.ledger.commit(
                 lambda: closing.queue_rechecks(self.store, self.scope, self._admission)
             )

@@ -56,6 +56,10 @@ class Database(ABC):
         """Keeps other workers that ask for it waiting until this transaction ends."""
 
     @abstractmethod
+    def analyze(self) -> None:
+        """Tells the query planner of a run's rows, before they are read as a whole."""
+
+    @abstractmethod
     def has_tables(self) -> bool: ...
 
     @abstractmethod

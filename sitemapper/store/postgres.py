@@ -41,6 +41,8 @@ class Postgres(Database):
         "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
         "bytes": "BYTEA",
         "clustered": "",
+        # With no statistics on a new run, the planner would use a B-tree here to find one URL.
+        "by_run": "USING brin (run)",
         "lock": "FOR UPDATE",
         "lock_if_free": "FOR UPDATE SKIP LOCKED",
     }
@@ -70,6 +72,8 @@ class Postgres(Database):
         if self._write:
             # A frozen worker must not keep its row locks.
             self._connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+            # A plan that is prepared while the tables are small must still be good later.
+            self._connection.execute("SET enable_seqscan = off; SET jit = off")
 
     def _failure(self, error: Exception) -> StoreError:
         cause = collapse(str(error).partition("\n")[0])
@@ -165,6 +169,9 @@ class Postgres(Database):
 
         self.transaction(create_schema)
         super().create_tables(site)
+
+    def analyze(self) -> None:
+        self.execute("ANALYZE (SKIP_LOCKED) urls, pages, documents, links, listings, redirects")
 
     def has_tables(self) -> bool:
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'meta'"

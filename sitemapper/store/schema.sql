@@ -81,7 +81,7 @@ CREATE TABLE urls (
     UNIQUE (run, key)
 );
 -- Reading a whole run through this index follows the table's own order.
-CREATE INDEX urls_of_run ON urls (run, id);
+CREATE INDEX urls_of_run ON urls {by_run};
 CREATE INDEX queue ON urls (run, host, level, due_at, id) WHERE state = 'queued';
 
 CREATE TABLE quotas (
@@ -149,7 +149,7 @@ CREATE TABLE pages (
     output TEXT,                              -- JSON: the item as the user's pipelines left it
     UNIQUE (key, run)
 );
-CREATE INDEX pages_of_run ON pages (run, id);
+CREATE INDEX pages_of_run ON pages {by_run};
 CREATE INDEX pages_by_final_url ON pages (final_key, run);
 
 -- What was read from a page's HTML. Runs share a document for as long as the page is unchanged.

@@ -18,6 +18,7 @@ class Sqlite(Database):
         "serial": "INTEGER PRIMARY KEY",
         "bytes": "BLOB",
         "clustered": "WITHOUT ROWID",
+        "by_run": "(run, id)",
         "lock": "",
         "lock_if_free": "",
     }
@@ -96,6 +97,9 @@ class Sqlite(Database):
 
     def lock_site(self) -> None:
         """Every transaction here has the whole file."""
+
+    def analyze(self) -> None:
+        """SQLite plans our queries well without statistics."""
 
     def has_tables(self) -> bool:
         return bool(self.one("SELECT 1 FROM sqlite_master WHERE name = 'meta'"))

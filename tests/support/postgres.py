@@ -56,6 +56,13 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{server}/{name}"
 
+    def rows_read(self, url):
+        """By all the queries of the connections that have ended."""
+        sql = """SELECT (SELECT SUM(idx_tup_read) FROM pg_stat_user_indexes)
+                      + (SELECT SUM(seq_tup_read) FROM pg_stat_user_tables)"""
+        with self._psycopg.connect(url) as connection:
+            return connection.execute(sql).fetchone()[0]
+
     def close(self):
         self.stop()
         shutil.rmtree(self._folder)
