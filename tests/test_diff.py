@@ -1,5 +1,5 @@
 import pytest
-from support.server import Reply, redirect
+from support.server import Reply, html, redirect
 
 
 def names(diff):
@@ -45,17 +45,19 @@ def test_each_kind_of_change(on_both, site):
     ("hub", "settings", "code"),
     [
         (Reply(status=503), {"RETRY_TIMES": 0}, 0),
+        (redirect("/maintenance", 302), {"RETRY_TIMES": 0}, 0),
         (Reply(status=429), {}, 3),
         (None, {"CLOSESPIDER_PAGECOUNT": 1}, 0),
         (None, {"SITEMAPPER_DENY": "/hub"}, 0),
     ],
-    ids=["failed hub", "stopped host", "ceiling", "narrowed scope"],
+    ids=["failed hub", "failed redirect", "stopped host", "ceiling", "narrowed scope"],
 )
 def test_what_a_run_could_not_see_is_neither_gone_nor_added(project, site, hub, settings, code):
     site.page("/", "/hub")
     site.page("/hub", "/child")
     site.page("/child", "/grandchild")
     site.page("/grandchild")
+    site["/maintenance"] = Reply(status=503)
     healthy = site.routes["/hub"]
     project.crawl(site)
     site["/hub"] = hub or healthy
@@ -65,3 +67,20 @@ def test_what_a_run_could_not_see_is_neither_gone_nor_added(project, site, hub, 
     site["/hub"] = healthy
     project.crawl(site, resume="no")
     assert "added" not in project.diff()
+
+
+def test_a_link_that_may_have_moved_past_the_depth_limit_is_not_unlinked(on_both, site):
+    site.page("/", "/older", "/post")
+    site.page("/older", "/oldest")
+    site.page("/post")
+    on_both.crawl(site, DEPTH_LIMIT=1)
+    site.page("/", "/older")
+    on_both.crawl(site, DEPTH_LIMIT=1)
+    assert names(on_both.diff()) == {"changed": {"/"}, "not_observed": {"/post"}}
+
+
+def test_pruning_keeps_the_run_before_a_failed_one(project, site):
+    for home in (html(title="Old"), Reply(status=403), html(title="New")):
+        site["/"] = home
+        project.crawl(site, code=None, SITEMAPPER_KEEP_RUNS=2)
+    assert project.diff()["changed"]["/"]["changes"]["title"]["old"] == "Old"

@@ -90,3 +90,19 @@ def test_unchanged_pages_are_stored_once_and_pruning_spares_them(project, site):
     assert project.sql("SELECT id FROM runs") == [(3,), (4,)]
     assert project.sql("SELECT * FROM links") == stored
     assert project.run("export", "links", "--run", 3).lines == links
+
+
+def test_a_page_that_was_gone_is_not_carried_over(on_both, site):
+    for routes in ({"/": html("/a"), "/a": html()}, {"/": html()}):
+        site.routes = routes
+        on_both.crawl(site)
+    on_both.crawl(f"{site.url} {site.url}/a", SITEMAPPER_REVISIT="due")
+    assert on_both.pages["/a"]["status"] == 404
+
+
+def test_a_304_can_bring_noindex(project, site):
+    site.etags = True
+    for headers in ({}, {"X-Robots-Tag": "noindex"}):
+        site["/"] = Reply(html(), headers=headers)
+        project.crawl(site)
+    assert [project.pages["/"][key] for key in ("not_modified", "noindex", "changed")] == [True] * 3

@@ -2,6 +2,7 @@
 
 import csv
 
+import pytest
 from support.cli import free_port, short
 from support.server import Reply, html, redirect
 
@@ -125,3 +126,40 @@ def test_the_gate(on_both, site):
     site.robots("User-agent: *", "Disallow: /")
     on_both.crawl(site, code=1)
     gate(1)
+
+
+@pytest.mark.parametrize(
+    ("between", "settings", "is_new"),
+    [
+        ({}, {"CLOSESPIDER_PAGECOUNT": 2, "SITEMAPPER_CHECK_ASSETS": False}, False),
+        ({"/a": Reply(status=403)}, {}, False),
+        ({"/a": html()}, {}, True),
+        (
+            {"/a": Reply(status=503), "/": html("/a", "/x", "/x.png"), "/x": "", "/x.png": ""},
+            {},
+            True,
+        ),
+    ],
+    ids=["not checked", "source refused", "links removed", "targets mended"],
+)
+def test_a_finding_is_new_again_only_after_it_was_seen_mended(
+    project, site, between, settings, is_new
+):
+    usual = {"/": html("/a"), "/a": html("/x", body='<img src="/x.png">')}
+    for routes, own in ((usual, {}), (usual | between, settings), (usual, {})):
+        site.routes = routes
+        project.crawl(site, **{"RETRY_TIMES": 0, "SITEMAPPER_CHECK_ASSETS": True} | own)
+    assert set(project.findings("--new").get("broken", ())) == (
+        {"/x", "/x.png"} if is_new else set()
+    )
+
+
+def test_a_page_that_cannot_be_read_hides_the_orphans_below_it(project, site):
+    site.sitemap("/members/a", "/orphan")
+    site.page("/", "/members/", "/?s=x")
+    site.page("/members/a")
+    site.page("/orphan")
+    site["/members/"] = site["/?s=x"] = Reply(status=403)
+    project.crawl(site, SITEMAPPER_SITEMAPS=True)
+    ((url, finding),) = project.findings()["orphan"].items()
+    assert url == "/orphan" and "2 pages that could not be read" in finding["detail"]

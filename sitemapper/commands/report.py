@@ -5,7 +5,7 @@ import argparse
 from sitemapper.cli.output import format_of, tell, write
 from sitemapper.cli.storecommand import StoreCommand
 from sitemapper.errors import UsageError, suggestion
-from sitemapper.reports.model import FindingKind
+from sitemapper.reports.model import SITEMAP_KINDS, FindingKind
 
 _FORMATS = ("text", "json", "csv", "html")
 
@@ -55,6 +55,8 @@ class Command(StoreCommand):
                 )
         if report.caveat and (chosen != "text" or opts.output):
             tell(report.caveat)
+        if "SITEMAPPER_SITEMAPS" in report.unchecked and self._fatal.intersection(SITEMAP_KINDS):
+            tell("The run read no sitemaps to compare the site with. See SITEMAPPER_SITEMAPS.")
         if self._fatal:
             found = sum(finding.kind in self._fatal for finding in report.findings)
             self.exitcode = _gate(found, report.summary["outcome"], opts.allow_partial)

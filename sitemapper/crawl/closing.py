@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sitemapper.crawl.admission import Admission
-from sitemapper.reports.coverage import earlier_run, vanished
+from sitemapper.reports.coverage import earlier_run, useful_runs, vanished
 from sitemapper.reports.history import remember_ages
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import CHECKS, Kind, Outcome, Reason, UrlRow, Via
@@ -44,10 +44,12 @@ def natural_outcome(store: RunStore) -> Outcome:
 
 
 def prune(store: RunStore, folder: Path, keep: int) -> None:
+    """A run that reached no page does not count, since the next diff passes over it."""
     runs = store.runs.all()
-    if not keep or len(runs) <= keep:
+    kept = useful_runs(runs)[-keep:] if keep else runs
+    if not kept or kept[0] == runs[0]:
         return
-    oldest = runs[-keep].id
+    oldest = kept[0].id
     remember_ages(store.db, oldest)
 
     def delete() -> list[str]:

@@ -79,6 +79,7 @@ class PageWriter:
         page.fetched_at = now
         if task.carries_over(answer) and previous:
             page = _carried_over(page, previous, answer)
+            page.noindex |= self._noindex_in(answer.headers)  # A 304 may bring new headers.
             document = self._store.pages.document(page.document)
         else:
             document = self._read_answer(page, answer, links, previous)
@@ -91,6 +92,10 @@ class PageWriter:
         self._store.pages.add(page)
         return page, document
 
+    def _noindex_in(self, headers: HeaderLines) -> int:
+        lines = headers.get("x-robots-tag", "").split("\n")
+        return int("noindex" in robots_directives(lines, self._token))
+
     def _read_answer(
         self, page: PageRow, answer: Answer, links: list[LinkRow], previous: PageRow | None
     ) -> DocumentRow:
@@ -102,8 +107,7 @@ class PageWriter:
         if "headers" in self._options.extras:
             page.headers = stored_headers(headers)
         if answer.document is None:
-            lines = headers.get("x-robots-tag", "").split("\n")
-            page.noindex = int("noindex" in robots_directives(lines, self._token))
+            page.noindex = self._noindex_in(headers)
             return DocumentRow()
 
         page.noindex = int(answer.document.facts.noindex)
@@ -140,6 +144,8 @@ def _carried_over(page: PageRow, previous: PageRow, answer: Answer) -> PageRow:
 
 
 def _signature(page: PageRow, document: DocumentRow) -> str:
-    facts = (page.status, str(page.state), page.final_key, page.noindex, page.file, document.title)
-    content = (document.canonical, document.content_hash, document.fields)
+    facts = (page.status, str(page.state), page.final_key, page.noindex, document.title)
+    # Of a body that is not read, the ETag is all that we know.
+    body = page.file or document.content_hash or page.etag
+    content = (document.canonical, document.description, body, document.fields)
     return sha256(repr((facts, content)).encode()).hexdigest()[:16]

@@ -20,7 +20,7 @@ def closing_lines(
     """`rerun` makes the command that continues the run with the settings given."""
     figures = Figures(store.db, store.run)
     details = [
-        *(_why_failed(figures) if summary["outcome"] == Outcome.FAILED else _unread(figures)),
+        *(why_failed(figures) if summary["outcome"] == Outcome.FAILED else _unread(figures)),
         *_recrawl(summary),
         *_cuts(figures, summary),
         *_sitemaps(figures),
@@ -45,7 +45,7 @@ def _headline(summary: Summary) -> str:
     return f"Run {summary['run']} {summary['outcome']}: {pages} in {took}{figures}."
 
 
-def _why_failed(figures: Figures) -> Iterator[str]:
+def why_failed(figures: Figures) -> Iterator[str]:
     for url, status, error, reason, detail in (
         [] if figures.reached_a_start() else figures.start_failures()
     ):

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from sitemapper.reports.coverage import GONE, hidden
+from sitemapper.reports.coverage import GONE, hidden, may_miss_links
 from sitemapper.store.database import Database
 from sitemapper.store.evidence import Evidence, Seen
 from sitemapper.store.rows import UNLINKED, Kind, Run, State
@@ -35,7 +35,9 @@ class Diff:
 def compare(db: Database, old: Run, new: Run) -> Diff:
     diff = Diff(old, new)
     before, after = Evidence(db, old.id).seen(new.id), Evidence(db, new.id).seen(old.id)
-    comparison = _Comparison(diff, before, after, hidden(db, old.id, new.id))
+    comparison = _Comparison(
+        diff, before, after, hidden(db, old.id, new.id), may_miss_links(db, old.id, new.id)
+    )
     for page in filter(_is_page, before.values()):
         if verdict := comparison.judge(page):
             diff.lists[verdict[0]].append({"url": page.url, **verdict[1]})
@@ -64,6 +66,7 @@ class _Comparison:
     before: dict[int, Seen]
     after: dict[int, Seen]
     hidden: set[int]
+    may_miss_links: bool
 
     def __post_init__(self) -> None:
         old, new = (run.settings["SITEMAPPER_FIELDS"] for run in (self.diff.old, self.diff.new))
@@ -72,34 +75,35 @@ class _Comparison:
 
     def judge(self, old: Seen) -> tuple[str, Entry] | None:
         new = self.after.get(old.key)
-        was_there = not _failed(old) and old.status not in GONE
-        if new is None or new.state != State.DONE or _failed(new):
-            cause = new and (new.error or new.reason or "still queued")
+        old_end, new_end = _end(old, self.before), new and _end(new, self.after)
+        was_there = not _failed(old_end) and old_end.status not in GONE
+        if new is None or new_end is None or new.state != State.DONE or _failed(new_end):
+            cause = new_end and (new_end.error or new_end.reason or "still queued")
             is_lost = was_there and (new is not None or (old.status or 0) < 400)
             return ("not_observed", {"detail": cause or "no way led to it"}) if is_lost else None
-        if new.status in GONE:
-            return None if old.status in GONE else ("gone", {"status": new.status})
+        if new_end.status in GONE and old_end.status not in GONE:
+            return "gone", {"status": new_end.status}
         if new.kind != Kind.PAGE:
-            return self._judge_check(new) if was_there else None
+            return self._without_links(new, "nothing links to it") if was_there else None
+        if new.status in GONE:
+            return None
         if _failed(old):
             changes = {"status": {"old": old.status, "new": new.status}}
-            return (
-                ("changed", {"changes": changes})
-                if old.status != new.status and old.status
-                else None
-            )
-        if old.level < UNLINKED <= new.level and old.key not in self.hidden:
-            return "unlinked", {"status": new.status, "detail": "only a sitemap leads to it"}
+            differs = old.status and old.status != new.status
+            return ("changed", {"changes": changes}) if differs else None
+        if old.level < UNLINKED <= new.level and not (
+            old.key in self.hidden or self.may_miss_links
+        ):
+            return self._without_links(new, "only a sitemap leads to it")
         changes = self._changes(old, new)
         return ("changed", {"changes": changes}) if changes else None
 
-    def _judge_check(self, new: Seen) -> tuple[str, Entry]:
-        end = _end(new, self.after)
-        if end.status in GONE:
-            return "gone", {"status": end.status}
+    def _without_links(self, new: Seen, detail: str) -> tuple[str, Entry]:
         if new.key in self.hidden:
             return "not_observed", {"detail": new.reason or "no way led to it"}
-        return "unlinked", {"status": new.status, "detail": "nothing links to it"}
+        if self.may_miss_links:
+            return "not_observed", {"detail": "it answers, and may be linked from an unread page"}
+        return "unlinked", {"status": new.status, "detail": detail}
 
     def _changes(self, old: Seen, new: Seen) -> Entry:
         pairs: dict[str, tuple[Any, Any]] = {"status": (old.status, new.status)}

@@ -41,6 +41,13 @@ class Fates:
             row = self.rows.get(row.target)
         return row
 
+    def ends_unread(self, key: int) -> bool:
+        """Whether its redirects lead to a page of the site that failed, refused or was skipped."""
+        end = self.end(key)
+        if end is None or end.kind == Kind.EXTERNAL:
+            return False
+        return end.status in (None, *_BLOCKING) or end.error is not None
+
     def chain(self, key: int, url: str) -> list[Redirect]:
         """The redirects that this spelling of the URL goes through."""
         hops: list[Redirect] = []

@@ -1,13 +1,16 @@
 """How long each finding has been there."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from sitemapper.errors import StoreError
+from sitemapper.reports.coverage import read_all_sitemaps
 from sitemapper.reports.findings import find
-from sitemapper.reports.model import Finding
+from sitemapper.reports.model import SITEMAP_KINDS, Finding, FindingKind
 from sitemapper.store.database import Database
 from sitemapper.store.evidence import Evidence
+from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Outcome, Run
 from sitemapper.store.runs import Runs
 from sitemapper.store.sites import RunStore
@@ -47,16 +50,25 @@ def _after(store: RunStore, run: Run, inherited: Ages) -> Ages:
         _name(f): [f.first_seen_run, f.runs_in_a_row, f.sources[0].url if f.sources else None]
         for f in findings
     }
-    evidence = Evidence(store.db, run.id)
-    missed = inherited.keys() - ages.keys()
-    if missed and (run.outcome != Outcome.COMPLETE or evidence.linked_pages()[1]):
-        # A run that could not look has not seen the fault mended.
-        answered = evidence.answered_urls()
-        for name in missed:
-            url, source = name.partition(" ")[2].partition("#")[0], inherited[name][2]
-            if (source or url) not in answered or not run.outcome or run.cut_short:
-                ages[name] = inherited[name]
-    return ages
+    missed = {name: age for name, age in inherited.items() if name not in ages}
+    return ages | dict(_not_seen_mended(store, run, missed)) if missed else ages
+
+
+def _not_seen_mended(store: RunStore, run: Run, missed: Ages) -> Iterator[tuple[str, list[Any]]]:
+    """A fault that a run could not look at keeps its age."""
+    evidence, figures = Evidence(store.db, run.id), Figures(store.db, run.id)
+    urls = {name: name.partition(" ")[2].partition("#")[0] for name in missed}
+    wanted = {*urls.values(), *(age[2] for age in missed.values())}
+    healthy = wanted.intersection(evidence.healthy_urls())
+    found = wanted.intersection(evidence.found_urls())
+    unchecked = set() if read_all_sitemaps(store.db, run.id) else set(SITEMAP_KINDS)
+    if figures.unread_linked_pages():
+        unchecked.add(FindingKind.ORPHAN)
+    saw_all = run.outcome == Outcome.COMPLETE and not evidence.unreadable_pages()
+    for name, age in missed.items():
+        is_unlinked = urls[name] not in found and (saw_all or age[2] in healthy)
+        if name.partition(" ")[0] in unchecked or not (urls[name] in healthy or is_unlinked):
+            yield name, age
 
 
 def _name(finding: Finding) -> str:

@@ -20,6 +20,8 @@ class FindingKind(StrEnum):
     MISSING_TITLE = "missing_title"
 
 
+SITEMAP_KINDS = (FindingKind.BAD_SITEMAP_ENTRY, FindingKind.ORPHAN, FindingKind.NOT_IN_SITEMAP)
+
 TITLES = {
     FindingKind.BROKEN: "Broken links",
     FindingKind.BROKEN_FRAGMENT: "Links to a missing #anchor",

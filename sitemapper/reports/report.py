@@ -1,6 +1,7 @@
 """A run's report, before it has a format."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from sitemapper.reports.findings import find
 from sitemapper.reports.history import Ages, date_findings
@@ -22,8 +23,13 @@ _PARTIAL = {
 class Report:
     run: Run
     summary: Summary
-    findings: list[Finding]
+    all_findings: list[Finding]
     only_new: bool
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        new = (finding for finding in self.all_findings if finding.first_seen_run == self.run.id)
+        return list(new) if self.only_new else self.all_findings
 
     @property
     def caveat(self) -> str | None:
@@ -39,8 +45,6 @@ class Report:
 def make_report(store: RunStore, site: str, inherited: Ages, *, only_new: bool) -> Report:
     findings = find(store)
     date_findings(findings, inherited, store.run)
-    if only_new:
-        findings = [finding for finding in findings if finding.first_seen_run == store.run]
     return Report(run_of(store), summarize(store, site), findings, only_new)
 
 

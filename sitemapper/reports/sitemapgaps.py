@@ -1,5 +1,6 @@
 """Sitemaps against the crawl, both ways."""
 
+import re
 from collections.abc import Iterator
 
 from sitemapper.reports.coverage import read_all_sitemaps
@@ -10,6 +11,8 @@ from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Reason, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.text import count
+
+_FILE_ENDING = re.compile(r"(?:/index\.html|\.html|/)?(?:\?.*)?$")
 
 
 def sitemap_findings(store: RunStore, fates: Fates) -> Iterator[Finding]:
@@ -52,14 +55,18 @@ def _problem(fates: Fates, key: int, url: str, noindex: bool) -> tuple[int | Non
 
 
 def _orphans(evidence: Evidence) -> Iterator[Finding]:
-    read, failed = evidence.linked_pages()
+    """A large site always has a page that cannot be read, and that must not hide every orphan. So
+    it hides only those below it, which it is likely to link to."""
+    unreadable = evidence.unreadable_pages()
     detail = "no link leads to it"
-    if failed:
-        detail += f", unless from the {count(len(failed), 'page')} that failed"
-    # A failed page is likely to be the one that links to those below it.
-    folders = tuple(
-        url.partition("?")[0].removesuffix("index.html").removesuffix(".html") for url in failed
-    )
-    for _, url, sitemap in evidence.listed_and_unlinked() if read else ():
-        if not url.startswith(folders):
+    if unreadable:
+        detail += f", unless from the {count(len(unreadable), 'page')} that could not be read"
+    folders = {_FILE_ENDING.sub("", url) for url in unreadable if not _is_site_search(url)}
+    for _, url, sitemap in evidence.listed_and_unlinked() if evidence.read_a_linked_page() else ():
+        if folders.isdisjoint(url[: end.start()] for end in re.finditer(r"[/?]", url)):
             yield Finding(FindingKind.ORPHAN, url, 200, detail, [Source(sitemap, "", "loc")])
+
+
+def _is_site_search(url: str) -> bool:
+    """A query on the home page, which has the whole site below it."""
+    return url.split("/", 3)[3].startswith("?")

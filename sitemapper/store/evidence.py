@@ -38,6 +38,8 @@ class Unseen(NamedTuple):
     has_row: bool
     is_blind: bool
     """The other run found it, and could not read it."""
+    redirects: bool
+    """In the other run."""
 
 
 class Seen(NamedTuple):
@@ -134,11 +136,19 @@ class Evidence:
         linked = {key for (key,) in self._rows(not_followed)} if rows else set()
         return [row for row in rows if row[0] not in linked]
 
-    def linked_pages(self) -> Row:
-        """How many were read, and the URLs of those that failed."""
-        linked = "FROM pages WHERE run = ? AND depth IS NOT NULL"
-        read = self._db.value(f"SELECT COUNT(document) {linked}", self._run)
-        return read, self._db.column(f"SELECT final_url {linked} AND state = 'failed'", self._run)
+    def read_a_linked_page(self) -> bool:
+        sql = "SELECT 1 FROM pages WHERE run = ? AND depth IS NOT NULL AND document IS NOT NULL"
+        return bool(self._db.one(f"{sql} LIMIT 1", self._run))
+
+    def unreadable_pages(self) -> list[str]:
+        """Linked pages whose links are unknown, since they failed or were ruled out."""
+        return self._db.column(
+            f"""SELECT url FROM urls
+                WHERE run = ? AND kind = 'page' AND level < {UNLINKED}
+                  AND (error IS NOT NULL OR status IN (401, 403)
+                       OR reason IN ('robots_disallowed', 'denied', 'trap'))""",
+            self._run,
+        )
 
     def html_pages(self) -> Iterator[Row]:
         """Key, URL, status, has a title, hash, is its own canonical, is a script shell."""
@@ -148,24 +158,46 @@ class Evidence:
                 FROM {_HTML_PAGES} WHERE p.run = ? ORDER BY p.id"""
         )
 
-    def answered_urls(self) -> set[str]:
+    def healthy_urls(self) -> Iterator[str]:
         rows = self._rows(
-            """SELECT url FROM urls
-               WHERE run = ? AND state = 'done' AND status IS NOT NULL AND error IS NULL
-               UNION SELECT final_url FROM pages WHERE run = ? AND state = 'fetched'"""
+            """SELECT url FROM urls WHERE run = ? AND status < 400 AND error IS NULL
+               UNION ALL SELECT final_url FROM pages
+                         WHERE run = ? AND state = 'fetched' AND status < 400"""
         )
-        return {url for (url,) in rows}
+        return (url for (url,) in rows)
+
+    def found_urls(self) -> Iterator[str]:
+        """With repeats, and with the embedded files that no setting asked to check."""
+        rows = self._rows(
+            f"""SELECT url FROM urls WHERE run = ? AND kind <> 'recheck'
+                UNION ALL SELECT l.url FROM {_LINKS} WHERE p.run = ? AND NOT {_PAGE_LINK}"""
+        )
+        return (url for (url,) in rows)
+
+    def has_new_failures(self, before: int) -> bool:
+        """Whether a linked page failed that the run `before` did not know."""
+        return bool(
+            self._db.one(
+                """SELECT 1 FROM pages p
+                   WHERE run = ? AND state = 'failed' AND depth IS NOT NULL AND NOT EXISTS (
+                       SELECT 1 FROM urls u WHERE u.run = ? AND u.key = p.key)
+                   LIMIT 1""",
+                *(self._run, before),
+            )
+        )
 
     def unseen_by(self, other: int) -> list[Unseen]:
         rows = self._db.all(
             f"""SELECT u.key, u.url, u.request, u.via, u.listed, u.status, u.document, u.target,
                        o.key IS NOT NULL,
                        o.kind <> 'recheck' AND (o.reason IS NOT NULL OR (o.kind = 'page' AND (
-                           o.status IS NULL OR o.error IS NOT NULL OR o.status IN (401, 403, 429))))
+                           o.status IS NULL OR o.error IS NOT NULL
+                           OR o.status IN (401, 403, 429)))),
+                       o.target IS NOT NULL
                 FROM urls u LEFT JOIN urls o ON o.run = ? AND o.key = u.key
                 WHERE u.run = ? AND u.kind = 'page' AND u.state = 'done'
                   AND (o.status IS NULL OR o.kind <> 'page' OR o.error IS NOT NULL
-                       OR o.status IN (401, 403, 429)
+                       OR o.status IN (401, 403, 429) OR o.target IS NOT NULL
                        OR (o.level >= {UNLINKED} AND u.level < {UNLINKED}))""",
             *(other, self._run),
         )

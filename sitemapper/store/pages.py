@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 from sitemapper.items import Record
 from sitemapper.store.database import Database, Row
@@ -40,9 +40,17 @@ class Pages:
         return PageRow(*row) if row else None
 
     def last_signature(self, key: int) -> str | None:
-        sql = "SELECT signature FROM pages WHERE key = ? AND run < ? ORDER BY run DESC LIMIT 1"
-        signature: str | None = self._db.value(sql, key, self._run)
-        return signature
+        """That of its last record, or one that no page has if a check found it gone since."""
+        sql = "SELECT signature, run FROM pages WHERE key = ? AND run < ? ORDER BY run DESC LIMIT 1"
+        signature, run = self._db.one(sql, key, self._run) or (None, self._run)
+        if run < self._run - 1 and self._db.one(
+            """SELECT 1 FROM urls
+               WHERE run IN (SELECT id FROM runs WHERE id > ? AND id < ?)
+                 AND key = ? AND status IN (404, 410)""",
+            *(run, self._run, key),
+        ):
+            return "gone"
+        return cast("str | None", signature)
 
     def add_document(self, document: DocumentRow, anchors: str, links: Sequence[LinkRow]) -> int:
         number: int = self._db.value(

@@ -8,6 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from sitemapper.reports.closing import why_failed
 from sitemapper.reports.coverage import earlier_run
 from sitemapper.reports.diff import compare
 from sitemapper.reports.formats.text import DIFF_TITLES, diff_notes, entry_lines
@@ -15,6 +16,7 @@ from sitemapper.reports.model import TITLES, FindingKind
 from sitemapper.reports.report import Report
 from sitemapper.store.database import to_json
 from sitemapper.store.evidence import Evidence
+from sitemapper.store.figures import Figures
 from sitemapper.store.sites import RunStore
 
 _SCRIPTS = ("base.js", "lists.js", "structure.js", "charts.js", "table.js")
@@ -38,6 +40,7 @@ def report_html(report: Report, store: RunStore) -> Iterator[str]:
     return environment.from_string(_read("report.html")).generate(
         report=report,
         summary=report.summary,
+        causes=why_failed(Figures(store.db, store.run)),
         style=_read("report.css"),
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -61,13 +64,14 @@ def _data(report: Report, store: RunStore) -> Iterator[str]:
             numbers[final_url] = number
         yield ("," if number else "") + to_json([url, "" if final_url == url else final_url, *rest])
     yield '],"findings":['
-    for number, f in enumerate(report.findings):
+    for number, f in enumerate(report.all_findings):
         # A fault in a footer has every page as a source, so a source is a page's number.
         sources = [[numbers.get(url, url), text, element] for url, text, element in f.sources]
         row = [f.kind, f.url, f.detail, f.first_seen_run, sources]
         yield ("," if number else "") + to_json(row)
     kinds = {kind: {"title": TITLES[kind], "advice": _ADVICE[kind]} for kind in FindingKind}
-    yield "]," + to_json({"run": store.run, "kinds": kinds, "diff": _diff(report, store)})[1:]
+    about = {"run": store.run, "onlyNew": report.only_new, "kinds": kinds}
+    yield "]," + to_json(about | {"diff": _diff(report, store)})[1:]
 
 
 def _diff(report: Report, store: RunStore) -> dict[str, Any] | None:

@@ -7,21 +7,31 @@ const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 const HEALTH = {
   dead: "Broken or failed",
   faulty: "Has a broken link",
+  plain: "Refused the crawler",
   moved: "Redirects",
   ok: "Fine",
 };
 
-const pages = data.pages.map(([url, movedTo, status, depth, ms, bytes, title, error]) => ({
-  url, movedTo, status, depth, ms, bytes, title, error,
-  health: error || status >= 400 ? "dead" : movedTo ? "moved" : "ok",
-}));
-const findings = data.findings.map(([kind, url, detail, firstRun, sources]) => (
+const allFindings = data.findings.map(([kind, url, detail, firstRun, sources]) => (
   { kind, url, detail, firstRun, sources }
 ));
-for (const finding of findings) {
+const findings = allFindings.filter((finding) => !data.onlyNew || finding.firstRun === data.run);
+const urlsOf = (kind) => new Set(allFindings.filter((f) => f.kind === kind).map((f) => f.url));
+const [broken, blocked] = [urlsOf("broken"), urlsOf("blocked")];
+
+function healthOf(url, movedTo, failed) {
+  if (blocked.has(url)) return "plain";
+  if (failed || broken.has(url)) return "dead";
+  return movedTo ? "moved" : "ok";
+}
+
+const pages = data.pages.map(([url, movedTo, status, depth, ms, bytes, title, error]) => (
+  { url, movedTo, status, depth, ms, bytes, title, error, health: healthOf(url, movedTo, error || status >= 400) }
+));
+for (const finding of allFindings) {
   if (finding.kind !== "broken" && finding.kind !== "broken_fragment") continue;
   for (const [source] of finding.sources) {
-    if (typeof source === "number" && pages[source].health !== "dead") pages[source].health = "faulty";
+    if (typeof source === "number") pages[source].health = "faulty";
   }
 }
 

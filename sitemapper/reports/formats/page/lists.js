@@ -51,7 +51,7 @@ function showFindings() {
     const open = !groups.children.length;
     if (ofKind.length) groups.append(group(title, ofKind, findingItem, { id, advice, open }));
   }
-  if (!findings.length) groups.append(element("p", {}, "Nothing was found wrong."));
+  if (!findings.length) groups.append(element("p", {}, "No findings."));
 }
 
 function showChanges({ old, notes, lists }) {
