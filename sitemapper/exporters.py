@@ -1,6 +1,7 @@
 """Item exporters for the feeds."""
 
 from collections.abc import Mapping
+from io import RawIOBase
 from typing import IO, Any, Self
 
 from itemadapter import ItemAdapter
@@ -16,7 +17,7 @@ class LinesExporter(JsonLinesItemExporter):
 
     def export_item(self, item: Any) -> None:
         if type(item) is dict and self.fields_to_export is None:
-            self.file.write(f"{self.encoder.encode(item)}\n".encode(self.encoding or "utf-8"))
+            _write(self.file, f"{self.encoder.encode(item)}\n".encode(self.encoding or "utf-8"))
         else:
             super().export_item(item)
 
@@ -49,4 +50,11 @@ class SpreadsheetExporter(BaseItemExporter):
                 )
                 text = (BOM if encoding == "utf-8" else "") + self._lines.line(titles)
         text += self._lines.line(row.get(column) for column in self._columns)
-        self._file.write(text.encode(encoding, "replace"))
+        _write(self._file, text.encode(encoding, "replace"))
+
+
+def _write(file: IO[bytes], data: bytes) -> None:
+    """An unbuffered pipe takes only a part when a signal arrives."""
+    written = file.write(data)
+    while isinstance(file, RawIOBase) and (data := data[written or 0 :]):
+        written = file.write(data)

@@ -3,7 +3,7 @@
 from base64 import b64encode
 
 import pytest
-from support.server import Reply, redirect
+from support.server import Reply, html, redirect
 
 from sitemapper.web.scope import is_private
 
@@ -110,3 +110,16 @@ sys.addaudithook(note)
     site["/"] = Reply("<a href=/a>", headers={"Set-Cookie": "a=1"})
     lines = {line for line in project.crawl(site).err.splitlines() if line.startswith("SOCKET")}
     assert lines == {f"SOCKET socket.connect ('127.0.0.1', {site.host.partition(':')[2]})"}
+
+
+@pytest.mark.parametrize(
+    "login", ["me@corp.test:s3cret", "s3cret", "me:s3cret s3cret", "me:s3cret/x"]
+)
+def test_logins_as_people_type_them_are_never_printed(project, site, login):
+    site.fallback = html("/a")
+    for start, proxy in (
+        (f"http://{login}@shop.test/", site.host),
+        ("http://shop.test/", f"{login}@{site.host}"),
+    ):
+        result = project.crawl(start, code=None, CLOSESPIDER_PAGECOUNT=1, SITEMAPPER_PROXY=proxy)
+        assert "s3cret" not in result.err

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 from support.cli import read_lines, short
-from support.server import Reply, html
+from support.server import Reply, html, redirect
 
 KEYS = """url final_url depth status title links_found state error source redirects content_type
 bytes elapsed_ms fetched_at description canonical noindex h1 h2 h3 content_hash not_modified changed
@@ -102,6 +102,7 @@ def test_bodies_of_other_types_are_not_downloaded(project, site):
 def test_a_sites_own_rules(project, site, new_site):
     docs = new_site()
     docs.page("/ok/")
+    site.page("/ok/original")
     links = ("/ok/a?sort=1", "/ok/a?ref_x=2", "/ok/index.html", "/ok/secret", "/other", "/ok/copy")
     site.page("/", *links, f"{docs.url}/ok/", body='<a rel="nofollow" href="/ok/no">no</a>')
     site.page("/ok/copy", "/ok/behind", head='<link rel="canonical" href="/ok/original">')
@@ -128,3 +129,11 @@ def test_a_wildcard_admits_subdomains_and_nothing_else(project, site):
     site.page("http://shop.test/", *links)
     project.crawl("http://shop.test/", SITEMAPPER_PROXY=site.url, SITEMAPPER_HOSTS="*.shop.test")
     assert site.paths == ["http://shop.test/", "http://docs.shop.test/"]
+
+
+def test_a_canonical_that_is_no_page_does_not_hide_the_site(on_both, site):
+    site.page("/", "/a", head='<link rel="canonical" href="/index.html">')
+    site["/index.html"] = redirect("/")
+    site.page("/a", "/b", head='<link rel="canonical" href="/dead">')
+    on_both.crawl(site, SITEMAPPER_TRUST_CANONICAL=True)
+    assert on_both.pages["/b"]["depth"] == 2 and not on_both.skipped()

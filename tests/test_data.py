@@ -3,6 +3,8 @@
 import gzip
 import hashlib
 import json
+import select
+import signal
 import subprocess
 
 from support.cli import BIN, by_path, short, stable
@@ -13,7 +15,11 @@ from warcio.archiveiterator import ArchiveIterator
 def test_fields(project, site):
     site.page("/", "/item/1", body="<li>menu</li>")
     site.page("/item/1", body='<p class="price"> 5 € </p><li>a</li><li>b</li>')
-    tags = {"xpath": "//li/text()", "all": True, "urls": "/item/"}
+    tags = {
+        "xpath": "//li[not(has-class('x')) and (re:test(., 'a|b'))]/child::text()",
+        "all": True,
+        "urls": "/item/",
+    }
     result = project.crawl(site, SITEMAPPER_FIELDS={"price": "p.price::text", "tags": tags})
     assert [r["fields"] for r in project.records] == [
         {"price": None},
@@ -81,7 +87,7 @@ def warc_types(project):
 def test_the_archive_survives_kills_and_pruning_and_parses_again(on_both, site):
     site.etags = True
     site.tree(60, wait=0.01)
-    headers = {"Set-Cookie": "id=s3cret", "Content-Encoding": "gzip"}
+    headers = {"Set-Cookie": "id=s3cret", "Content-Encoding": "gzip", "Link": "</café>; rel=x"}
     site["/59"] = Reply(gzip.compress(html(title=59).encode()), headers=headers)
     start = f"http://me:s3cret@{site.host}/"
     on_both.crawl(start)
@@ -99,3 +105,12 @@ def test_the_archive_survives_kills_and_pruning_and_parses_again(on_both, site):
     again = on_both.run("reparse", SITEMAPPER_FIELDS={"name": "title::text"}).lines
     assert stable(again, "fields") == stable(on_both.records, "fields") and not site.log
     assert all(record["fields"] == {"name": record["title"]} for record in again)
+
+
+def test_ctrl_c_tears_no_record_in_a_full_pipe(project, site):
+    site.page("/", "/a", body="x" * 500_000)
+    project.env["PYTHONUNBUFFERED"] = "1"
+    crawl = project.begin(site, "-O", "-:jsonl", SITEMAPPER_EXTRAS="html")
+    select.select([crawl.stdout], [], [], 60)
+    crawl.send_signal(signal.SIGINT)
+    assert crawl.finish(3).lines[0]["html"] == site.routes["/"]

@@ -1,5 +1,6 @@
 """It is a Scrapy project: a user's rule, fingerprinter or pipeline changes the crawl."""
 
+import pytest
 from support.cli import read_lines
 from support.server import Reply, html
 
@@ -106,3 +107,10 @@ def test_scrapy_shell_tries_a_selector_and_leaves_the_feed_alone(project, site):
     assert result.out == "Tea\n" and "<title>Tea" in project.run("fetch", site.url).out
     assert {hit.headers["User-Agent"] for hit in site.log} == {"sitemapper/1.0.0"}
     assert (project.folder / "pages.jsonl").read_text() == "earlier\n"
+
+
+@pytest.mark.parametrize("method", ["__init__", "open_spider"])
+def test_a_pipeline_that_cannot_start_is_named(project, site, method):
+    project.write("own.py", f"class Bad:\n    def {method}(self): raise OSError('no database')")
+    result = project.begin(site, ITEM_PIPELINES={"own.Bad": 1}).finish(1, traceback=True)
+    assert "no database" in result.err and not site.log

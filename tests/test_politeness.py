@@ -93,3 +93,25 @@ def test_a_wait_past_the_cap_stops_the_host(project, site, status):
     site["/1"] = refusal(status, 86400)
     assert "86400" in project.crawl(site, code=3, SITEMAPPER_ON_429="wait").err
     assert site.paths == ["/", "/1"] and project.summary["left_in_queue"] == 3
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_requests_that_were_out_together_count_as_one_refusal(project, site, status):
+    site.tree(31, width=30, wait=0.3)
+    for n in range(1, 17):
+        site[f"/{n}"] = in_turn(Reply(status=status, headers={"Retry-After": 1}, wait=0.2), html())
+    project.crawl(site, SITEMAPPER_ON_429="wait", CONCURRENT_REQUESTS_PER_DOMAIN=30)
+    assert [record["status"] for record in project.records] == [200] * 31
+    assert site.gaps()[32] >= 0.25
+
+
+def test_retry_after_on_robots_txt_outlives_a_kill(project, site, new_site):
+    other = new_site()
+    other.tree(30, wait=0.05)
+    site["/robots.txt"] = refusal(after=100)
+    crawl = project.begin(f"{site.url} {other.url}")
+    other.wait_for(10)
+    crawl.kill()
+    crawl.wait()
+    project.crawl(f"{site.url} {other.url}", code=3)
+    assert len(site.log) == 1

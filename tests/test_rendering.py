@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.cli import need
-from support.server import Reply, html, wait_until
+from support.server import Reply, html, in_turn, wait_until
 
 APP = """
 fetch("/api").then(reply => reply.text()).then(text => {
@@ -79,6 +79,16 @@ def test_a_page_that_hangs_fails_and_the_crawl_goes_on(project, site):
     states = {path: page["state"] for path, page in project.pages.items()}
     assert states == {"/": "fetched", "/hangs": "failed", "/leaves": "fetched", "/there": "fetched"}
     assert project.pages["/hangs"]["error"].startswith("render:")
+
+
+def test_a_page_that_polls_moves_its_url_and_has_a_flaky_script(project, site):
+    script = (
+        "history.replaceState(0, '', '/en/'); setInterval(() => fetch('/tick?' + Date.now()), 400)"
+    )
+    site.page("/", "about", body='<script src="/app.js"></script>')
+    site["/app.js"] = in_turn(Reply(status=502), Reply(script, type="text/javascript"))
+    project.crawl(site, SITEMAPPER_RENDER="/$", DOWNLOAD_DELAY=0.5)
+    assert list(project.pages) == ["/", "/en/about"] and len(site.paths) < 25
 
 
 def descendants(pid):

@@ -42,18 +42,17 @@ class Scrapyd:
         form |= {"project": "sitemapper", "spider": "site"}
         return self.call("schedule.json", **form)["jobid"]
 
-    def result(self, job):
-        """The job's summary and records, once it has ended."""
+    def summary(self, job):
         wait_until(lambda: job in [done["id"] for done in self.call("listjobs.json")["finished"]])
-        log = (self.folder / f"logs/sitemapper/site/{job}.log").read_text()
-        assert "Traceback" not in log and "Summary:" in log
-        (summary,) = self.folder.glob(f"crawls/*/jobs/{job}.json")
-        feed = (
-            self.folder / f"items/sitemapper/site/{job}.jl"
-            if self.items_dir
-            else summary.with_suffix(".jsonl")
-        )
-        return json.loads(summary.read_text()), read_lines(feed)
+        assert "Traceback" not in (self.folder / f"logs/sitemapper/site/{job}.log").read_text()
+        (path,) = self.folder.glob(f"crawls/**/jobs/{job}.json")
+        return json.loads(path.read_text())
+
+    def result(self, job):
+        summary = self.summary(job)
+        own = f"crawls/{summary['site']}/jobs/{job}.jsonl"
+        feed = f"items/sitemapper/site/{job}.jl" if self.items_dir else own
+        return summary, read_lines(self.folder / feed)
 
 
 @pytest.fixture(params=["", "items"], ids=["without items_dir", "with items_dir"])
@@ -79,6 +78,8 @@ def test_jobs_run_side_by_side_and_a_cancelled_one_is_resumed(scrapyd, site, new
     assert (summary["site"], summary["outcome"], len(records)) == ("shop", "complete", 3)
 
     site.wait_for(6)
+    assert "already crawling" in scrapyd.summary(scrapyd.schedule(**job))["error"]
+    assert scrapyd.summary(scrapyd.schedule(target="none"))["outcome"] == "failed"
     scrapyd.call("cancel.json", project="sitemapper", job=first)
     summary, records = scrapyd.result(first)
     assert (summary["outcome"], len(records), len(site.log)) == ("interrupted", 4, 6)

@@ -4,7 +4,7 @@ import gzip
 import re
 
 import pytest
-from support.server import Reply
+from support.server import Reply, html, redirect
 
 from sitemapper.web.sitemaps import read_sitemap
 
@@ -21,6 +21,7 @@ FORMS = {
     "prefix": re.sub(rb"(</?)", rb"\1s:", PLAIN).replace(b">", b' xmlns:s="x">', 1),
     "image": PLAIN.replace(b"<loc>", b'<i:image xmlns:i="i"><i:loc>/i.png</i:loc></i:image><loc>'),
     "bare ampersand": PLAIN.replace(b"&amp;", b"&", 1),
+    "stray bytes": PLAIN.replace(b"<url>", b"<url><t>caf\xe9 \x0b &#0; a < b</t>", 1),
     "text": f"\ufeff{A}\r\n\r\n{B}",
     "rss": f"<rss><channel><link>/</link><item><link>{ESCAPED_A}</link></item>"
     f"<item><link><![CDATA[{B}]]></link></item></channel></rss>",
@@ -75,3 +76,27 @@ def test_a_sitemap_as_the_start(project, site):
     site.page("/a")
     project.crawl(f"{site.url}/sitemap.xml", CLOSESPIDER_PAGECOUNT=2)
     assert list(project.pages) == ["/a", "/b"] and project.summary["outcome"] == "complete"
+    site.sitemap()
+    project.crawl(f"{site.url}/sitemap.xml")
+    assert project.records == []
+
+
+def test_a_listed_page_past_the_depth_limit_is_followed_through_its_redirect(project, site):
+    site.sitemap("/deep")
+    site.page("/", "/a")
+    site.page("/a", "/deep")
+    site["/deep"] = redirect("/deep/")
+    site.page("/deep/")
+    project.crawl(site, SITEMAPPER_SITEMAPS=True, DEPTH_LIMIT=1)
+    assert project.pages["/deep"]["status"] == 200
+
+
+def test_depth_stays_true_when_listed_urls_redirect_to_the_www_twin(project, site):
+    site.fallback = lambda hit: (
+        html() if "www." in hit.path else redirect(hit.path.replace("//", "//www."))
+    )
+    site["http://shop.test/sitemap.xml"] = "http://shop.test/b"
+    site["http://www.shop.test/"] = Reply(html("/a"), wait=0.5)
+    site.page("http://www.shop.test/a", "/b")
+    project.crawl("http://shop.test/", SITEMAPPER_PROXY=site.url, SITEMAPPER_SITEMAPS=True)
+    assert project.pages["http://www.shop.test/b"]["depth"] == 2

@@ -63,3 +63,26 @@ def test_limits_can_be_set(on_both, site):
     assert len(on_both.records) == 8
     on_both.crawl(site, resume="yes", SITEMAPPER_TRAP_LIMITS={"urls_per_pattern": 0})
     assert len(on_both.records) == len(site.paths) == 30
+
+
+@pytest.mark.parametrize(
+    ("url", "source", "counts"),
+    [
+        ("/p?id=240001", "/list?page=60", False),
+        ("/p?id=240001", "/p?id=7", True),
+        ("/p/4567/2", "/list?page=60", False),
+        ("/p/7/reviews", "/p/7", False),
+        ("/l?cat=a&sort=b&pageNumber=3", "/l?cat=a&sort=b", False),
+        ("/?module=shop&view=product&sku=A1", "/?module=shop&view=product", False),
+        ("/l?cat=a&sort=b&n=31", "/l?cat=a&sort=b&n=30", True),
+        ("/l?a=1&type_a=or&b=1&type_b=or", "/l?a=1&type_a=or", True),
+        ("/l?a_id=1&b_id=1&c_id=1", "/l?a_id=1&b_id=1", True),
+        ("/2020/05/post?month=2484-03", "/2020/05/post?month=2484-02", True),
+        ("/events?date=06.2463", "/events?view=list&date=05.2463", True),
+    ],
+)
+def test_which_urls_look_self_made(url, source, counts):
+    clicks = 5 if url.startswith(("/l", "/?")) else 60
+    site = "http://a.test"
+    quotas = TrapLimits().quotas(site + url, site + source, clicks, barren=True, this_year=2026)
+    assert any(quota.limit_name == "urls_per_pattern" for quota in quotas) == counts

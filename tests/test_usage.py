@@ -19,9 +19,13 @@ from sitemapper.config.starturls import parse_start_url, read_start_file
         ({"SITEMAPPER_ALLOW": "("}, "SITEMAPPER_ALLOW"),
         ({"SITEMAPPER_ON_429": "wiat"}, "wait"),
         ({"SITEMAPPER_FIELDS": {"price": "p[["}}, "price"),
+        ({"SITEMAPPER_FIELDS": {"x": {"xpath": "//a[contain(@href, 'a')]"}}}, "contain"),
         ({"SITEMAPPER_TRAP_LIMITS": {"param": 1}}, "params"),
         ({"SITEMAPPER_RENDER": ".", "SITEMAPPER_BROWSER": "/none"}, "install"),
         ({"start_file": "missing.txt"}, "missing.txt"),
+        ({"CLOSESPIDER_TIMEOUT": "1h"}, "CLOSESPIDER_TIMEOUT"),
+        ({"FEED_EXPORT_ENCODING": "nope"}, "encoding"),
+        ({"SITEMAPPER_DROP_PARAMS": "[sid,ref]"}, "SITEMAPPER_DROP_PARAMS"),
         ({"target": "dmeo"}, "demo"),
         ({"resume": "maybe"}, "resume"),
     ],
@@ -66,6 +70,8 @@ def test_start_urls():
         "# mine\r\n\r\n  a.test  \r\nb.test/é,1\r\n",
         'Pages to check\nname,url\n"Shop, A",https://a.test/\nB,"https://b.test/é,1"\n',
         "name;url\nA\tshop;https://a.test/;1\nB;https://b.test/é,1;2",
+        "Site;Domain;URL\nA;x.test;https://a.test/\nB;y.test;https://b.test/é,1",
+        "https://a.test/;Hello, world\nhttps://b.test/é,1;a, b, c",
         "Address;Status\ra.test;200\rb.test/é,1;404",
         "1\thttps://a.test/\n2\thttps://b.test/é,1\n",
     ],
@@ -76,6 +82,28 @@ def test_start_files_as_people_save_them(tmp_path, text, encoding):
         ["https://a.test/", "https://b.test/%C3%A9,1"],
         [],
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "urls", "warnings"),
+    [
+        ("a.test,b.test", ["a.test/", "b.test/"], 0),
+        (
+            "https://a.test/Paris,_TX\nhttps://a.test/Rome,_GA",
+            ["a.test/Paris,_TX", "a.test/Rome,_GA"],
+            0,
+        ),
+        (
+            "https://a.test/x Home page\nhttps://a.test/my file.pdf # ours",
+            ["a.test/x", "a.test/my%20file.pdf"],
+            1,
+        ),
+    ],
+)
+def test_commas_and_spaces_in_a_plain_list(tmp_path, text, urls, warnings):
+    (tmp_path / "list").write_text(text)
+    found, said = read_start_file(tmp_path / "list")
+    assert found == [f"https://{url}" for url in urls] and len(said) == warnings
 
 
 def test_an_unusable_line_is_reported_with_its_number(project, site):

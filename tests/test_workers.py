@@ -85,6 +85,14 @@ def test_a_frozen_worker_neither_requests_nor_writes_for_a_host_it_has_lost(team
     assert len(site.paths) == len(set(site.paths)) + 1 and min(site.gaps()) >= 0.2
 
 
+def test_a_late_worker_gets_a_share_of_few_hosts(team, hosts):
+    sites, start = hosts(4, 500)
+    for number in ("", ".2", ".3"):
+        team.begin(start, DOWNLOAD_DELAY=0.2)
+        wait_until((team.folder / f"pages{number}.jsonl").exists)
+    assert all(len(site.paths) < 400 and min(site.gaps()) >= 0.2 for site in sites)
+
+
 def test_a_page_costs_a_few_rows_however_large_the_run(team, site, postgres):
     site.tree(600)
     for _ in range(2):

@@ -30,6 +30,9 @@ class _Stderr(logging.Handler):
 
 class Log:
     def __init__(self, settings: BaseSettings) -> None:
+        from sitemapper.config.values import Values
+
+        settings.set("LOG_ENABLED", Values(settings).flag("LOG_ENABLED"), "cmdline")
         self._verbose = bool(settings.getpriority("LOG_LEVEL"))
         given = settings["LOG_LEVEL"] if self._verbose else "INFO"
         level = given if isinstance(given, int) else logging.getLevelName(str(given).upper())

@@ -48,17 +48,22 @@ class Command(ScrapyCrawl):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         gc.disable()  # Until the spider opens: start-up makes many objects, and no garbage.
         from sitemapper.config.arguments import apply_target
+        from sitemapper.extensions.summary import write_failed_start
 
         assert self.settings is not None
+        log = None
         with exit_on_error():
-            if "target" in opts.spargs:
-                apply_target(opts.spargs["target"], self.settings)
-            log = Log(self.settings)
             try:
+                try:
+                    if "target" in opts.spargs:
+                        apply_target(opts.spargs["target"], self.settings)
+                finally:
+                    log = Log(self.settings)  # After the target, which may name the log's level.
                 self._crawl(args, opts.spargs, log)
             except SitemapperError as error:
-                if log.to_file:
+                if log and log.to_file:
                     logger.error("%s", error)
+                write_failed_start(opts.spargs, self.settings, error)
                 raise
 
     def _crawl(self, args: list[str], arguments: dict[str, str], log: Log) -> None:
@@ -74,7 +79,10 @@ class Command(ScrapyCrawl):
         process.start(install_signal_handlers=False)
 
         if error := crawl.exception():
-            raise error if isinstance(error, SitemapperError) else SystemExit(1)
+            if isinstance(error, SitemapperError):
+                raise error
+            logger.error("The crawl could not start.", exc_info=error)  # As a rule, a user's code.
+            raise SitemapperError(f"The crawl could not start: {error!r}.")
         if session := _session_of(crawler):
             self.exitcode = _EXIT_CODES.get(session.outcome, 1)
             if session.error:

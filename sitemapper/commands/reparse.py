@@ -16,16 +16,15 @@ class Command(StoreCommand):
         parser.add_argument("--format", choices=TABLE_FORMATS, help="default: by -o, else jsonl")
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.config.arguments import apply_target
+        from sitemapper.config.arguments import apply_target, target_of
         from sitemapper.config.options import Options
-        from sitemapper.config.values import Values
         from sitemapper.crawl.reparse import Reparser
         from sitemapper.reports.exports import record_table
         from sitemapper.store.sites import RunStore
 
         assert self.settings is not None
-        if self.site in Values(self.settings).mapping("SITEMAPPER_TARGETS"):
-            apply_target(self.site, self.settings)
+        if target := target_of(self.site, self.settings):
+            apply_target(target, self.settings)
         options, run = Options.read(self.settings), self.chosen_run(opts.run)
         if not run.settings["SITEMAPPER_ARCHIVE"]:
             raise SitemapperError(

@@ -94,6 +94,14 @@ def apply_target(name: str, settings: BaseSettings) -> dict[str, Any]:
     return arguments
 
 
+def target_of(site: str, settings: BaseSettings) -> str | None:
+    """The target whose runs are stored under this name."""
+    for name, target in Values(settings).mapping("SITEMAPPER_TARGETS").items():
+        if isinstance(target, Mapping) and folder_name(str(target.get("site") or name)) == site:
+            return name
+    return None
+
+
 def _meant(name: str, value: object) -> str:
     for pattern, option in _MEANT.items():
         if re.fullmatch(pattern, name, re.IGNORECASE):
@@ -110,6 +118,11 @@ def _start_urls(start: object, start_file: object) -> tuple[list[str], list[str]
     warnings: list[str] = []
     for word in map(str, words):
         url = parse_start_url(word)
+        if url is None and "@" in str(start):
+            raise UsageError(
+                "start has something that is not an http or https URL. "
+                "In a password, percent-encode any space and any / ? # %."
+            )
         if url is None:
             raise UsageError(f"start: {word!r} is not an http or https URL.")
         urls.append(url)

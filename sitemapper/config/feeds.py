@@ -1,5 +1,6 @@
 """Which feeds a crawl writes, and whether it can."""
 
+import codecs
 import os
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -26,6 +27,7 @@ def choose_feeds(settings: BaseSettings, arguments: Arguments, folder: Path) -> 
             raise UsageError(f'FEEDS: {uri!r} needs options, such as {{"format": "jsonlines"}}.')
         feeds[uri] = {"format": Path(uri).suffix.removeprefix("."), **options}
         one_of("The feed format", feeds[uri]["format"], settings.getwithbase("FEED_EXPORTERS"))
+        _check_encoding(feeds[uri].get("encoding") or settings["FEED_EXPORT_ENCODING"] or "utf-8")
         if not path_of(uri):
             one_of("The feed storage", urlsplit(uri).scheme, settings.getwithbase("FEED_STORAGES"))
         elif arguments.job and arguments.job in uri:
@@ -40,6 +42,13 @@ def choose_feeds(settings: BaseSettings, arguments: Arguments, folder: Path) -> 
     if arguments.target:
         return {f"{folder_name(arguments.target)}.jsonl": feeds[_DEFAULT]}
     return feeds
+
+
+def _check_encoding(name: object) -> None:
+    try:
+        codecs.lookup(str(name))
+    except LookupError:
+        raise UsageError(f"The feed's encoding {name!r} is unknown. Use utf-8.") from None
 
 
 def path_of(uri: str) -> Path | None:

@@ -1,6 +1,7 @@
 """The command that continues a run, for the closing summary."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -9,6 +10,9 @@ from pathlib import Path
 
 from sitemapper.config.arguments import Arguments
 from sitemapper.web.text import without_passwords
+
+# The password in these may hold a space.
+_ONE_URL = re.compile(r"(SITEMAPPER_(?:PROXY|STORE)=(?:\w+://)?).*@")
 
 
 def program_name() -> str:
@@ -25,7 +29,7 @@ def rerun_command(arguments: Arguments, settings: Sequence[str]) -> str:
         if word.startswith(replaced) and words[-1:] in (["-a"], ["-s"], ["--set"]):
             words.pop()
         elif word != "crawl" or words:
-            words.append(without_passwords(word))
+            words.append(without_passwords(_ONE_URL.sub(r"\1***@", word)))
     words += ["-a", "resume=yes"]
     for setting in settings:
         words += ["-s", setting]

@@ -15,9 +15,11 @@ _BARE_HOST = re.compile(
     r"(?:(?:[\w-]+\.)+[^\W\d_][\w-]+|localhost|\d+(?:\.\d+){3}|\[[\da-f:]+\])(?::\d+)?(?:[/?#].*)?",
     re.IGNORECASE,
 )
-_URL_HEADING = re.compile(
-    r"(?:start|page|full)?[ _-]?(?:urls?|address(?:es)?|links?|loc|(?:web)?sites?|domains?)", re.I
-)
+_URL_HEADINGS = [
+    re.compile(rf"(?:start|page|full)?[ _-]?(?:{words})", re.IGNORECASE)
+    for words in ("urls?", "address(?:es)?|links?|loc", "websites?|domains?", "sites?")
+]
+_LABELLED = re.compile(r"(https?://\S+) +([^#/.=\s][^#/.=]*)", re.IGNORECASE)
 _URL_WITH_VALUES = re.compile(r"[^\s,;|]+[?;][^\s,;|]*=\S*")
 _PADDING = " \t\xa0\u200b\ufeff\x1a'\"<>\u201c\u201d\u2018\u2019"
 
@@ -41,8 +43,11 @@ def read_start_file(path: Path) -> tuple[list[str], list[str]]:
     column: int | None = None
     for number, line in lines:
         cells = _cells(line, delimiter)
+        if len(cells) == 1 and (labelled := _LABELLED.fullmatch(cells[0])):
+            cells = [labelled[1]]
+            warnings.append(f"{path}, line {number}: took {labelled[2][:100]!r} for a note.")
         found = _urls_in(cells[column : column + 1] if column is not None else cells)
-        headings = [i for i, cell in enumerate(cells) if _URL_HEADING.fullmatch(cell)]
+        headings = [i for h in _URL_HEADINGS for i, cell in enumerate(cells) if h.fullmatch(cell)]
         if found:
             urls += found
         elif headings and not urls:
@@ -73,8 +78,13 @@ def _decode(path: Path) -> str:
 
 def _delimiter(lines: list[str]) -> str | None:
     """None for tabs, and for a plain list, in which a comma or semicolon is part of its URL."""
-    outside_quotes = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    mark = max("\t,;|", key=lambda mark: sum(mark in line.strip() for line in outside_quotes))
+    outside_quotes = [re.sub(r'"[^"]*"|,_', "", line).strip() for line in lines]
+
+    def evidence(mark: str) -> tuple[int, int]:
+        counts = [line.count(mark) for line in outside_quotes if mark in line]
+        return len(counts), -len(set(counts))
+
+    mark = max("\t,;|", key=evidence)
     marked = [line for line in outside_quotes if mark in line]
     if mark == "\t" or 2 * len(marked) <= len(lines):
         return None
@@ -91,7 +101,7 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
 
 
 def _urls_in(cells: list[str]) -> list[str]:
-    """The URLs with a scheme or, if there are none, the first cell that looks like a host."""
+    """The URLs with a scheme or, with none, a row of hosts or the first host among other cells."""
     words = [
         word.strip(_PADDING).rstrip(",;")
         for cell in cells
@@ -99,5 +109,6 @@ def _urls_in(cells: list[str]) -> list[str]:
     ]
     words = [word.strip() for word in words]
     explicit = [word for word in words if _EXPLICIT.match(word)]
-    chosen = explicit or [word for word in words if _BARE_HOST.fullmatch(word)][:1]
+    hosts = [word for word in words if _BARE_HOST.fullmatch(word)]
+    chosen = explicit or (hosts if hosts == words else hosts[:1])
     return [url for word in chosen if (url := parse_start_url(word))]

@@ -90,7 +90,7 @@ class Values:
 
     def names(self, name: str) -> tuple[str, ...]:
         items = self.items(name)
-        if not all(isinstance(item, str) and not item.startswith("{") for item in items):
+        if not all(isinstance(item, str) and not item.startswith(("{", "[")) for item in items):
             raise UsageError(f"{name} must be a list of names, not {items!r}.")
         return tuple(filter(None, (word.strip() for item in items for word in item.split(","))))
 

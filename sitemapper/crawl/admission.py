@@ -1,6 +1,5 @@
 """The one step that every URL passes: it becomes a row, queued or skipped with its reason."""
 
-import mimetypes
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -8,6 +7,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from sitemapper.config.options import Options
+from sitemapper.crawl.downloads import may_be_of
 from sitemapper.store.rows import (
     CHECKS,
     NO_RULE,
@@ -24,7 +24,7 @@ from sitemapper.store.rows import (
 from sitemapper.store.sites import RunStore
 from sitemapper.web.links import PAGE_ELEMENTS
 from sitemapper.web.scope import Scope
-from sitemapper.web.traps import CHAIN_CLICKS, pattern_of
+from sitemapper.web.traps import CHAIN_CLICKS, is_barren
 from sitemapper.web.urls import Url, host_of
 
 SITEMAP_NESTING = 5
@@ -32,6 +32,7 @@ SITEMAP_NESTING = 5
 _MOST_KNOWN = 300_000
 _NEVER = 2 * UNFOLLOWED
 _SITEMAP_KEYS = 0x5173_3A90_5173_3A90
+_UNREADABLE = (Reason.ROBOTS, Reason.TRAP)
 _ADMITTED_BEFORE = (None, Reason.CEILING, Reason.ROBOTS, Reason.STOPPED_HOST)
 
 Refusal = tuple[Reason | None, str | None]
@@ -87,6 +88,11 @@ class Admission:
             # A page that turns out to be nearer brings what lies behind it nearer too.
             for row in self._admit(batches.popleft()):
                 batches.append(list(self._offers_behind(row)))
+
+    def follow_lone_copies(self) -> None:
+        """Offers the links of the pages whose trusted canonical has turned out to be no page."""
+        for row in self._store.urls.copies_without_original():
+            self.offer_page(row)
 
     def reconsider(self, *hosts: str) -> None:
         """Places the rows of these hosts, or of all, again under new limits or a new scope."""
@@ -148,12 +154,9 @@ class Admission:
         if not url or not key or key == row.key or host_of(url) not in self._scope:
             return None
         original = self._store.urls.get(key)
-        if original and original.state == State.DONE:
-            is_page = original.document is not None
-            if (
-                not is_page
-                or self._store.pages.document(original.document).canonical_key == row.key
-            ):
+        if original and (original.state == State.DONE or original.reason in _UNREADABLE):
+            points_back = self._store.pages.document(original.document).canonical_key == row.key
+            if original.document is None or points_back:
                 return None
         crawlable = self._scope.allows(url) and not self._scope.denies(url)
         return Url(url, url, host_of(url), key) if crawlable else None
@@ -179,7 +182,7 @@ class Admission:
             if _merge(row, offer) and url.key not in new:
                 changed[url.key] = row
 
-        barren = self._is_barren(new.values())
+        barren = self._is_barren((*new.values(), *changed.values()))
         for row in (*new.values(), *changed.values()):
             self._place(row, barren=barren)
         self._store.urls.insert(list(new.values()))
@@ -188,7 +191,7 @@ class Admission:
 
     def _is_barren(self, new: Iterable[UrlRow]) -> bool:
         far = (r for r in new if r.level % UNLINKED > CHAIN_CLICKS and r.host in self._scope)
-        return len({pattern_of(row.url) for row in far}) == 1
+        return is_barren([row.url for row in far])
 
     def _place(self, row: UrlRow, *, barren: bool) -> None:
         settled = row.state == State.DONE or row.chain or row.counted
@@ -258,7 +261,7 @@ class Admission:
                 self._quotas[key] = self._store.urls.quota_used(key)
             if self._quotas[key] + self._used[key] >= quota.most:
                 return Reason.TRAP, quota.limit_name
-            keys.append(key)
+            keys += [key] * quota.adds
         self._used.update(keys)
         return None, None
 
@@ -267,10 +270,7 @@ class Admission:
             return self._options.check_assets and self._options.check_external
         if self._options.check_assets:
             return True
-        guess = mimetypes.guess_type(url.partition("?")[0])[0]
-        return bool(self._options.download_types) and (
-            guess is None or self._options.downloads(guess)
-        )
+        return may_be_of(url, self._options.download_types)
 
     def _checks_asset(self, row: UrlRow) -> bool:
         redirected_check = row.level == CHECKS and row.via == Via.REDIRECT

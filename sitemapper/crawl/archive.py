@@ -6,7 +6,9 @@ from contextlib import suppress
 from http.client import responses
 from io import BytesIO
 from pathlib import Path
+from string import punctuation
 from typing import Any, NamedTuple
+from urllib.parse import quote
 from uuid import uuid4
 
 from warcio.archiveiterator import ArchiveIterator
@@ -116,7 +118,7 @@ class Archive:
 
 def _http_headers(answer: Answer, length: int) -> StatusAndHeaders:
     lines = [
-        (name, line)
+        (name, quote(line, punctuation + " \t"))  # warcio fails on some non-ASCII values.
         for name, value in without_secrets(answer.headers).items()
         if name not in _OF_THE_WIRE
         for line in value.split("\n")

@@ -7,8 +7,11 @@ from sitemapper.config.options import Options
 from sitemapper.crawl.hosts import Host, Hosts
 from sitemapper.crawl.tasks import Task
 from sitemapper.crawl.workers import Solo
-from sitemapper.store.rows import Kind
+from sitemapper.store.rows import UNLINKED, Kind
 from sitemapper.store.sites import RunStore
+from sitemapper.web.scope import twin_of
+
+_TWIN_SECONDS = 0.5
 
 
 class Frontier:
@@ -74,11 +77,20 @@ class Frontier:
             return None
         if row.kind == Kind.PAGE and self._is_beyond_ceiling(host):
             return None
+        if row.kind == Kind.PAGE and row.level >= UNLINKED and self._twin_has_linked_pages(host):
+            self.wake(host, now + _TWIN_SECONDS)
+            return None
         self._hosts.stop_if_held(host)
         at = max(host.ready_at, row.due_at)
         if at > now and not host.stopped:
             self.wake(host, at)
         return Task.of(row) if at <= now else None
+
+    def _twin_has_linked_pages(self, host: Host) -> bool:
+        """A sitemap's URLs may redirect there, and would take those pages without their depth."""
+        twin = twin_of(host.name)
+        rows = self._store.urls.first_queued(twin, 1)
+        return bool(rows) and rows[0].level < UNLINKED and not self._hosts[twin].stopped
 
     def _is_beyond_ceiling(self, host: Host) -> bool:
         """Spares a new host the request for robots.txt when no page of it can follow."""

@@ -46,17 +46,21 @@ class Opening:
 
 def claim_feeds(feeds: Feeds, folder: Path) -> tuple[Feeds, str, sqlite3.Connection]:
     """Feeds that no other worker on this machine writes, a name for them, and their lock."""
-    try:
-        (folder / "locks").mkdir(parents=True, exist_ok=True)
-        for number in count(1):
-            own = {numbered(uri, number): options for uri, options in feeds.items()}
-            paths = [str((path_of(uri) or Path(f"{number}")).absolute()) for uri in own]
-            name = f"{socket.gethostname()}:{paths or number}"
-            name = sha256(name.encode(errors="replace")).hexdigest()[:12]
-            if lock := take_lock(folder / "locks" / name):
-                return own, name, lock
-    except (OSError, sqlite3.Error) as error:
-        raise SitemapperError(f"Cannot write in {folder}: {error}.") from None
+    for number in count(1):
+        own = {numbered(uri, number): options for uri, options in feeds.items()}
+        paths = (path for path in map(path_of, own) if path and "%(" not in str(path))
+        first = next(
+            (p for p in paths if p.is_file() or not p.exists()), folder / f"worker{number}"
+        )
+        path = first.absolute().with_name(f".{first.name}.lock")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lock = take_lock(path)
+        except (OSError, sqlite3.Error) as error:
+            raise SitemapperError(f"Cannot write {path}: {error}.") from None
+        if lock:
+            name = f"{socket.gethostname()}:{path}".encode(errors="replace")
+            return own, sha256(name).hexdigest()[:12], lock
     raise AssertionError
 
 

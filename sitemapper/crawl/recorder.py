@@ -1,5 +1,6 @@
 """What becomes of a task's row: a retry, the next hop, a skip, or its end and its record."""
 
+import logging
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from sitemapper.crawl.pagewriter import PageWriter, link_rows
 from sitemapper.crawl.redirects import Redirects
 from sitemapper.crawl.tasks import NOT_DUE, SITEMAP, UNREAD, Answer, Refused, Task
 from sitemapper.crawl.workers import Solo
+from sitemapper.errors import SitemapperError
 from sitemapper.items import PageState, Record
 from sitemapper.store.files import SavedFile
 from sitemapper.store.rows import Attempt, Kind, Reason, State, UrlRow
@@ -28,6 +30,8 @@ from sitemapper.web.urls import Url
 
 if TYPE_CHECKING:
     from sitemapper.crawl.archive import Archive
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -52,7 +56,20 @@ class Recorder:
     pages: PageWriter
     archive: "Archive | None"
 
-    def answered(self, task: Task, answer: Answer) -> Record | None:
+    def record(self, task: Task, outcome: Answer | Refused) -> Record | None:
+        try:
+            if isinstance(outcome, Refused):
+                return self._change(task, lambda row: self._refused(row, task, outcome))
+            return self._store_answer(task, outcome)
+        except SitemapperError:
+            raise
+        except Exception as error:
+            # A row that stayed queued would be requested again for ever.
+            logger.exception("Cannot store %s", task.url.canonical)
+            failure = FetchError(Code.BODY, repr(error), final=True)
+            return self._store_answer(task, Answer(error=failure))
+
+    def _store_answer(self, task: Task, answer: Answer) -> Record | None:
         kept = self._keep(task, answer)
         archived = self.archive if kept.copy and NOT_DUE not in answer.flags else None
 
@@ -65,9 +82,6 @@ class Recorder:
         if archived:
             archived.commit()
         return record
-
-    def refused(self, task: Task, refusal: Refused) -> Record | None:
-        return self._change(task, lambda row: self._refused(row, task, refusal))
 
     def _change(self, task: Task, change: Callable[[UrlRow], Record | None]) -> Record | None:
         """Changes nothing if the host's lease is lost, or the row has moved on."""
@@ -179,6 +193,7 @@ class Recorder:
         last.status, last.error = answer.status, page.error
         if kept.file:
             self.store.files.add(task.url.key, kept.file)
+            self.store.files.add(row.key, kept.file._replace(url=row.url))
 
         sitemap = read_sitemap(answer.body) if answer.ok and SITEMAP in answer.flags else None
         if sitemap and row.kind == Kind.PAGE:

@@ -7,10 +7,10 @@ from sitemapper.config.options import Options
 from sitemapper.crawl.admission import Admission, Offer, as_sitemap
 from sitemapper.crawl.tasks import Answer, Task
 from sitemapper.store.database import to_json
-from sitemapper.store.rows import CHECKS, Hop, Kind, State, UrlRow, Via
+from sitemapper.store.rows import CHECKS, Hop, Kind, Reason, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Code, FetchError
-from sitemapper.web.scope import Scope, are_twins
+from sitemapper.web.scope import Scope, twin_of
 from sitemapper.web.urls import Resolver, Url, bare, host_of, resolve
 
 logger = logging.getLogger(__name__)
@@ -70,13 +70,15 @@ class Redirects:
 
     def _claim(self, row: UrlRow, task: Task, target: Url) -> bool:
         """Takes the target for this row, unless it has a turn of its own or is refused."""
-        if row.level == 0 and are_twins(task.url.host, target.host):
+        if row.level == 0 and target.host == twin_of(task.url.host):
             self._adopt(target.host)
         before = self._store.urls.get(target.key, lock=True)
         is_check = row.kind not in (Kind.PAGE, Kind.SITEMAP)
         level = CHECKS if is_check else row.level
         self._admission.offer([Offer(target, Via.REDIRECT, level, row.source, row.rule)])
         after = self._store.urls.get(target.key)
+        if after and after.reason == Reason.TOO_DEEP and row.kind == Kind.PAGE:
+            after.state, after.reason = State.QUEUED, None  # A sitemap let the row past the limit.
         if after is None or after.state != State.QUEUED or not (is_check or after.kind == row.kind):
             return False
         if before and before.state == State.QUEUED and before.kind == after.kind:

@@ -34,7 +34,7 @@ class Reparser:
         copy = read_copy(self._folder, page.archive)
         if copy is None:
             return None
-        page.headers = stored_headers(copy.headers)
+        page.headers = page.headers or stored_headers(copy.headers)
         with suppress(FetchError):
             if page.document:
                 document = self._parser.parse(copy.body, copy.url, copy.headers)

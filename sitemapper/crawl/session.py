@@ -133,6 +133,11 @@ class Session:
             return True
         if self.worker.others_have_work():
             return True
+        if self.options.trust_canonical:
+            self.ledger.commit(self._admission.follow_lone_copies)
+            if self._admission.hosts_with_work:
+                self.wake_engine()
+                return True
         if not self._rechecked:
             self._rechecked = True
             self.store.db.analyze()

@@ -29,6 +29,7 @@ _COMPONENTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES",
 def open_session(crawler: Crawler, arguments: Arguments, *, may_carry_over: bool) -> Session:
     settings = crawler.settings
     options = Options.read(settings)
+    Values(settings).number("CLOSESPIDER_TIMEOUT")
     _keep_wiring(settings)
     _check_components(settings)
     if options.render:

@@ -44,6 +44,10 @@ class Postponed(IgnoreRequest):
     """The request was not sent, and its URL stays queued."""
 
 
+class HostTaken(Postponed):
+    """Another worker keeps the host, perhaps while it waits for one of ours."""
+
+
 class Refused(IgnoreRequest):
     """The request is not to be sent."""
 

@@ -1,7 +1,7 @@
 """Which hosts are this process's: all of them, or on PostgreSQL those that it has leased."""
 
-import math
 import time
+from collections import Counter
 
 from sitemapper.crawl.hosts import Host, Hosts
 from sitemapper.store.hosts import Workers
@@ -31,9 +31,8 @@ class Solo:
         return True
 
     def confirm(self, host: Host) -> bool:
-        """Inside the transaction of an outcome: whether the host is still ours. Stores what its
-        next owner could not assume."""
-        return not host.held_until or self._store.hosts.save_pace(host.name, host.pace, None)
+        """Inside the transaction of an outcome: whether the host is still ours."""
+        return True
 
     def renew(self) -> list[str]:
         """Returns the hosts to which other workers may have added work."""
@@ -100,7 +99,11 @@ class TeamMember(Solo):
         free = with_work.difference(lease.host for lease in leases)
         needed = {host.name for host in self._hosts if host.waiting}
 
-        share = math.ceil(len(with_work) / len(self._workers.alive()))
+        alive = self._workers.alive()
+        counts = Counter(lease.owner for lease in leases if lease.host in with_work)
+        least, rest = divmod(len(with_work), len(alive))
+        one_lacks = any(counts[worker] < least for worker in alive if worker != self._id)
+        share = least + 1 if rest and not one_lacks else least
         held.update(self._workers.claim(self._id, free, share - len(held & with_work)))
         held.update(self._workers.claim(self._id, needed - held, len(needed)))
         for name in sorted(needed - held):

@@ -27,6 +27,11 @@ QUIET_SECONDS = 0.5
 LONGEST_SETTLING = 5
 
 _STEP = 0.05
+# After history.replaceState, the page's links are relative to another URL than ours.
+_KEEP_BASE = """url => {
+  if (document.baseURI.split("#")[0] === url) return;
+  document.head?.prepend(Object.assign(document.createElement("base"), {href: document.baseURI}));
+}"""
 _FLAGS = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
@@ -84,7 +89,10 @@ class Browser:
             "playwright_context": context,
             "playwright_context_kwargs": {**options, "accept_downloads": False},
             "playwright_page_init_callback": prepare,
-            "playwright_page_methods": [PageMethod(lambda page: self._settle(load))],
+            "playwright_page_methods": [
+                PageMethod(lambda page: self._settle(load)),
+                PageMethod("evaluate", _KEEP_BASE, load.url),
+            ],
         }
         rendered = await self._handler.download_request(Request(load.url, meta=meta))
         return str(rendered.text)

@@ -1,5 +1,8 @@
 """What a page asks for in the browser goes through Scrapy's downloader, and so obeys its rules."""
 
+import asyncio
+import random
+import time
 from contextlib import suppress
 
 from playwright.async_api import Error as BrowserError
@@ -9,12 +12,14 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from sitemapper.crawl.session import Session
-from sitemapper.crawl.tasks import Postponed, Want, headers_of, plain_request
+from sitemapper.crawl.tasks import HostTaken, Postponed, Want, headers_of, plain_request
 from sitemapper.web.failures import FetchError
 from sitemapper.web.headers import REDIRECTS, without_secrets
+from sitemapper.web.timing import backoff
 from sitemapper.web.urls import bare, host_of, resolve
 
 MAX_REQUESTS = 200
+POLLING_SECONDS = 5
 
 _CACHE_BYTES = 32 * 2**20
 _SHARED_TYPES = ("script", "stylesheet")
@@ -41,12 +46,13 @@ class PageLoad:
         self._cache = cache
         self._html: bytes | None = html
         self._own = Cache()
+        self._first_asked: dict[str, float] = {}
         self.url = url
         self.page: Page | None = None
         self.requests = self.pending = 0
         self.over = False
         self.postponed = False
-        """The page's host was stopped, so what the browser has is not the whole page."""
+        """A host was stopped or taken, so what the browser has is not the whole page."""
 
     async def serve(self, route: Route) -> None:
         request = route.request
@@ -68,7 +74,7 @@ class PageLoad:
         cache = self._cache if request.resource_type in _SHARED_TYPES else self._own
         if url in cache:
             return cache[url]
-        if self.requests >= MAX_REQUESTS:
+        if self.requests >= MAX_REQUESTS or self._is_polling(url):
             return None
         self.requests += 1
         self.pending += 1
@@ -80,6 +86,10 @@ class PageLoad:
         if response and response.status == 200:
             cache.keep(url, response)
         return response
+
+    def _is_polling(self, url: str) -> bool:
+        now = time.monotonic()
+        return now > self._first_asked.setdefault(url.partition("?")[0], now) + POLLING_SECONDS
 
     async def _follow(self, url: str, headers: dict[str, str]) -> Response | None:
         for _ in range(self._session.options.max_redirects + 1):
@@ -93,19 +103,30 @@ class PageLoad:
         return None
 
     async def _download(self, url: str, headers: dict[str, str]) -> Response | None:
-        """Asks again for as long as the host is only paused."""
-        session = self._session
+        """Asks again for as long as the host is only paused, and retries the page's own host."""
+        session, tries = self._session, 0
         host = session.hosts[host_of(url)]
+        is_own = host.name == host_of(self.url)
         while not (self.over or session.stopping or host.stopped):
             request = plain_request(url, Want.ALL)
             request.headers.update(headers)
+            response: Response | None = None
             try:
                 response = await self._crawler.engine.download_async(request)
+            except HostTaken:
+                self.postponed = True
+                return None
             except Postponed:
                 continue
-            except (IgnoreRequest, FetchError):
-                return None
-            if response.status != 429:
+            except (IgnoreRequest, FetchError) as error:
+                may_pass = isinstance(error, FetchError) and not error.final
+            else:
+                if response.status == 429:
+                    continue
+                may_pass = response.status >= 500
+            tries += 1
+            if not (may_pass and is_own and tries <= session.options.retries):
                 return response
-        self.postponed |= host.name == host_of(self.url)
+            await asyncio.sleep(backoff(tries, random.random()))
+        self.postponed |= is_own
         return None

@@ -14,6 +14,7 @@ from sitemapper.config.feeds import path_of
 from sitemapper.crawl.opening import Entry
 from sitemapper.crawl.session import Session
 from sitemapper.errors import SitemapperError
+from sitemapper.store.figures import Figures
 from sitemapper.web.text import without_passwords
 
 _LINE_FORMATS = ("jsonlines", "jsonl", "jl", "csv")
@@ -29,8 +30,6 @@ class ResumingFeedExporter(FeedExporter):
         self._session = session = Session.of(self.crawler)
         super().open_spider(spider)
         for slot in self.slots:
-            # A crawl that gets no page leaves the last one's feed alone.
-            slot.store_empty = False
             if not _is_overwritten(slot) and _has_lines(slot) and (path := path_of(slot.uri)):
                 with suppress(OSError):
                     _end_last_line(path)
@@ -56,8 +55,13 @@ class ResumingFeedExporter(FeedExporter):
             self._fail(error)
 
     async def close_spider(self, spider: Spider) -> None:
+        # A crawl that does not reach the site leaves the last one's feed alone.
+        store, reached = self._session.store, False
+        with self._session.stop_on_error():
+            reached = Figures(store.db, store.run).reached_a_start()
         try:
             for slot in self.slots:
+                slot.store_empty &= reached and not self._session.error
                 slot.finish_exporting()
                 if slot.file and "postprocessing" not in slot.feed_options:
                     slot.file.flush()

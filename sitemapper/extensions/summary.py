@@ -3,17 +3,21 @@
 import json
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
 
+from sitemapper.config.arguments import Arguments
 from sitemapper.config.rerun import rerun_command
 from sitemapper.crawl.session import Session
 from sitemapper.errors import SitemapperError
 from sitemapper.reports.closing import closing_lines
 from sitemapper.reports.summary import summarize
+from sitemapper.store.location import folder_name
 from sitemapper.store.rows import Outcome
 from sitemapper.web.text import without_passwords
 from sitemapper.web.timing import iso
@@ -65,25 +69,46 @@ class Summary:
 
     def _output(self) -> list[str]:
         feeds = [uri.replace("stdout:", "standard output") for uri in self._session.feeds]
-        return [without_passwords(", ".join(feeds)), str(self._session.folder / "summary.json")]
+        return [without_passwords(", ".join(feeds)), str(self._paths()[-1])]
 
     def _rerun(self, *changes: str) -> str:
         return rerun_command(self._session.arguments, changes)
 
+    def _paths(self) -> list[Path]:
+        folder, job = self._session.folder, self._session.arguments.job
+        return [folder / "summary.json", *([_job_file(folder, job)] if job else [])]
+
     def _write(self, summary: dict[str, Any]) -> None:
         session = self._session
-        paths = [session.folder / "summary.json"]
-        if session.arguments.job:
-            paths.append(session.folder / "jobs" / f"{session.arguments.job}.json")
-        for path in paths:
+        for path in self._paths():
             try:
-                _replace(path, json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
+                _replace(path, summary)
             except OSError as error:
                 failure = SitemapperError(f"Cannot write {path}: {error.strerror}.")
                 session.error, session.outcome = session.error or failure, Outcome.FAILED
 
 
-def _replace(path: Path, text: str) -> None:
+def write_failed_start(given: dict[str, str], settings: BaseSettings, error: Exception) -> None:
+    """scrapyd shows no exit code, so a job that never opened a run leaves a summary too."""
+    if not given.get("_job"):
+        return
+    site = None
+    with suppress(SitemapperError):
+        site = Arguments.read(given, settings).site
+    folder = Path(str(settings["SITEMAPPER_DIR"])).expanduser() / (site or "")
+    path = _job_file(folder, folder_name(given["_job"]))
+    summary = {"site": site, "run": None, "outcome": str(Outcome.FAILED)}
+    with suppress(OSError):
+        if not path.exists():
+            _replace(path, summary | {"error": without_passwords(str(error))})
+
+
+def _job_file(folder: Path, job: str) -> Path:
+    return folder / "jobs" / f"{job}.json"
+
+
+def _replace(path: Path, summary: dict[str, Any]) -> None:
+    text = json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(f".{os.getpid()}")
     try:

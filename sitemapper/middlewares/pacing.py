@@ -1,17 +1,21 @@
 """The rest between a response and the next request to its host."""
 
+import random
+
 from scrapy import Request
 from scrapy.http import Response
 
 from sitemapper.crawl.hosts import Host
-from sitemapper.crawl.tasks import TASK, Postponed
+from sitemapper.crawl.tasks import TASK, WANT, HostTaken, Postponed, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.timing import FAILURES_TO_STOP
 from sitemapper.web.urls import bare, host_of
 
 _TURN = "_sitemapper_turn"
-_LONGEST_BORROWING = 60
+_ROBOTS_PATIENCE = 60
+# Of two workers whose pages wait for each other's hosts, one gives up first.
+_BROWSER_PATIENCE = (3, 12)
 _HOST_FAULTS = (Code.DNS, Code.CONNECTION, Code.TLS, Code.TIMEOUT, Code.BODY, Code.HTTP)
 
 
@@ -26,17 +30,18 @@ class PacingMiddleware(SessionMiddleware):
         host = self.session.hosts[host_of(bare(request.url))]
         host.waiting += 1
         try:
-            await self._wait_for_turn(host, is_task=TASK in request.meta)
+            await self._wait_for_turn(host, request)
         finally:
             host.waiting -= 1
         host.active += 1
         host.contacted = True
-        request.meta[_TURN] = host
+        request.meta[_TURN] = host, host.strain.setbacks
         request.meta["download_slot"] = host.name
 
-    async def _wait_for_turn(self, host: Host, *, is_task: bool) -> None:
-        session = self.session
-        began = session.hosts.now()
+    async def _wait_for_turn(self, host: Host, request: Request) -> None:
+        session, is_task = self.session, TASK in request.meta
+        is_robots, began = request.meta.get(WANT) == Want.ROBOTS, session.hosts.now()
+        patience = _ROBOTS_PATIENCE if is_robots else random.uniform(*_BROWSER_PATIENCE)
         while True:
             session.hosts.stop_if_held(host)
             now, ours = session.hosts.now(), session.worker.holds(host)
@@ -49,8 +54,9 @@ class PacingMiddleware(SessionMiddleware):
                 raise Postponed
             if ours and host.active < host.slots and host.ready_at <= now:
                 return
-            if not ours and now > began + _LONGEST_BORROWING:
-                raise FetchError(Code.TIMEOUT, f"another worker did not give up {host.name}")
+            if not ours and now > began + patience:
+                cause = f"another worker did not give up {host.name}"
+                raise FetchError(Code.TIMEOUT, cause) if is_robots else HostTaken(cause)
             await host.wait(host.ready_at - now if host.ready_at > now else 1)
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -67,12 +73,14 @@ class PacingMiddleware(SessionMiddleware):
             self._failed(host, request, str(exception))
 
     def _end_turn(self, request: Request) -> Host | None:
-        host: Host | None = request.meta.pop(_TURN, None)
+        """Returns the host, if the outcome says anything new about its health."""
+        host: Host | None
+        host, setbacks = request.meta.pop(_TURN, (None, 0))
         if host:
             host.active -= 1
             host.answered_at = self.session.hosts.now()
             host.notify()
-        return host
+        return host if host and host.strain.setbacks == setbacks else None
 
     def _failed(self, host: Host, request: Request, cause: str) -> None:
         """Retries do not count: a few broken pages are no sign of a broken host."""

@@ -44,6 +44,7 @@ class RateLimitMiddleware(SessionMiddleware):
             wait = backoff(host.strain.refusals, random.random()) if goes_on else 0
         if now + wait > host.held_until:
             host.held_until, host.held_by = now + wait, status
+            self.session.store.hosts.save_pace(host.name, host.pace, self.session.worker.id)
 
         said = f"Retry-After: {printable(asked)[:60]}" if asked else "no Retry-After"
         if not goes_on:

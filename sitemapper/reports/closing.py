@@ -102,7 +102,8 @@ def _sitemaps(figures: Figures) -> Iterator[str]:
     ]
     if files:
         listed = figures.listed()
-        yield f"The sitemaps list {count(listed, 'URL')}." if listed else "No sitemap was found."
+        found = listed or any(file.is_whole for file in files)
+        yield f"The sitemaps list {count(listed, 'URL')}." if found else "No sitemap was found."
     yield from problems[:_MOST_OF_A_KIND]
     if len(problems) > _MOST_OF_A_KIND:
         yield f"{len(problems) - _MOST_OF_A_KIND:,} more sitemaps could not be read whole."

@@ -115,10 +115,7 @@ class SiteSpider(CrawlSpider):
     def _store(self, task: Task, outcome: Answer | Refused | None) -> Record | None:
         try:
             with self.session.stop_on_error():
-                if isinstance(outcome, Answer):
-                    return self.session.recorder.answered(task, outcome)
-                if isinstance(outcome, Refused):
-                    return self.session.recorder.refused(task, outcome)
+                return self.session.recorder.record(task, outcome) if outcome else None
             return None
         finally:
             self.session.frontier.release(task)

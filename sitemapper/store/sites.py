@@ -58,7 +58,7 @@ def open_for_reading(location: Location, site: str | None) -> tuple[str, Databas
             if Runs(db).all():
                 return site, db
     where = "the PostgreSQL store" if location.database else location.directory
-    raise SitemapperError(f"No run is stored in {where}. Make one: scrapy crawl site -a start=URL")
+    raise SitemapperError(f"No run is stored in {where}. Make one with `crawl site -a start=URL`.")
 
 
 def _connect(location: Location, site: str, *, write: bool) -> Database:

@@ -74,6 +74,12 @@ class Urls:
     def parsed(self) -> Iterator[list[UrlRow]]:
         return self._batches("document IS NOT NULL")
 
+    def copies_without_original(self) -> Iterator[UrlRow]:
+        condition = """EXISTS (
+            SELECT 1 FROM documents d JOIN urls o ON o.key = d.canonical_key
+            WHERE d.id = urls.document AND o.run = urls.run AND o.document IS NULL)"""
+        return (row for rows in self._batches(condition) for row in rows)
+
     def _batches(self, condition: str, *values: object) -> Iterator[list[UrlRow]]:
         after = 0
         while rows := self._db.all(

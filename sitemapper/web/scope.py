@@ -34,8 +34,8 @@ class Scope:
         return any(pattern.search(url) for pattern in self._deny)
 
 
-def are_twins(one: str, other: str) -> bool:
-    return one == f"www.{other}" or other == f"www.{one}"
+def twin_of(host: str) -> str:
+    return host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
 
 
 def is_private(name: str) -> bool:

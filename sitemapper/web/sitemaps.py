@@ -23,9 +23,12 @@ _TEXT = re.compile(rb"(?:\s|#[^\n]*+)*+https?://", re.IGNORECASE)
 _DECLARATION = re.compile(rb"""\s*(<\?xml\s[^>]*?encoding\s*=\s*["']([\w-]+)["'])""")
 _LINE = re.compile(rb"[^\r\n]+")
 _ENTITY = re.compile(rb"<!ENTITY\s+([\w.-]+)")
-_BARE_AMPERSAND = re.compile(
-    rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9A-Fa-f]+);)", re.DOTALL
+_TO_ESCAPE = re.compile(
+    r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<(?=[\s\d=])|&(?:amp|lt|gt|quot|apos);|&(?!#\d+;|#x[0-9A-Fa-f]+;)",
+    re.DOTALL,
 )
+_NAMED = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'"}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\udc80-\udcff]")
 _ENTRIES = {"url", "sitemap", "item", "entry"}
 _DATES = ("lastmod", "updated", "pubDate", "published")
 
@@ -95,12 +98,12 @@ def _xml_entries(body: bytes, root: int, sitemap: Sitemap) -> Iterator[Entry]:
     # The parser gets no DOCTYPE and no entity reference, so there is nothing to expand or load.
     entities = [f"&{name.decode()};" for name in _ENTITY.findall(body, 0, root)]
     parser = etree.XMLPullParser(
-        events=("start", "end"), recover=True, resolve_entities=False, encoding=_encoding(body)
+        events=("start", "end"), recover=True, resolve_entities=False, encoding="utf-8"
     )
-    depth = 0
+    depth, encoding = 0, _encoding(body)
     for chunk in _chunks(body, root):
         try:
-            parser.feed(_BARE_AMPERSAND.sub(lambda match: match[1] or b"&amp;", chunk))
+            parser.feed(_mended(chunk, encoding))
         except etree.XMLSyntaxError:
             break
         for event, element in parser.read_events():
@@ -117,6 +120,19 @@ def _xml_entries(body: bytes, root: int, sitemap: Sitemap) -> Iterator[Entry]:
                 _discard(element)
     if depth:
         sitemap.problem = sitemap.problem or "its XML is broken or cut short"
+
+
+def _mended(chunk: bytes, encoding: str) -> bytes:
+    """After any fault lxml drops every &amp; and misreads UTF-8, so it gets numeric references and
+    valid text. A stray byte is taken for Latin-1."""
+    text = chunk.decode(encoding, "surrogateescape")
+    text = _NOT_XML.sub(lambda bad: "" if bad[0] < " " else chr(ord(bad[0]) & 0xFF), text)
+    return _TO_ESCAPE.sub(_numeric, text).encode()
+
+
+def _numeric(match: re.Match[str]) -> str:
+    text = _NAMED.get(match[0], match[0])
+    return f"&#{ord(text)};" if len(text) == 1 else text
 
 
 def _encoding(body: bytes) -> str:

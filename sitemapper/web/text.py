@@ -4,7 +4,8 @@ import re
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # A password as people type it may hold "@" or "/", so this takes all up to the last "@".
-_USERINFO = re.compile(r"(://|^|[\s='\"])[^\s:/@='\"]*:(?!//|\d+/)\S*@")
+_LOGIN = re.compile(r"(://|^|[\s='\"])[^\s:/='\"]*:(?!//|\d+/)\S*@")
+_USERINFO = re.compile(r"(?<=://)[^\s/?#]*@")
 _PASSWORD_PARAM = re.compile(r"(password=)[^\s&]+", re.IGNORECASE)
 
 
@@ -18,7 +19,8 @@ def printable(text: str) -> str:
 
 
 def without_passwords(text: str) -> str:
-    return _PASSWORD_PARAM.sub(r"\1***", _USERINFO.sub(r"\1***@", text))
+    text = _USERINFO.sub("***@", _LOGIN.sub(r"\1***@", text))
+    return _PASSWORD_PARAM.sub(r"\1***", text)
 
 
 def count(number: int, noun: str) -> str:

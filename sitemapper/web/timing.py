@@ -76,6 +76,8 @@ class Strain:
     """URLs that failed on their first try since the last good answer."""
     refusals: int = 0
     """Answers in a row that asked us to wait."""
+    setbacks: int = 0
+    """Failures and refusals in all. A request sent before the last of them brings no news."""
     _usual: float = 0.0
     _slow: int = 0
     _first: list[float] = field(default_factory=list)
@@ -101,10 +103,12 @@ class Strain:
 
     def failed(self) -> None:
         self.failures += 1
+        self.setbacks += 1
         if self.failures >= 2:
             grown = min(max(_LEAST_SLOWDOWN, self.slowdown * 1.5), _MOST_FAILURE_SLOWDOWN)
             self.slowdown = max(self.slowdown, grown)
 
     def refused(self) -> None:
         self.refusals += 1
+        self.setbacks += 1
         self.slowdown = min(max(2 * _LEAST_SLOWDOWN, 2 * self.slowdown), _MOST_SLOWDOWN)

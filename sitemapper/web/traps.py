@@ -6,7 +6,7 @@ that look self-made: far dates, combined filters, and long chains that lead to n
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,15 +19,20 @@ CHAIN_URLS = 5_000
 CHAIN_CLICKS = 50
 FIRST_ARCHIVE_YEAR = 1990
 
+_FEW_URLS = 4
 _NUMBER = re.compile(r"-?\d+")
-_DATE = re.compile(
-    r"(?<!\d)(\d{4})[-/_](?:0?[1-9]|1[0-2])(?!\d)"
-    r"|[?&](?:y|yr|year)=(-?\d+)"
-    r"|(?<!\d)((?:19|2\d)\d\d)(?:0[1-9]|1[0-2])(?:[0-3]\d)?(?!\d)"
+_DATE = re.compile(r"(?<!\d)(\d{4})[-/_](?:0?[1-9]|1[0-2])(?!\d)|[?&](?:y|yr|year)=(-?\d+)")
+# These are as likely to be ids, so they count only beside a word such as "date".
+_POSSIBLE_DATE = re.compile(
+    r"(?<!\d)(?:0?[1-9]|1[0-2])[-./](\d{4})(?!\d)"
+    r"|(?<!\d)((?:1|2)\d{3})(?:0[1-9]|1[0-2])(?:[0-3]\d)?(?!\d)"
 )
 _CALENDAR = re.compile(r"(?<![a-z])(?:cal|calendar|agenda|month|week|year)(?![a-z])", re.I)
+_DATE_WORD = re.compile(rf"{_CALENDAR.pattern}|(?<![a-z])(?:date|day|events?|y?m)(?![a-z])", re.I)
 _VALUE_SEPARATOR = re.compile(r",|\||%2C|%7C", re.IGNORECASE)
-_NAMES_A_PAGE = re.compile(r"p|pg|paged?|offset|start|\w*id", re.IGNORECASE)
+_POSITION = re.compile(r"p|pg|.*(?:page|offset|start|skip|cursor).*", re.IGNORECASE)
+_IDENTIFIER = re.compile(r".*(?:id|sku)|item|product|article", re.IGNORECASE)
+_LONG_NUMBER = re.compile(r"\d\d")
 
 
 class Quota(NamedTuple):
@@ -36,6 +41,8 @@ class Quota(NamedTuple):
     limit_name: str
     group: str
     most: int
+    adds: int = 1
+    """0 for a URL that is cut with its group, but is no evidence of a trap itself."""
 
 
 @dataclass(frozen=True)
@@ -67,24 +74,34 @@ class TrapLimits:
     def quotas(
         self, url: str, source: str | None, clicks: int, *, barren: bool, this_year: int
     ) -> Iterator[Quota]:
-        """The counts that `url` adds to. `barren`: its source led to no other pattern."""
+        """The counts that `url` adds to. `barren`: see `is_barren`."""
         if self.pages_per_host:
             yield Quota("pages_per_host", host_of(url), self.pages_per_host)
         own = self.urls_per_pattern
         if own == 0:
             return
-        if source and _combines_filters(url, source):
-            yield Quota("urls_per_pattern", url.partition("?")[0] + "?*", own or FILTER_URLS)
-        elif own:
+        weight = _filter_weight(url, source) if source else None
+        if weight is not None and (weight or not own):
+            yield Quota(
+                "urls_per_pattern", url.partition("?")[0] + "?*", own or FILTER_URLS, weight
+            )
+        if own:
             yield Quota("urls_per_pattern", pattern_of(url), own)
         elif clicks > CALENDAR_CLICKS:
-            year = _year_in(url)
-            if year is not None and FIRST_ARCHIVE_YEAR <= year <= this_year + 1:
-                return
-            if year is not None or _CALENDAR.search(url.split("/", 3)[3]):
-                yield Quota("urls_per_pattern", pattern_of(url), CALENDAR_URLS)
-            elif clicks > CHAIN_CLICKS and barren:
-                yield Quota("urls_per_pattern", pattern_of(url), CHAIN_URLS)
+            pattern, rest = pattern_of(url), url.split("/", 3)[3]
+            leads_to_itself = source is not None and pattern_of(source) == pattern
+            years = _years_in(rest, leads_to_itself)
+            is_far = any(not FIRST_ARCHIVE_YEAR <= year <= this_year + 1 for year in years)
+            if is_far or (not years and _CALENDAR.search(rest)):
+                yield Quota("urls_per_pattern", pattern, CALENDAR_URLS)
+            elif barren and clicks > (CHAIN_CLICKS if leads_to_itself else 2 * CHAIN_URLS):
+                yield Quota("urls_per_pattern", pattern, CHAIN_URLS)
+
+
+def is_barren(new_urls: Sequence[str]) -> bool:
+    """Whether a page led to next to nothing new, or only to one kind of URL. A list has both its
+    next page and its items."""
+    return len(new_urls) <= _FEW_URLS or len(set(map(pattern_of, new_urls))) == 1
 
 
 def pattern_of(url: str) -> str:
@@ -95,29 +112,38 @@ def pattern_of(url: str) -> str:
     return f"{host}/{_NUMBER.sub('N', path + mark + names)}"
 
 
-def _year_in(url: str) -> int | None:
-    date = _DATE.search(url.split("/", 3)[3])
-    return int((date[1] or date[2] or date[3])[:9]) if date else None
+def _years_in(rest: str, leads_to_itself: bool) -> list[int]:
+    worded = _DATE_WORD.search(rest)
+    dates = _DATE.findall(rest) if worded or leads_to_itself else []
+    if worded and not dates:
+        dates = _POSSIBLE_DATE.findall(rest)
+    return [int("".join(date)[:9]) for date in dates]
 
 
-def _combines_filters(url: str, source: str) -> bool:
-    """Whether `url` is its source with one filter added or changed, and has three or more."""
+def _filter_weight(url: str, source: str) -> int | None:
+    """None unless `url` is its source with filters added or one changed, and has three or more."""
     path, _, query = url.partition("?")
     source_path, _, source_query = source.partition("?")
     if not query or path != source_path:
-        return False
+        return None
     filters, before = _filters(query), _filters(source_query)
     changed = {name for name, _ in filters ^ before}
-    if len(filters) < 3 or len(changed) != 1:
-        return False
-    return not _is_position(changed.pop(), filters | before)
-
-
-def _is_position(name: str, filters: set[tuple[str, str]]) -> bool:
-    """A page number or an id has one value at a time; it picks a page, and filters nothing."""
-    return bool(_NAMES_A_PAGE.fullmatch(name)) and sum(n == name for n, _ in filters) <= 2
+    grows = bool(before) and before < filters
+    if len(filters) < 3 or not (grows or len(changed) == 1):
+        return None
+    # An id picks a page, until a URL has collected several.
+    ids = sum(bool(_IDENTIFIER.fullmatch(name)) for name, _ in filters)
+    if ids <= 2 and any(map(_IDENTIFIER.fullmatch, changed)):
+        return None
+    # A number that moves on may be a page's, under a name that we do not know.
+    return int(grows or not any(_LONG_NUMBER.search(value) for _, value in filters - before))
 
 
 def _filters(query: str) -> set[tuple[str, str]]:
     params = (param.partition("=") for param in query.split("&") if param)
-    return {(name, one) for name, _, values in params for one in _VALUE_SEPARATOR.split(values)}
+    return {
+        (name, one)
+        for name, _, values in params
+        if not _POSITION.fullmatch(name)
+        for one in _VALUE_SEPARATOR.split(values)
+    }
