@@ -120,3 +120,10 @@ def test_a_json_feed_is_whole_after_a_resume(project, site):
     project.crawl(site, "-O", "site.json", CLOSESPIDER_PAGECOUNT=4)
     project.crawl(site, "-O", "site.json", resume="yes")
     assert len(json.loads((project.folder / "site.json").read_text())) == 10
+
+
+def test_a_resumed_run_checks_the_assets_of_pages_that_it_already_has(on_both, site):
+    site.page("/", body='<img src="/lost.png">')
+    on_both.crawl(site)
+    on_both.crawl(site, resume="yes", SITEMAPPER_CHECK_ASSETS=True)
+    assert site.paths == ["/", "/lost.png"]

@@ -19,6 +19,11 @@ def filters(hit):
     return html(*(f"/?{'&'.join(sorted({*chosen, one}))}" for one in free))
 
 
+def filters_in_the_path(hit):
+    free = [f"f{n}/{v}{n}/" for n in range(9) for v in ("on", "off") if f"f{n}/" not in hit.path]
+    return html(*free)
+
+
 @pytest.mark.parametrize(
     ("page", "limit"),
     [
@@ -28,8 +33,9 @@ def filters(hit):
         (lambda hit: html(hit.path + "x" * 100), "url_length"),
         (calendar, "urls_per_pattern"),
         (filters, "urls_per_pattern"),
+        (filters_in_the_path, "urls_per_pattern"),
     ],
-    ids=["more", "path", "query", "length", "calendar", "filters"],
+    ids=["more", "path", "query", "length", "calendar", "filters", "path filters"],
 )
 def test_a_trap_is_cut_with_its_limit_named(project, site, page, limit):
     site.robots()

@@ -4,7 +4,7 @@ import signal
 import time
 
 import pytest
-from support.cli import read_lines, stable
+from support.cli import need, read_lines, stable
 from support.postgres import PASSWORD
 from support.server import Reply, html, wait_until
 
@@ -91,6 +91,21 @@ def test_a_late_worker_gets_a_share_of_few_hosts(team, hosts):
         team.begin(start, DOWNLOAD_DELAY=0.2)
         wait_until((team.folder / f"pages{number}.jsonl").exists)
     assert all(len(site.paths) < 400 and min(site.gaps()) >= 0.2 for site in sites)
+
+
+def test_workers_that_render_with_each_others_hosts_finish(team, new_site):
+    need("chromium")
+    sites = new_site(), new_site()
+    for site, other in (sites, sites[::-1]):
+        site["/name.js"] = Reply("document.title = 'Rendered'", type="text/javascript")
+        site.tree(15, width=1)
+        site.page("/14", body=f'<script src="{other.url}/name.js"></script>')
+    start = " ".join(site.url for site in sites)
+    workers = [team.begin(start, DOWNLOAD_DELAY=0.3, SITEMAPPER_RENDER="/14") for _ in sites]
+    for worker in workers:
+        worker.finish()
+    titles = [record["title"] for record in team.run("export", "pages").lines]
+    assert titles.count("Rendered") == 2 and min(min(site.gaps()) for site in sites) >= 0.3
 
 
 def test_a_page_costs_a_few_rows_however_large_the_run(team, site, postgres):

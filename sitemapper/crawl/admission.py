@@ -1,19 +1,15 @@
 """The one step that every URL passes: it becomes a row, queued or skipped with its reason."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
-from hashlib import sha256
 from typing import NamedTuple
 
 from sitemapper.config.options import Options
-from sitemapper.crawl.downloads import may_be_of
+from sitemapper.crawl.placement import Placement
 from sitemapper.store.rows import (
     CHECKS,
     NO_RULE,
-    SITEMAPS,
     UNFOLLOWED,
-    UNLINKED,
     Kind,
     LinkRow,
     Reason,
@@ -24,18 +20,12 @@ from sitemapper.store.rows import (
 from sitemapper.store.sites import RunStore
 from sitemapper.web.links import PAGE_ELEMENTS
 from sitemapper.web.scope import Scope
-from sitemapper.web.traps import CHAIN_CLICKS, is_barren
-from sitemapper.web.urls import Url, host_of
-
-SITEMAP_NESTING = 5
+from sitemapper.web.urls import Resolver, Url, host_of
 
 _MOST_KNOWN = 300_000
 _NEVER = 2 * UNFOLLOWED
 _SITEMAP_KEYS = 0x5173_3A90_5173_3A90
 _UNREADABLE = (Reason.ROBOTS, Reason.TRAP)
-_ADMITTED_BEFORE = (None, Reason.CEILING, Reason.ROBOTS, Reason.STOPPED_HOST)
-
-Refusal = tuple[Reason | None, str | None]
 
 
 class Offer(NamedTuple):
@@ -54,24 +44,22 @@ def as_sitemap(url: Url) -> Url:
 class Admission:
     """Works inside a transaction, between `begin` and `commit`."""
 
-    def __init__(self, options: Options, scope: Scope, store: RunStore) -> None:
+    def __init__(self, options: Options, scope: Scope, store: RunStore, resolver: Resolver) -> None:
         self._options = options
         self._scope = scope
         self._store = store
-        self._year = datetime.now(UTC).year
+        self._placement = Placement(options, scope, store, resolver)
         # Nine links in ten are repeats. This has the lowest level at which each was offered.
         self._known: dict[int, int] = {}
         self.begin()
 
     def begin(self) -> None:
         self._learnt: dict[int, int] = {}
-        self._quotas: dict[int, int] = {}
-        self._used: Counter[int] = Counter()
+        self._placement.begin()
         self.hosts_with_work: set[str] = set()
 
     def flush(self) -> None:
-        if self._used:
-            self._store.urls.use_quotas(sorted(self._used.items()))
+        self._placement.flush()
 
     def commit(self) -> None:
         if len(self._known) > _MOST_KNOWN:
@@ -88,6 +76,12 @@ class Admission:
             # A page that turns out to be nearer brings what lies behind it nearer too.
             for row in self._admit(batches.popleft()):
                 batches.append(list(self._offers_behind(row)))
+
+    def follow_embedded(self) -> None:
+        """Offers the stored pages' embedded files, for a run that has begun to want them."""
+        for rows in self._store.urls.parsed():
+            for row in rows:
+                self.offer_page(row)
 
     def follow_lone_copies(self) -> None:
         """Offers the links of the pages whose trusted canonical has turned out to be no page."""
@@ -119,7 +113,7 @@ class Admission:
         takes_assets = self._options.check_assets or self._options.download_types
         for key, url, _, _, element, nofollow, request, rule in links:
             if element not in PAGE_ELEMENTS:
-                if not takes_assets or ~key in known or not self._wants_asset(url):
+                if not takes_assets or ~key in known or not self._placement.wants_asset(url):
                     continue
                 mark, via, at = ~key, Via.EMBED, CHECKS
             elif rule == NO_RULE:
@@ -182,109 +176,16 @@ class Admission:
             if _merge(row, offer) and url.key not in new:
                 changed[url.key] = row
 
-        barren = self._is_barren((*new.values(), *changed.values()))
+        barren = self._placement.is_barren((*new.values(), *changed.values()))
         for row in (*new.values(), *changed.values()):
             self._place(row, barren=barren)
         self._store.urls.insert(list(new.values()))
         self._store.urls.update(list(changed.values()))
         return list(nearer.values())
 
-    def _is_barren(self, new: Iterable[UrlRow]) -> bool:
-        far = (r for r in new if r.level % UNLINKED > CHAIN_CLICKS and r.host in self._scope)
-        return is_barren([row.url for row in far])
-
     def _place(self, row: UrlRow, *, barren: bool) -> None:
-        settled = row.state == State.DONE or row.chain or row.counted
-        if settled and row.kind in (Kind.PAGE, Kind.SITEMAP):
-            if row.state == State.QUEUED:
-                row.reason = None
-            return
-        reason, detail = self._refusal(row, barren)
-        if row.level < 0:
-            kind, wanted = Kind.SITEMAP, reason is None
-        elif reason is None and row.level != CHECKS:
-            kind, wanted = Kind.PAGE, True
-        elif reason == Reason.OFFSITE:
-            kind, wanted = Kind.EXTERNAL, self._checks_external(row)
-        else:
-            wanted = self._checks_asset(row)
-            kind = Kind.ASSET if wanted or row.level == CHECKS else Kind.PAGE
-
-        if settled and kind == Kind.PAGE and wanted:
-            # It was only checked, and now its body is needed.
-            row.host, row.chain, row.target = host_of(row.url), None, None
-            row.status, row.error, row.tries, row.due_at = None, None, 0, 0
-        elif settled:
-            row.reason, row.detail = reason, detail
-            return
-        if kind != row.kind and row.state == State.QUEUED:
-            row.step += 1  # Voids the answer to a check that is under way.
-        row.kind, row.reason, row.detail = kind, reason, detail
-        row.state = State.QUEUED if wanted else State.SKIPPED
-        if wanted:
+        if self._placement.place(row, barren=barren):
             self.hosts_with_work.add(row.host)
-
-    def _refusal(self, row: UrlRow, barren: bool) -> Refusal:
-        """Why the URL is not to be a page."""
-        if row.via == Via.START:
-            return None, None
-        if host_of(row.url) not in self._scope:
-            return Reason.OFFSITE, None
-        if row.level < 0:
-            too_deep = row.level > SITEMAPS + SITEMAP_NESTING
-            return (Reason.TRAP, "sitemap_nesting") if too_deep else (None, None)
-        if self._scope.denies(row.url):
-            return Reason.DENIED, "SITEMAPPER_DENY"
-        if row.level not in (0, CHECKS) and not self._scope.allows(row.url):
-            return Reason.DENIED, "SITEMAPPER_ALLOW"
-        if row.via == Via.NO_RULE:
-            return Reason.DENIED, "rules"
-        if row.via == Via.NOFOLLOW:
-            return Reason.NOFOLLOW, None
-        if limit := self._options.traps.broken_by(row.url):
-            return Reason.TRAP, limit
-        if row.level == CHECKS:
-            return None, None
-        if 0 < self._options.depth_limit < row.level % UNLINKED and not row.listed:
-            return Reason.TOO_DEEP, None
-        if row.kind == Kind.PAGE and row.reason in _ADMITTED_BEFORE:
-            return None, None
-        return self._charge_quotas(row, barren)
-
-    def _charge_quotas(self, row: UrlRow, barren: bool) -> Refusal:
-        keys = []
-        for quota in self._options.traps.quotas(
-            row.url, row.source, row.level % UNLINKED, barren=barren, this_year=self._year
-        ):
-            key = int.from_bytes(sha256(quota.group.encode()).digest()[:7])
-            if key not in self._quotas:
-                self._quotas[key] = self._store.urls.quota_used(key)
-            if self._quotas[key] + self._used[key] >= quota.most:
-                return Reason.TRAP, quota.limit_name
-            keys += [key] * quota.adds
-        self._used.update(keys)
-        return None, None
-
-    def _wants_asset(self, url: str) -> bool:
-        if host_of(url) not in self._scope:
-            return self._options.check_assets and self._options.check_external
-        if self._options.check_assets:
-            return True
-        return may_be_of(url, self._options.download_types)
-
-    def _checks_asset(self, row: UrlRow) -> bool:
-        redirected_check = row.level == CHECKS and row.via == Via.REDIRECT
-        return self._may_check(row) and (
-            redirected_check or (bool(row.embedded) and self._wants_asset(row.url))
-        )
-
-    def _checks_external(self, row: UrlRow) -> bool:
-        wanted = self._options.check_external and row.via not in (Via.NOFOLLOW, Via.SITEMAP)
-        return wanted and self._may_check(row)
-
-    def _may_check(self, row: UrlRow) -> bool:
-        too_long = self._options.traps.broken_by(row.url) == "url_length"
-        return not too_long and not self._scope.denies(row.url)
 
 
 def _merge(row: UrlRow, offer: Offer) -> bool:

@@ -12,12 +12,11 @@ from typing import Any
 from sitemapper.config.arguments import Arguments
 from sitemapper.config.feeds import Feeds, numbered, path_of
 from sitemapper.config.options import Options
-from sitemapper.crawl.admission import Admission
 from sitemapper.crawl.workers import LEASE_SECONDS
 from sitemapper.errors import SitemapperError
 from sitemapper.store.database import Database
 from sitemapper.store.hosts import Workers
-from sitemapper.store.rows import Outcome, Run
+from sitemapper.store.rows import Outcome, Review, Run
 from sitemapper.store.runs import Runs
 from sitemapper.store.sites import RunStore
 from sitemapper.store.sqlite import take_lock
@@ -145,11 +144,8 @@ def _resume(store: RunStore, last: Run, starts: list[str], options: Options) -> 
         store.urls.requeue_starts()
     if not last.cut_short:
         store.hosts.forget_robots()
-    if last.outcome is not None or settings != last.settings or starts != last.starts:
-        admission = Admission(options, scope_of(starts, options, store), store)
-        admission.reconsider()
-        if any(settings[name] != last.settings.get(name) for name in _ASSETS):
-            for row in (row for rows in store.urls.parsed() for row in rows):
-                admission.offer_page(row)
-        admission.flush()
+    if any(settings[name] != last.settings.get(name) for name in _ASSETS):
+        store.runs.ask_for_review(last.id, Review.EMBEDDED)
+    elif settings != last.settings or starts != last.starts or not last.cut_short:
+        store.runs.ask_for_review(last.id, Review.URLS)
     store.runs.reopen(last.id, starts, settings, store.db.now())

@@ -23,7 +23,7 @@ from sitemapper.crawl.recorder import Recorder
 from sitemapper.crawl.redirects import Redirects
 from sitemapper.crawl.workers import Solo, TeamMember
 from sitemapper.errors import SitemapperError, UsageError
-from sitemapper.store.rows import Outcome, Via
+from sitemapper.store.rows import Outcome, Review, Via
 from sitemapper.store.sites import RunStore, open_for_crawl
 from sitemapper.web.urls import Resolver
 
@@ -72,7 +72,7 @@ class Session:
             TeamMember(store, hosts, feed, name) if db.shared else Solo(store, hosts, feed)
         )
         self.frontier = Frontier(options, store, hosts, self.worker)
-        self._admission = admission = Admission(options, self.scope, store)
+        self._admission = admission = Admission(options, self.scope, store, resolver)
         self.ledger = Ledger(store, admission, hosts, self.frontier)
         self.listings = Listings(store, resolver, admission)
         self.pages = PageWriter(options, store, feed, shape)
@@ -100,12 +100,20 @@ class Session:
 
     def start(self) -> None:
         self._repair_archives()
+        self.ledger.commit(self._review)
         urls = filter(None, map(self.resolver.url, self.opening.starts))
         offers = [Offer(url, Via.START, 0, None) for url in urls]
         self.ledger.commit(lambda: self._admission.offer(offers))
         for name in self.store.urls.queued_hosts():
             self.frontier.wake(self.hosts[name])
         self.tick()
+
+    def _review(self) -> None:
+        review = self.store.runs.claim_review(self.store.run)
+        if review >= Review.URLS:
+            self._admission.reconsider()
+        if review == Review.EMBEDDED:
+            self._admission.follow_embedded()
 
     def tick(self) -> None:
         """Called twice a second."""

@@ -77,6 +77,15 @@ class Delivery(IntEnum):
     DROPPED = 2
 
 
+class Review(IntEnum):
+    """What a resumed run must look at again under its new settings."""
+
+    NONE = 0
+    URLS = 1
+    EMBEDDED = 2
+    """The URLs, and the files that its pages embed."""
+
+
 class Hop(NamedTuple):
     """One answer that redirected. `request` is what was sent, `next_request` what will be."""
 

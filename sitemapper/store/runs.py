@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from sitemapper.store.database import Database, to_json
-from sitemapper.store.rows import Columns, Outcome, Run
+from sitemapper.store.rows import Columns, Outcome, Review, Run
 
 _RUN = Columns(Run)
 _TABLES_BY_RUN = (
@@ -39,7 +39,22 @@ class Runs:
                WHERE id = ?""",
             *(to_json(starts), to_json(settings), now, run),
         )
+        self._db.execute(
+            """UPDATE urls SET reason = NULL
+               WHERE run = ? AND state = 'queued' AND reason = 'stopped_host'""",
+            run,
+        )
         self._db.execute("UPDATE run_hosts SET stopped = NULL WHERE run = ?", run)
+
+    def ask_for_review(self, run: int, review: Review) -> None:
+        sql = "UPDATE runs SET review = ? WHERE id = ? AND review < ?"
+        self._db.execute(sql, int(review), run, int(review))
+
+    def claim_review(self, run: int) -> Review:
+        """Inside the transaction that does it."""
+        review = Review(self._db.value("SELECT review FROM runs WHERE id = ? {lock}", run))
+        self._db.execute("UPDATE runs SET review = 0 WHERE id = ?", run)
+        return review
 
     def touch(self, run: int, now: float) -> None:
         self._db.execute("UPDATE runs SET active_at = ? WHERE id = ?", now, run)

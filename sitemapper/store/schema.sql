@@ -16,7 +16,8 @@ CREATE TABLE runs (
     outcome TEXT,                             -- null while running, and after a kill
     cut_short INTEGER NOT NULL DEFAULT 1,
     counted BIGINT NOT NULL DEFAULT 0,        -- places taken under the ceiling
-    rechecked INTEGER NOT NULL DEFAULT 0
+    rechecked INTEGER NOT NULL DEFAULT 0,
+    review INTEGER NOT NULL DEFAULT 0         -- see Review in rows.py
 );
 
 CREATE TABLE workers (

@@ -6,7 +6,7 @@ that look self-made: far dates, combined filters, and long chains that lead to n
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -70,6 +70,23 @@ class TrapLimits:
             if max(words.values(), default=0) > self.repeated_segments:
                 return "repeated_segments"
         return None
+
+    def path_filter_quota(
+        self, url: str, source: str | None, is_known: Callable[[str], bool]
+    ) -> Quota | None:
+        """Filters in a path look like folders, except that any one of them can be left out."""
+        if self.urls_per_pattern is not None or not source or "?" in url:
+            return None
+        segments, slash = url.rstrip("/").split("/"), "/" if url.endswith("/") else ""
+        before = source.rstrip("/").split("/")
+        width = len(segments) - len(before)  # 1 for /red/, and 2 for /colour/red/.
+        if width not in (1, 2) or len(segments) < 3 + 3 * width or not set(before) <= set(segments):
+            return None
+        starts = (len(segments) - n * width for n in (3, 2, 1))
+        shorter = ("/".join(segments[:at] + segments[at + width :]) + slash for at in starts)
+        if not all(map(is_known, shorter)):
+            return None
+        return Quota("urls_per_pattern", f"{host_of(url)}/*", FILTER_URLS)
 
     def quotas(
         self, url: str, source: str | None, clicks: int, *, barren: bool, this_year: int
