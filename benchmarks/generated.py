@@ -1,4 +1,4 @@
-"""Generated sites: generated.py KIND SIZE LOG ADDRESS PORT... It logs PORT BEGAN ENDED PATH."""
+"""Generated sites: generated.py KIND SIZE LOG PORT ADDRESS... It logs ADDRESS BEGAN ENDED PATH."""
 
 import asyncio
 import random
@@ -25,7 +25,7 @@ def page(kind: str, size: int, number: int, version: int) -> bytes:
     return f"<!doctype html><title>{name}</title><h1>{name}</h1><ul>{anchors}</ul>{TEXT}".encode()
 
 
-async def main(kind: str, size: int, log_path: str, address: str, ports: list[int]) -> None:
+async def main(kind: str, size: int, log_path: str, port: int, addresses: list[str]) -> None:
     runs = 0
 
     def answer(path: str, request: bytes) -> bytes:
@@ -42,21 +42,23 @@ async def main(kind: str, size: int, log_path: str, address: str, ports: list[in
         return f"HTTP/1.1 200 OK\r\n{head}\r\n\r\n".encode() + body
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        port = writer.get_extra_info("sockname")[1]
+        address = writer.get_extra_info("sockname")[0]
         with suppress(asyncio.IncompleteReadError, OSError):
             while request := await reader.readuntil(b"\r\n\r\n"):
                 began, path = time.time(), request.split(None, 2)[1].decode()
                 if kind == "hosts":
-                    await asyncio.sleep(SLOW_LATENCY if port in ports[:SLOW_HOSTS] else LATENCY)
+                    await asyncio.sleep(
+                        SLOW_LATENCY if address in addresses[:SLOW_HOSTS] else LATENCY
+                    )
                 writer.write(answer(path, request))
-                print(port, began, time.time(), path, file=log)
+                print(address, began, time.time(), path, file=log)
         writer.close()
 
     with open(log_path, "w", buffering=1) as log:  # noqa: PTH123
-        servers = [await asyncio.start_server(serve, address, port) for port in ports]
+        servers = [await asyncio.start_server(serve, address, port) for address in addresses]
         await servers[0].serve_forever()
 
 
 if __name__ == "__main__":
-    kind, size, log_path, address, *ports = sys.argv[1:]
-    asyncio.run(main(kind, int(size), log_path, address, list(map(int, ports))))
+    kind, size, log_path, port, *addresses = sys.argv[1:]
+    asyncio.run(main(kind, int(size), log_path, int(port), addresses))

@@ -22,8 +22,9 @@ HOSTS, DELAY, SECONDS = 200, 1, 60
 
 
 def run(folder: Path) -> None:
-    ports, log = free_ports(SLOW_HOSTS + HOSTS), folder / "server.log"
-    starts = [f"http://{ADDRESS}:{port}/p/0" for port in ports]
+    (port,), log = free_ports(1), folder / "server.log"
+    hosts = [*(f"127.0.1.{n}" for n in range(2, SLOW_HOSTS + HOSTS + 1)), ADDRESS]
+    starts = [f"http://{host}:{port}/p/0" for host in hosts]
     stop = f"-sCLOSESPIDER_TIMEOUT={SECONDS + 2}"
     crawlers = {
         "sitemapper": sitemapper("crawl", "site", f"-astart={' '.join(starts)}", *NO_LIMITS, stop),
@@ -31,14 +32,14 @@ def run(folder: Path) -> None:
     }
     heading("Crawler", "Requests a second", "Of what the delay allows", "Early requests")
     for name, command in crawlers.items():
-        with serving(generated_site("hosts", 1000, log, *ports), ports[-1]):
-            measure(command, folder, codes=(0, 3))
-        hits: dict[int, list[tuple[float, float]]] = defaultdict(list)
-        for port, began, ended, _ in map(str.split, log.read_text().splitlines()):
-            hits[int(port)].append((float(began), float(ended)))
+        with serving(generated_site("hosts", 1000, log, port, hosts), port):
+            measure(command, folder, codes=(0, 3), hosts=hosts)
+        hits: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        for host, began, ended, _ in map(str.split, log.read_text().splitlines()):
+            hits[host].append((float(began), float(ended)))
         pairs = [pair for of_host in hits.values() for pair in pairwise(sorted(of_host))]
         early = sum(second[0] - first[1] < DELAY for first, second in pairs)
-        times = [began for port in ports[SLOW_HOSTS:] for began, _ in hits[port]]
+        times = [began for host in hosts[SLOW_HOSTS:] for began, _ in hits[host]]
         end = min(times) + SECONDS
         rate = sum(time < end for time in times) / SECONDS
         row(name, f"{rate:.0f}", f"{rate / (HOSTS / (DELAY + LATENCY)):.0%}", f"{early:,}")

@@ -41,14 +41,16 @@ def peer(script: str, *words: str) -> Command:
     return [python, HERE / "peers" / script, *words]
 
 
-def measure(command: Command, folder: Path, codes: Sequence[int] = (0,)) -> Cost:
-    """Any host but ADDRESS is behind a proxy of ours, and a call on that fails the benchmark."""
+def measure(
+    command: Command, folder: Path, codes: Sequence[int] = (0,), hosts: Sequence[str] = (ADDRESS,)
+) -> Cost:
+    """Any other host is behind a proxy of ours, and a call on that fails the benchmark."""
     folder.mkdir(exist_ok=True)
     with socket.create_server(("127.0.0.1", 0)) as trap, (folder / "log").open("w") as log:
         proxy = f"http://127.0.0.1:{trap.getsockname()[1]}"
         env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
         if Path(command[0]).name != "wget2":  # It stays on its host unless told otherwise.
-            env |= {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ADDRESS}
+            env |= {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ",".join(hosts)}
         env["PATH"] = f"{Path(command[0]).parent}{os.pathsep}{env['PATH']}"
         began = time.monotonic()
         process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
@@ -84,8 +86,10 @@ def serving(command: Command, last_port: int) -> Iterator[None]:
             server.terminate()
 
 
-def generated_site(kind: str, size: int, log: Path, *ports: int) -> Command:
-    return [sys.executable, HERE / "generated.py", kind, str(size), log, ADDRESS, *map(str, ports)]
+def generated_site(
+    kind: str, size: int, log: Path, port: int, hosts: Sequence[str] = (ADDRESS,)
+) -> Command:
+    return [sys.executable, HERE / "generated.py", kind, str(size), log, str(port), *hosts]
 
 
 def row(*cells: object) -> None:

@@ -1,31 +1,21 @@
 """The stock CrawlSpider: with_scrapy.py DELAY URL... It takes the fields that sitemapper does."""
 
-import re
 import sys
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
-from scrapy import Request
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
 
-def slot_per_port(request: Request, response: Response | None = None) -> Request:
-    """Scrapy queues and paces by host name, and these hosts differ only in their port."""
-    request.meta["download_slot"] = request.url.split("/")[2]
-    return request
-
-
 class Stock(CrawlSpider):
     name = "stock"
-    links = LinkExtractor(allow="^" + re.escape(sys.argv[2].rpartition(":")[0] + ":"))
-    rules = (Rule(links, "parse_start_url", follow=True, process_request=slot_per_port),)
-
-    async def start(self) -> AsyncIterator[Request]:
-        for url in sys.argv[2:]:
-            yield slot_per_port(Request(url))
+    start_urls = sys.argv[2:]
+    links = LinkExtractor(allow_domains=[urlsplit(url).netloc for url in start_urls])
+    rules = (Rule(links, "parse_start_url", follow=True),)
 
     def parse_start_url(self, response: Response) -> Iterator[dict[str, Any]]:
         if isinstance(response, HtmlResponse):
