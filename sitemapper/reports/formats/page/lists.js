@@ -80,7 +80,7 @@ function showHeadline() {
   byId("headline").append(card(pages.length, "Pages", "pages"), ...cards, card(others, "Other findings", "findings"));
   if (data.diff) {
     const changes = Object.values(data.diff.lists).reduce((sum, entries) => sum + entries.length, 0);
-    byId("headline").append(card(changes, `Changes since run ${data.diff.old}`, "changes"));
+    byId("headline").append(card(changes, "Changes", "changes"));
   }
 }
 
