@@ -12,7 +12,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from support.cli import free_port
+from support.cli import cap, free_port
 from support.server import Reply, html, in_turn
 
 if sys.version_info >= (3, 14):
@@ -89,9 +89,6 @@ def test_content_encodings(project, site):
 
 
 def test_oversized_pages_fail_under_a_cap_on_memory_and_the_crawl_goes_on(project, site):
-    resource = pytest.importorskip("resource")
-    if not hasattr(resource, "prlimit"):
-        pytest.skip("a cap on another process's memory needs Linux")
     packer = zlib.compressobj(1, wbits=31)
     bomb = b"".join(packer.compress(bytes(2**24)) for _ in range(64)) + packer.flush()
     pages = {
@@ -103,7 +100,7 @@ def test_oversized_pages_fail_under_a_cap_on_memory_and_the_crawl_goes_on(projec
     site.routes |= pages
     site.page("/", *pages, "/last")
     crawl = project.begin(site)
-    resource.prlimit(crawl.pid, resource.RLIMIT_DATA, (500 * 2**20,) * 2)
+    cap(crawl, "RLIMIT_DATA", 500 * 2**20)
     crawl.finish()
     assert codes(project) == {"/": "", "/last": ""} | dict.fromkeys(pages, "too_large")
 

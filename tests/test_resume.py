@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support.cli import read_lines, stable
+from support.cli import cap, read_lines, stable
 from support.server import Reply, html, redirect
 
 
@@ -105,12 +105,9 @@ def test_a_full_disk_under_the_feed_fails_and_the_run_resumes(project, site):
 
 
 def test_a_store_that_cannot_grow_fails_and_the_run_resumes(project, site):
-    resource = pytest.importorskip("resource")
-    if not hasattr(resource, "prlimit"):
-        pytest.skip("a cap on another process's files needs Linux")
     site.tree(200)
     crawl = project.begin(site)
-    resource.prlimit(crawl.pid, resource.RLIMIT_FSIZE, (10**6,) * 2)
+    cap(crawl, "RLIMIT_FSIZE", 10**6)
     assert "Cannot use the store" in crawl.finish(1).err
     assert "Resuming" in project.crawl(site).err and len(project.pages) == 200
 
@@ -127,3 +124,30 @@ def test_a_resumed_run_checks_the_assets_of_pages_that_it_already_has(on_both, s
     on_both.crawl(site)
     on_both.crawl(site, resume="yes", SITEMAPPER_CHECK_ASSETS=True)
     assert site.paths == ["/", "/lost.png"]
+
+
+def test_kills_during_a_recrawl_change_nothing(project, site):
+    site.etags = True
+    site.tree(400, wait=0.005)
+    project.crawl(site, SITEMAPPER_ARCHIVE=True)
+    first = project.records
+    site.log.clear()
+    for requests in (40, 55, 70):
+        crawl = project.begin(site, SITEMAPPER_ARCHIVE=True)
+        site.wait_for(len(site.log) + requests)
+        crawl.kill()
+        crawl.wait()
+    project.crawl(site, SITEMAPPER_ARCHIVE=True)
+    flags = ("not_modified", "changed")
+    assert stable(project.records, *flags) == stable(first, *flags)
+    assert project.run("reparse").lines == project.records and len(site.paths) <= 403
+
+
+def test_a_store_that_cannot_grow_during_a_recrawl_loses_nothing(project, site):
+    site.etags = True
+    site.tree(600)
+    project.crawl(site)
+    crawl = project.begin(site)
+    cap(crawl, "RLIMIT_FSIZE", 10**6)
+    assert "Cannot use the store" in crawl.finish(1).err
+    assert "Resuming" in project.crawl(site).err and len(project.pages) == 600

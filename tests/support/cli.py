@@ -25,6 +25,13 @@ def need(program, package=None):
     return path or pytest.skip(f"{program} is not installed (Debian: {package or program})")
 
 
+def cap(process, limit, most):
+    resource = pytest.importorskip("resource")
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("a cap on another process needs Linux")
+    resource.prlimit(process.pid, getattr(resource, limit), (most, most))
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
