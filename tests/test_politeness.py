@@ -41,18 +41,18 @@ def test_429_stops_its_host_until_retry_after(on_both, site, new_site):
     other = new_site()
     other.tree(10)
     site.tree(10)
-    site["/2"] = in_turn(refusal(after=12), site.routes["/2"])
+    site["/2"] = in_turn(refusal(after=20), site.routes["/2"])
     start = f"{site.url} {other.url}"
 
     result = on_both.crawl(start, code=3)
-    assert "Retry-After: 12" in result.err and on_both.summary["outcome"] == "stopped"
+    assert "Retry-After: 20" in result.err and on_both.summary["outcome"] == "stopped"
     assert site.paths == ["/", "/1", "/2"] and len(other.paths) == 10
     assert len(on_both.records) == 12
     on_both.crawl(start, code=3)
     assert len(site.log) == 4
     assert set(on_both.skipped().values()) == {"stopped_host"}
 
-    time.sleep(max(0, site.log[-1].ended + 12.5 - time.time()))
+    time.sleep(max(0, site.log[-1].ended + 20.5 - time.time()))
     on_both.crawl(start)
     assert len(on_both.records) == 20 and len(site.paths) == 11
 
