@@ -26,7 +26,8 @@ def main() -> None:
         module = _OWN_SETTINGS
     with exit_on_error():
         try:
-            settings.setmodule(module or "sitemapper.settings", "project")
+            if module:
+                settings.setmodule(module, "project")
         except Exception as error:
             raise UsageError(f"Cannot load the settings {module}: {_describe(error)}") from None
     os.environ["SCRAPY_SETTINGS_MODULE"] = "sitemapper.settings"  # Scrapy's sign of a project.

@@ -80,13 +80,7 @@ def test_a_closed_pipe_ends_an_export_quietly(project, site):
 def test_a_sitemap_splits_under_an_index(project, site):
     site.page("/")
     project.crawl(site)
-    columns = "run, host, status, state, redirects, bytes, elapsed_ms, fetched_at, not_modified, "
-    columns += "changed, noindex, document, signature, revisit_after, feed"
-    project.sql(
-        f"""WITH RECURSIVE many (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM many WHERE n < 50000)
-            INSERT INTO pages (key, final_key, url, final_url, {columns})
-            SELECT n, n, url || n, url || n, {columns} FROM pages, many"""
-    )
+    project.copy_page(50_000, "n")
     project.run("export", "sitemap", "-o", "sitemap.xml")
     index = etree.parse(project.folder / "sitemap.xml").getroot()
     parts = [etree.parse(project.folder / short(entry[0].text)[1:]).getroot() for entry in index]

@@ -70,14 +70,7 @@ def test_the_report(project, site, open_report):
 def test_100_000_pages_put_one_screenful_in_the_document(project, site, open_report):
     site.page("/", "/dead")
     project.crawl(site, CLOSESPIDER_PAGECOUNT=1)
-    columns = "run, host, status, state, redirects, bytes, elapsed_ms, fetched_at, not_modified, "
-    columns += "changed, noindex, signature, revisit_after, feed"
-    project.sql(
-        f"""WITH RECURSIVE many (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM many WHERE n < 99999)
-            INSERT INTO pages (key, final_key, url, final_url, {columns})
-            SELECT n, n, url || (n % 999) || '/p' || n, url || (n % 999) || '/p' || n, {columns}
-            FROM pages, many"""
-    )
+    project.copy_page(99_999, "(n % 999) || '/p' || n")
     page = open_report()
     expect(page.locator(".notice")).to_contain_text("partial")
     expect(page.locator("#shown")).to_have_text("1 to 50 of 100,000 pages")

@@ -1,6 +1,5 @@
 """Errors without tracebacks, and writing to a file or a pipe."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from sitemapper.errors import SitemapperError
 from sitemapper.web.text import printable, without_passwords
+from sitemapper.wholefile import replacing
 
 if TYPE_CHECKING:
     from sitemapper.reports.exports import Table
@@ -55,14 +55,8 @@ def _write_file(path: Path, parts: Iterable[str]) -> None:
     if path.exists() and not path.is_file():
         _write_to(path, parts)
         return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
+    with replacing(path.resolve()) as partial:
         _write_to(partial, parts)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _write_to(target: Path | int, parts: Iterable[str]) -> None:

@@ -35,7 +35,7 @@ class Command(StoreCommand):
             raise UsageError(f"--fail-on has no {kind!r}. {suggestion(kind, FindingKind)}")
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.reports.formats import data, html, text
+        from sitemapper.reports.formats import data, text
         from sitemapper.reports.history import remember_ages
         from sitemapper.reports.report import make_report
         from sitemapper.store.sites import RunStore
@@ -48,6 +48,8 @@ class Command(StoreCommand):
             if chosen == "text":
                 write(opts.output, text.report_text(report, whole=opts.all or bool(opts.output)))
             elif chosen == "html":
+                from sitemapper.reports.formats import html  # It loads Jinja.
+
                 write(opts.output, html.report_html(report, store))
             else:
                 write(

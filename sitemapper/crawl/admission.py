@@ -79,9 +79,8 @@ class Admission:
 
     def follow_embedded(self) -> None:
         """Offers the stored pages' embedded files, for a run that has begun to want them."""
-        for rows in self._store.urls.parsed():
-            for row in rows:
-                self.offer_page(row)
+        for row in self._store.urls.parsed():
+            self.offer_page(row)
 
     def follow_lone_copies(self) -> None:
         """Offers the links of the pages whose trusted canonical has turned out to be no page."""

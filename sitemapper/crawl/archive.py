@@ -19,13 +19,11 @@ from sitemapper import __version__
 from sitemapper.crawl.tasks import UNREAD, Answer
 from sitemapper.errors import SitemapperError
 from sitemapper.store.sites import RunStore
-from sitemapper.web.headers import HeaderLines, header_lines, without_secrets
+from sitemapper.web.headers import HeaderLines, for_replay, header_lines
 
 FILE_SIZE = 2**30
 
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.0/revisit/server-not-modified"
-# The body is kept decompressed and in one piece.
-_OF_THE_WIRE = ("content-encoding", "transfer-encoding", "content-length")
 
 
 class Copy(NamedTuple):
@@ -119,8 +117,7 @@ class Archive:
 def _http_headers(answer: Answer, length: int) -> StatusAndHeaders:
     lines = [
         (name, quote(line, punctuation + " \t"))  # warcio fails on some non-ASCII values.
-        for name, value in without_secrets(answer.headers).items()
-        if name not in _OF_THE_WIRE
+        for name, value in for_replay(answer.headers).items()
         for line in value.split("\n")
     ]
     status = f"{answer.status} {responses.get(answer.status or 0, 'Unknown')}"

@@ -10,7 +10,7 @@ from sitemapper.store.database import to_json
 from sitemapper.store.records import document_row
 from sitemapper.store.rows import NO_RULE, DocumentRow, LinkRow, PageRow, UrlRow
 from sitemapper.store.sites import RunStore
-from sitemapper.web.headers import HeaderLines, robots_directives, without_secrets
+from sitemapper.web.headers import HeaderLines, first_line, robots_directives, without_secrets
 from sitemapper.web.robots import product_token
 from sitemapper.web.timing import next_interval
 from sitemapper.web.urls import Url, host_of
@@ -102,8 +102,8 @@ class PageWriter:
         headers = answer.headers
         page.shape = self._shape
         if answer.ok:
-            page.etag = headers.get("etag", "").partition("\n")[0] or None
-            page.last_modified = headers.get("last-modified", "").partition("\n")[0] or None
+            page.etag = first_line(headers, "etag") or None
+            page.last_modified = first_line(headers, "last-modified") or None
         if "headers" in self._options.extras:
             page.headers = stored_headers(headers)
         if answer.document is None:

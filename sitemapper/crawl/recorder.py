@@ -108,7 +108,7 @@ class Recorder:
             kept.file = save_file(self.folder, url, answer.media_type, answer.body)
         if previous and NOT_DUE in answer.flags:
             kept.copy = previous.archive
-        elif self.archive and answer.status and task.row.kind == Kind.PAGE and answer.headers:
+        elif self.archive and answer.status and task.is_page and answer.headers:
             kept.copy = self.archive.write(url, answer, previous.archive if previous else None)
         return kept
 
@@ -193,7 +193,8 @@ class Recorder:
         last.status, last.error = answer.status, page.error
         if kept.file:
             self.store.files.add(task.url.key, kept.file)
-            self.store.files.add(row.key, kept.file._replace(url=row.url))
+            if row.key != task.url.key:
+                self.store.files.add(row.key, kept.file._replace(url=row.url))
 
         sitemap = read_sitemap(answer.body) if answer.ok and SITEMAP in answer.flags else None
         if sitemap and row.kind == Kind.PAGE:

@@ -10,6 +10,7 @@ from sitemapper.store.database import to_json
 from sitemapper.store.rows import CHECKS, Hop, Kind, Reason, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Code, FetchError
+from sitemapper.web.headers import first_line
 from sitemapper.web.scope import Scope, twin_of
 from sitemapper.web.urls import Resolver, Url, bare, host_of, resolve
 
@@ -37,7 +38,7 @@ class Redirects:
 
     def follow(self, row: UrlRow, task: Task, answer: Answer) -> bool:
         """Adds the hop, and says whether the row goes on. Raises FetchError for a dead end."""
-        location = answer.headers.get("location", "").partition("\n")[0].strip()
+        location = first_line(answer.headers, "location").strip()
         if not location:
             raise FetchError(Code.REDIRECT, f"{answer.status} with no Location")
         resolved = resolve(location, task.url.request)

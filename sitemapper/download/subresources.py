@@ -14,7 +14,7 @@ from scrapy.http import Response
 from sitemapper.crawl.session import Session
 from sitemapper.crawl.tasks import HostTaken, Postponed, Want, headers_of, plain_request
 from sitemapper.web.failures import FetchError
-from sitemapper.web.headers import REDIRECTS, without_secrets
+from sitemapper.web.headers import REDIRECTS, for_replay
 from sitemapper.web.timing import backoff
 from sitemapper.web.urls import bare, host_of, resolve
 
@@ -25,7 +25,6 @@ _CACHE_BYTES = 32 * 2**20
 _SHARED_TYPES = ("script", "stylesheet")
 _LOADED_TYPES = (*_SHARED_TYPES, "xhr", "fetch")
 _OURS = ("user-agent", "cookie", "host", "accept-encoding", "if-", "sec-", "range")
-_OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
 
 
 class Cache(dict[str, Response]):
@@ -61,8 +60,7 @@ class PageLoad:
                 html, self._html = self._html, None
                 await route.fulfill(body=html, content_type="text/html; charset=utf-8")
             elif response := await self._load(route):
-                headers = without_secrets(headers_of(response))
-                headers = {name: v for name, v in headers.items() if name not in _OF_THE_WIRE}
+                headers = for_replay(headers_of(response))
                 await route.fulfill(status=response.status, headers=headers, body=response.body)
             else:
                 await route.abort("aborted")

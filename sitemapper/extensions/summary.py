@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +20,7 @@ from sitemapper.store.location import folder_name
 from sitemapper.store.rows import Outcome
 from sitemapper.web.text import without_passwords
 from sitemapper.web.timing import iso
+from sitemapper.wholefile import replacing
 
 logger = logging.getLogger(__name__)
 
@@ -109,10 +109,5 @@ def _job_file(folder: Path, job: str) -> Path:
 
 def _replace(path: Path, summary: dict[str, Any]) -> None:
     text = json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{os.getpid()}")
-    try:
+    with replacing(path) as partial:
         partial.write_text(text, "utf-8")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

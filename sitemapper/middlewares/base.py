@@ -1,8 +1,11 @@
 from typing import Self
 
+from scrapy import Request
 from scrapy.crawler import Crawler
 
+from sitemapper.crawl.hosts import Host
 from sitemapper.crawl.session import Session
+from sitemapper.web.urls import bare, host_of
 
 
 class SessionMiddleware:
@@ -14,3 +17,6 @@ class SessionMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
+
+    def host_for(self, request: Request) -> Host:
+        return self.session.hosts[host_of(bare(request.url))]

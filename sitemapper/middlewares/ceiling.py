@@ -6,7 +6,7 @@ from scrapy.exceptions import NotConfigured
 
 from sitemapper.crawl.tasks import TASK, Refused
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.store.rows import Kind, Reason
+from sitemapper.store.rows import Reason
 
 
 class CeilingMiddleware(SessionMiddleware):
@@ -20,7 +20,7 @@ class CeilingMiddleware(SessionMiddleware):
 
     def process_request(self, request: Request) -> None:
         task = request.meta.get(TASK)
-        if task is None or task.row.kind != Kind.PAGE or task.row.counted:
+        if task is None or not task.is_page or task.row.counted:
             return
         store, ceiling = self.session.store, self.options.ceiling
         if not store.db.transaction(

@@ -8,7 +8,7 @@ from scrapy.http import Response
 from sitemapper.config.options import Revisit
 from sitemapper.crawl.tasks import NOT_DUE, TASK, Task
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.store.rows import Kind, PageRow
+from sitemapper.store.rows import PageRow
 from sitemapper.web.timing import parse_lastmod
 
 
@@ -22,7 +22,7 @@ class ConditionalMiddleware(SessionMiddleware):
 
     def process_request(self, request: Request) -> Response | None:
         task: Task | None = request.meta.get(TASK)
-        if task is None or task.row.kind != Kind.PAGE:
+        if task is None or not task.is_page:
             return None
         page = self.session.pages.last_copy(task.url)
         if page is None or not self._may_stand(page):

@@ -10,7 +10,6 @@ from sitemapper.crawl.tasks import TASK, WANT, HostTaken, Postponed, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.timing import FAILURES_TO_STOP
-from sitemapper.web.urls import bare, host_of
 
 _TURN = "_sitemapper_turn"
 _ROBOTS_PATIENCE = 60
@@ -27,7 +26,7 @@ class PacingMiddleware(SessionMiddleware):
     """
 
     async def process_request(self, request: Request) -> None:
-        host = self.session.hosts[host_of(bare(request.url))]
+        host = self.host_for(request)
         host.waiting += 1
         try:
             await self._wait_for_turn(host, request)

@@ -9,9 +9,9 @@ from scrapy.http import Response
 from sitemapper.crawl.hosts import Host
 from sitemapper.crawl.tasks import Postponed, headers_of
 from sitemapper.middlewares.base import SessionMiddleware
+from sitemapper.web.headers import first_line
 from sitemapper.web.text import printable
 from sitemapper.web.timing import REFUSALS_TO_STOP, backoff, retry_after
-from sitemapper.web.urls import bare, host_of
 
 logger = logging.getLogger(__name__)
 
@@ -20,21 +20,18 @@ class RateLimitMiddleware(SessionMiddleware):
     """Settings: SITEMAPPER_ON_429."""
 
     def process_request(self, request: Request) -> None:
-        if not self.session.may_send(self._host(request)):
+        if not self.session.may_send(self.host_for(request)):
             raise Postponed
 
     def process_response(self, request: Request, response: Response) -> Response:
         status = response.status
         if status == 429 or (status == 503 and b"Retry-After" in response.headers):
-            self._hold(self._host(request), response)
+            self._hold(self.host_for(request), response)
         return response
-
-    def _host(self, request: Request) -> Host:
-        return self.session.hosts[host_of(bare(request.url))]
 
     def _hold(self, host: Host, response: Response) -> None:
         hosts, status, headers = self.session.hosts, response.status, headers_of(response)
-        now, asked = hosts.now(), headers.get("retry-after", "").partition("\n")[0]
+        now, asked = hosts.now(), first_line(headers, "retry-after")
         was_held = host.held_until > now
         if not was_held:  # The other requests that were out bring the same news.
             host.strain.refused()

@@ -15,7 +15,7 @@ from sitemapper.errors import SitemapperError
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Reason
 from sitemapper.web.failures import Code, FetchError
-from sitemapper.web.headers import REDIRECTS
+from sitemapper.web.headers import REDIRECTS, first_line
 from sitemapper.web.robots import Robots, product_token
 from sitemapper.web.timing import DAY, LONGEST_WAIT, backoff
 from sitemapper.web.urls import bare, host_of, origin_of, resolve
@@ -144,7 +144,7 @@ class RobotsMiddleware(SessionMiddleware):
             response = await self._get(url, own)
             if response.status >= 500:
                 raise FetchError(Code.HTTP, f"the server answered {response.status}")
-            location = headers_of(response).get("location", "").partition("\n")[0].strip()
+            location = first_line(headers_of(response), "location").strip()
             target = resolve(location, url) if location and response.status in REDIRECTS else None
             if target is None:
                 return response.body

@@ -9,8 +9,6 @@ from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Outcome, Run, Via
 from sitemapper.store.sites import RunStore
 
-GONE = (404, 410)
-
 
 def earlier_run(runs: Sequence[Run], run: int) -> Run | None:
     """The last before `run`, passing over those that reached no page."""

@@ -4,10 +4,11 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from sitemapper.reports.coverage import GONE, hidden, may_miss_links
+from sitemapper.reports.coverage import hidden, may_miss_links
 from sitemapper.store.database import Database
 from sitemapper.store.evidence import Evidence, Seen
 from sitemapper.store.rows import UNLINKED, Kind, Run, State
+from sitemapper.web.headers import GONE
 
 LISTS = ("added", "changed", "gone", "unlinked", "not_observed")
 
@@ -84,7 +85,7 @@ class _Comparison:
         if new_end.status in GONE and old_end.status not in GONE:
             return "gone", {"status": new_end.status}
         if new.kind != Kind.PAGE:
-            return self._without_links(new, "nothing links to it") if was_there else None
+            return self._judge_check(new) if was_there else None
         if new.status in GONE:
             return None
         if _failed(old):
@@ -94,16 +95,16 @@ class _Comparison:
         if old.level < UNLINKED <= new.level and not (
             old.key in self.hidden or self.may_miss_links
         ):
-            return self._without_links(new, "only a sitemap leads to it")
+            return "unlinked", {"status": new.status, "detail": "only a sitemap leads to it"}
         changes = self._changes(old, new)
         return ("changed", {"changes": changes}) if changes else None
 
-    def _without_links(self, new: Seen, detail: str) -> tuple[str, Entry]:
+    def _judge_check(self, new: Seen) -> tuple[str, Entry]:
         if new.key in self.hidden:
             return "not_observed", {"detail": new.reason or "no way led to it"}
         if self.may_miss_links:
             return "not_observed", {"detail": "it answers, and may be linked from an unread page"}
-        return "unlinked", {"status": new.status, "detail": detail}
+        return "unlinked", {"status": new.status, "detail": "nothing links to it"}
 
     def _changes(self, old: Seen, new: Seen) -> Entry:
         pairs: dict[str, tuple[Any, Any]] = {"status": (old.status, new.status)}

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from sitemapper.store.database import Database, Row
 from sitemapper.store.rows import UNLINKED, URL, UrlRow
+from sitemapper.web.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 
 _FAULTY = """kind <> 'recheck' AND (status >= 300 OR error IS NOT NULL
              OR reason = 'robots_disallowed' OR (kind = 'external' AND state = 'queued'))"""
 _LINKS = "pages p JOIN links l ON l.document = p.document"
-_PAGE_LINK = "l.element IN ('a', 'area', 'frame', 'iframe', 'meta')"
+_PAGE_LINK = f"l.element IN {PAGE_ELEMENTS}"
 _HTML_PAGES = "pages p JOIN documents d ON d.id = p.document"
 _INDEXABLE = (
     "p.status = 200 AND p.noindex = 0 AND COALESCE(d.canonical_key, p.final_key) = p.final_key"
@@ -31,7 +32,6 @@ class Unseen(NamedTuple):
     url: str
     request: str | None
     via: str
-    listed: int
     status: int | None
     document: int | None
     target: int | None
@@ -188,7 +188,7 @@ class Evidence:
 
     def unseen_by(self, other: int) -> list[Unseen]:
         rows = self._db.all(
-            f"""SELECT u.key, u.url, u.request, u.via, u.listed, u.status, u.document, u.target,
+            f"""SELECT u.key, u.url, u.request, u.via, u.status, u.document, u.target,
                        o.key IS NOT NULL,
                        o.kind <> 'recheck' AND (o.reason IS NOT NULL OR (o.kind = 'page' AND (
                            o.status IS NULL OR o.error IS NOT NULL
@@ -233,7 +233,7 @@ class Evidence:
         """By page: source, URL and alt text."""
         return self._rows(
             f"""SELECT p.final_url, l.url, l.text FROM {_LINKS}
-                WHERE p.run = ? AND l.element IN ('img', 'source') ORDER BY p.id, l.position"""
+                WHERE p.run = ? AND l.element IN {IMAGE_ELEMENTS} ORDER BY p.id, l.position"""
         )
 
     def skipped(self) -> Iterator[Row]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitemapper.store.database import Database, Row
 from sitemapper.store.rows import UNLINKED, State, Via
+from sitemapper.web.headers import GONE
 from sitemapper.web.sitemaps import NOT_A_SITEMAP
 
 
@@ -22,9 +23,7 @@ class SitemapFile(NamedTuple):
 
     @property
     def is_absent(self) -> bool:
-        return self.status in (404, 410) or (
-            self.via == Via.GUESS and self.problem == NOT_A_SITEMAP
-        )
+        return self.status in GONE or (self.via == Via.GUESS and self.problem == NOT_A_SITEMAP)
 
 
 class Figures:

@@ -26,9 +26,6 @@ class Pages:
             *(self._run, *PAGE.values(page)),
         )
 
-    def count(self) -> int:
-        return int(self._db.value("SELECT COUNT(*) FROM pages WHERE run = ?", self._run))
-
     def last_copy(self, final_key: int) -> PageRow | None:
         """What an earlier run last fetched from this URL."""
         row = self._db.one(

@@ -109,7 +109,6 @@ class Run:
     finished_at: float | None
     outcome: str | None
     cut_short: int
-    rechecked: int
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """Every URL that a run has found, and among them its queue."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from sitemapper.store.database import Database
 from sitemapper.store.rows import URL, Attempt, Hop, UrlRow
@@ -62,23 +63,19 @@ class Urls:
             *(self._run, self._run),
         )
 
-    def count_queued(self) -> int:
-        sql = "SELECT COUNT(*) FROM urls WHERE run = ? AND state = 'queued'"
-        return int(self._db.value(sql, self._run))
-
     def undecided(self, host: str | None) -> Iterator[list[UrlRow]]:
         """In batches, the rows that other settings or a wider scope might place elsewhere."""
         undecided = "(state <> 'done' OR kind IN ('asset', 'external'))"
         return self._batches(f"{undecided} AND host = COALESCE(?, host)", host)
 
-    def parsed(self) -> Iterator[list[UrlRow]]:
-        return self._batches("document IS NOT NULL")
+    def parsed(self) -> Iterator[UrlRow]:
+        return chain.from_iterable(self._batches("document IS NOT NULL"))
 
     def copies_without_original(self) -> Iterator[UrlRow]:
         condition = """EXISTS (
             SELECT 1 FROM documents d JOIN urls o ON o.key = d.canonical_key
             WHERE d.id = urls.document AND o.run = urls.run AND o.document IS NULL)"""
-        return (row for rows in self._batches(condition) for row in rows)
+        return chain.from_iterable(self._batches(condition))
 
     def _batches(self, condition: str, *values: object) -> Iterator[list[UrlRow]]:
         after = 0

@@ -8,11 +8,13 @@ from urllib.parse import quote
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
 REDIRECTS = (301, 302, 303, 307, 308)
+GONE = (404, 410)
 
 HeaderLines = Mapping[str, str]
 """Lowercase names; the lines of a repeated header are joined by a line break."""
 
 _SECRET = ("set-cookie", "set-cookie2", "cookie", "authorization", "proxy-authorization")
+_OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
 _USERINFO = re.compile(r"(?<=//)[^/\s]*@")
 _LOOKS_LIKE_HTML = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*(?:<\?xml[^>]*>\s*)?"
@@ -38,6 +40,11 @@ def header_lines(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
     return lines
 
 
+def first_line(headers: HeaderLines, name: str) -> str:
+    """Of a header that should not be repeated. Empty if it is absent."""
+    return headers.get(name, "").partition("\n")[0]
+
+
 def media_type(content_type: str) -> str:
     last = content_type.rpartition("\n")[2]
     return last.partition(";")[0].partition(",")[0].strip().lower()
@@ -52,6 +59,11 @@ def without_secrets(headers: HeaderLines) -> dict[str, str]:
     return {
         name: _USERINFO.sub("", value) for name, value in headers.items() if name not in _SECRET
     }
+
+
+def for_replay(headers: HeaderLines) -> dict[str, str]:
+    """The headers that may go with a body that we have decompressed and joined."""
+    return {n: value for n, value in without_secrets(headers).items() if n not in _OF_THE_WIRE}
 
 
 def canonical_in(link_header: str) -> str | None:

@@ -160,6 +160,16 @@ class Project:
         with closing(sqlite3.connect(self.site_folder / "store.sqlite")) as db, db:
             return db.execute(query).fetchall()
 
+    def copy_page(self, times, path):
+        """Makes a large run of one with a single page. `path` is SQL, from the copy's number n."""
+        same = """run, host, status, state, redirects, bytes, elapsed_ms, fetched_at, not_modified,
+                  changed, noindex, document, signature, revisit_after, feed"""
+        self.sql(
+            f"""WITH RECURSIVE many (n) AS (SELECT 1 UNION SELECT n + 1 FROM many WHERE n < {times})
+                INSERT INTO pages (key, final_key, url, final_url, {same})
+                SELECT n, n, url || {path}, url || {path}, {same} FROM pages, many"""
+        )
+
     def everything_written(self):
         return b"".join(path.read_bytes() for path in self.folder.rglob("*") if path.is_file())
 
