@@ -16,7 +16,7 @@ def main() -> None:
     from scrapy.cmdline import execute
     from scrapy.settings import Settings
 
-    from sitemapper.cli.output import exit_on_error
+    from sitemapper.commands.shared.output import exit_on_error
 
     sys.path.append(str(Path.cwd()))  # For a user's settings, pipelines and spiders.
     settings = Settings()

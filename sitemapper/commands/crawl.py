@@ -12,8 +12,8 @@ from scrapy import signals
 from scrapy.commands.crawl import Command as ScrapyCrawl
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
-from sitemapper.cli.log import Log
-from sitemapper.cli.output import exit_on_error
+from sitemapper.commands.shared.log import Log
+from sitemapper.commands.shared.output import exit_on_error
 from sitemapper.errors import SitemapperError, UsageError, suggestion
 
 logger = logging.getLogger(__name__)

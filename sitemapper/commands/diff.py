@@ -2,8 +2,8 @@
 
 import argparse
 
-from sitemapper.cli.output import format_of, write
-from sitemapper.cli.storecommand import StoreCommand
+from sitemapper.commands.shared.output import format_of, write
+from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import SitemapperError, UsageError
 
 _FORMATS = ("text", "json")

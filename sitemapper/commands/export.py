@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from sitemapper.cli.output import TABLE_FORMATS, format_of, tell, write, write_table
-from sitemapper.cli.storecommand import StoreCommand
+from sitemapper.commands.shared.output import TABLE_FORMATS, format_of, tell, write, write_table
+from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import SitemapperError, UsageError, suggestion
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 import argparse
 
-from sitemapper.cli.output import TABLE_FORMATS, format_of, tell, write_table
-from sitemapper.cli.storecommand import StoreCommand
+from sitemapper.commands.shared.output import TABLE_FORMATS, format_of, tell, write_table
+from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import SitemapperError
 
 

@@ -2,8 +2,8 @@
 
 import argparse
 
-from sitemapper.cli.output import format_of, tell, write
-from sitemapper.cli.storecommand import StoreCommand
+from sitemapper.commands.shared.output import format_of, tell, write
+from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.reports.model import SITEMAP_KINDS, FindingKind
 

@@ -16,8 +16,8 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 from sitemapper import __version__
-from sitemapper.crawl.tasks import UNREAD, Answer
 from sitemapper.errors import SitemapperError
+from sitemapper.frontier.tasks import UNREAD, Answer
 from sitemapper.store.sites import RunStore
 from sitemapper.web.headers import HeaderLines, for_replay, header_lines
 

@@ -1,12 +1,9 @@
 """The end of a run: the checks on vanished pages, its outcome, and pruning."""
 
-from pathlib import Path
-
-from sitemapper.crawl.admission import Admission
-from sitemapper.reports.coverage import earlier_run, useful_runs, vanished
-from sitemapper.reports.history import remember_ages
+from sitemapper.frontier.admission import Admission
+from sitemapper.reports.coverage import earlier_run, vanished
 from sitemapper.store.figures import Figures
-from sitemapper.store.rows import CHECKS, Kind, Outcome, Reason, UrlRow, Via
+from sitemapper.store.rows import Kind, Outcome, Reason, Stage, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.scope import Scope
 from sitemapper.web.urls import host_of
@@ -23,7 +20,7 @@ def queue_rechecks(store: RunStore, scope: Scope, admission: Admission) -> None:
     if not figures.reached_a_start():
         return
     rows = [
-        UrlRow(key, url, request, host_of(url), None, Via.RECHECK, CHECKS, kind=Kind.RECHECK)
+        UrlRow(key, url, request, host_of(url), None, Via.RECHECK, Stage.CHECK, kind=Kind.RECHECK)
         for key, url, request in vanished(store.db, old.id, store.run)
         if host_of(url) in scope and scope.allows(url) and not scope.denies(url)
     ]
@@ -41,21 +38,3 @@ def natural_outcome(store: RunStore) -> Outcome:
     reasons = figures.reasons()
     cut = reasons.get(Reason.CEILING) or reasons.get(Reason.TOO_DEEP)
     return Outcome.LIMITED if cut else Outcome.COMPLETE
-
-
-def prune(store: RunStore, folder: Path, keep: int) -> None:
-    """A run that reached no page does not count, since the next diff passes over it."""
-    runs = store.runs.all()
-    kept = useful_runs(runs)[-keep:] if keep else runs
-    if not kept or kept[0] == runs[0]:
-        return
-    oldest = kept[0].id
-    remember_ages(store.db, oldest)
-
-    def delete() -> list[str]:
-        store.db.lock_site()
-        store.runs.delete_before(oldest)
-        return store.files.forget_unused_archives()
-
-    for name in store.db.transaction(delete):
-        (folder / "archive" / name).unlink(missing_ok=True)

@@ -3,8 +3,6 @@
 import mimetypes
 import os
 import re
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path
 
@@ -25,15 +23,7 @@ _EXTENSIONS = {
     "image/x-icon": ".ico",
     "text/javascript": ".js",
 }
-_FAMILIES = ("image/", "video/", "audio/", "font", "javascript", "css")
 _OWN_EXTENSION = re.compile(r"\.[a-z0-9]{1,5}$")
-
-
-def may_be_of(url: str, types: Sequence[str]) -> bool:
-    """Spares the request for an image, script or style when no such type is wanted."""
-    guess = _TYPES.guess_type(url.partition("?")[0], strict=False)[0] or ""
-    family = next((family for family in _FAMILIES if family in guess), "")
-    return any(family in wanted or fnmatchcase(guess, wanted) for wanted in types)
 
 
 def save_file(folder: Path, url: str, media_type: str, body: bytes) -> SavedFile:

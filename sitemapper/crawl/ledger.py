@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from sitemapper.crawl.admission import Admission
-from sitemapper.crawl.frontier import Frontier
-from sitemapper.crawl.hosts import Hosts
+from sitemapper.frontier.admission import Admission
+from sitemapper.frontier.hosts import Hosts
+from sitemapper.frontier.queue import Frontier
 from sitemapper.store.rows import Delivery
 from sitemapper.store.sites import RunStore
 

@@ -12,8 +12,8 @@ from typing import Any
 from sitemapper.config.arguments import Arguments
 from sitemapper.config.feeds import Feeds, numbered, path_of
 from sitemapper.config.options import Options
-from sitemapper.crawl.workers import LEASE_SECONDS
 from sitemapper.errors import SitemapperError
+from sitemapper.frontier.workers import LEASE_SECONDS
 from sitemapper.store.database import Database
 from sitemapper.store.hosts import Workers
 from sitemapper.store.rows import Outcome, Review, Run

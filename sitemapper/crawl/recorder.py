@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sitemapper.config.options import Options
-from sitemapper.crawl.admission import Admission
 from sitemapper.crawl.downloads import save_file
-from sitemapper.crawl.hosts import Hosts
 from sitemapper.crawl.ledger import Ledger
 from sitemapper.crawl.listings import Listings
-from sitemapper.crawl.pagewriter import PageWriter, link_rows
+from sitemapper.crawl.pages import PageWriter, link_rows
 from sitemapper.crawl.redirects import Redirects
-from sitemapper.crawl.tasks import NOT_DUE, SITEMAP, UNREAD, Answer, Refused, Task
-from sitemapper.crawl.workers import Solo
 from sitemapper.errors import SitemapperError
+from sitemapper.frontier.admission import Admission
+from sitemapper.frontier.hosts import Hosts
+from sitemapper.frontier.tasks import NOT_DUE, SITEMAP, UNREAD, Answer, Refused, Task
+from sitemapper.frontier.workers import Solo
 from sitemapper.items import PageState, Record
 from sitemapper.store.files import SavedFile
 from sitemapper.store.rows import Attempt, Kind, Reason, State, UrlRow
@@ -160,14 +160,14 @@ class Recorder:
             if row.counted:
                 self.store.runs.give_place_back(self.store.run)
             row.counted, row.state = 0, State.SKIPPED
-            row.reason, row.detail = refusal.reason, refusal.detail
+            row.reason, row.detail, row.cause = refusal.reason, refusal.detail, refusal.cause
             self.store.urls.update([row])
             return None
         record = self._redirected(row, task, Answer())
         target = self.store.urls.get(task.url.key, lock=True)
         if target and target.key != row.key:
             target.state, target.reason = State.SKIPPED, refusal.reason
-            target.detail = refusal.detail
+            target.detail, target.cause = refusal.detail, refusal.cause
             self.store.urls.update([target])
         return record
 
@@ -191,6 +191,8 @@ class Recorder:
         page = self.pages.new_page(row, task.url, answer, state)
         last = (row.chain and self.redirects.settle(row, task.url.key, failed=failed)) or row
         last.status, last.error = answer.status, page.error
+        last.cause = answer.error.cause if answer.error else None
+        last.content_type = page.content_type
         if kept.file:
             self.store.files.add(task.url.key, kept.file)
             if row.key != task.url.key:
@@ -205,7 +207,7 @@ class Recorder:
         if row.kind != Kind.PAGE:
             self._close(row, last)
             if sitemap:
-                self.listings.read(sitemap, task.url, row.level)
+                self.listings.read(sitemap, task.url, row.rank)
             return None
 
         links = link_rows(answer)

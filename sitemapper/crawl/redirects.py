@@ -4,10 +4,20 @@ import logging
 from collections.abc import Sequence
 
 from sitemapper.config.options import Options
-from sitemapper.crawl.admission import Admission, Offer, as_sitemap
-from sitemapper.crawl.tasks import Answer, Task
+from sitemapper.frontier.admission import Admission, Offer, as_sitemap
+from sitemapper.frontier.tasks import Answer, Task
 from sitemapper.store.database import to_json
-from sitemapper.store.rows import CHECKS, Hop, Kind, Reason, State, UrlRow, Via
+from sitemapper.store.rows import (
+    START,
+    Hop,
+    Kind,
+    Rank,
+    Reason,
+    Stage,
+    State,
+    UrlRow,
+    Via,
+)
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import first_line
@@ -45,7 +55,7 @@ class Redirects:
         target = resolved and self._resolver.url(resolved)
         if not resolved or not target:
             raise FetchError(Code.REDIRECT, "the Location is not an http or https URL")
-        if row.level < 0:
+        if row.stage == Stage.SITEMAP:
             target = as_sitemap(target)
 
         hops = row.hops
@@ -71,12 +81,12 @@ class Redirects:
 
     def _claim(self, row: UrlRow, task: Task, target: Url) -> bool:
         """Takes the target for this row, unless it has a turn of its own or is refused."""
-        if row.level == 0 and target.host == twin_of(task.url.host):
+        if row.rank == START and target.host == twin_of(task.url.host):
             self._adopt(target.host)
         before = self._store.urls.get(target.key, lock=True)
         is_check = row.kind not in (Kind.PAGE, Kind.SITEMAP)
-        level = CHECKS if is_check else row.level
-        self._admission.offer([Offer(target, Via.REDIRECT, level, row.source, row.rule)])
+        rank = Rank(Stage.CHECK) if is_check else row.rank
+        self._admission.offer([Offer(target, Via.REDIRECT, rank, row.source, row.rule)])
         after = self._store.urls.get(target.key)
         if after and after.reason == Reason.TOO_DEEP and row.kind == Kind.PAGE:
             after.state, after.reason = State.QUEUED, None  # A sitemap let the row past the limit.

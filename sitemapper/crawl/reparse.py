@@ -6,11 +6,11 @@ from pathlib import Path
 
 from sitemapper.config.options import Options
 from sitemapper.crawl.archive import read_copy
-from sitemapper.crawl.pagewriter import link_rows, stored_headers
-from sitemapper.crawl.tasks import Answer
+from sitemapper.crawl.pages import link_rows, stored_headers
+from sitemapper.frontier.tasks import Answer
 from sitemapper.items import Record
+from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import build_record, document_row
-from sitemapper.store.rows import PageRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import FetchError
 from sitemapper.web.urls import Resolver

@@ -12,18 +12,19 @@ from sitemapper.config.arguments import Arguments
 from sitemapper.config.feeds import Feeds, check_writable
 from sitemapper.config.options import Options
 from sitemapper.crawl import closing
-from sitemapper.crawl.admission import Admission, Offer
-from sitemapper.crawl.frontier import Frontier
-from sitemapper.crawl.hosts import Host, Hosts
 from sitemapper.crawl.ledger import Ledger
 from sitemapper.crawl.listings import Listings
 from sitemapper.crawl.opening import claim_feeds, open_run, scope_of
-from sitemapper.crawl.pagewriter import PageWriter
+from sitemapper.crawl.pages import PageWriter
+from sitemapper.crawl.pruning import prune
 from sitemapper.crawl.recorder import Recorder
 from sitemapper.crawl.redirects import Redirects
-from sitemapper.crawl.workers import Solo, TeamMember
 from sitemapper.errors import SitemapperError, UsageError
-from sitemapper.store.rows import Outcome, Review, Via
+from sitemapper.frontier.admission import Admission, Offer
+from sitemapper.frontier.hosts import Host, Hosts
+from sitemapper.frontier.queue import Frontier
+from sitemapper.frontier.workers import Solo, TeamMember
+from sitemapper.store.rows import START, Outcome, Review, Via
 from sitemapper.store.sites import RunStore, open_for_crawl
 from sitemapper.web.urls import Resolver
 
@@ -102,7 +103,7 @@ class Session:
         self._repair_archives()
         self.ledger.commit(self._review)
         urls = filter(None, map(self.resolver.url, self.opening.starts))
-        offers = [Offer(url, Via.START, 0, None) for url in urls]
+        offers = [Offer(url, Via.START, START, None) for url in urls]
         self.ledger.commit(lambda: self._admission.offer(offers))
         for name in self.store.urls.queued_hosts():
             self.frontier.wake(self.hosts[name])
@@ -186,7 +187,7 @@ class Session:
             self.outcome = self.ledger.commit(lambda: self._finish(by_itself))
             self._repair_archives()
             if self.outcome in (Outcome.COMPLETE, Outcome.LIMITED):
-                closing.prune(self.store, self.folder, self.options.keep_runs)
+                prune(self.store, self.folder, self.options.keep_runs)
         except SitemapperError as error:
             self.error, self.outcome = self.error or error, Outcome.FAILED
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from aiohttp import ClientError, StreamReader
 
 from sitemapper.config.options import Options
-from sitemapper.crawl.tasks import HTML, SITEMAP, UNREAD, Want
+from sitemapper.frontier.tasks import HTML, SITEMAP, UNREAD, Want
 from sitemapper.web import robots, sitemaps
 from sitemapper.web.compression import decompress
 from sitemapper.web.failures import Code, FetchError

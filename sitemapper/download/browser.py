@@ -14,8 +14,8 @@ from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 
 from sitemapper.crawl.session import Session
-from sitemapper.crawl.tasks import Postponed
 from sitemapper.download.subresources import Cache, PageLoad
+from sitemapper.frontier.tasks import Postponed
 from sitemapper.web.encoding import to_utf8
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import HeaderLines

@@ -11,7 +11,7 @@ from typing import Any
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-from sitemapper.web.failures import PRIVATE_ADDRESS, Code, FetchError
+from sitemapper.web.failures import PRIVATE_ADDRESS, Cause, Code, FetchError
 from sitemapper.web.scope import is_private
 
 
@@ -48,7 +48,12 @@ class Guard(Lookup):
     async def check_name(self, name: str, *, through_proxy: bool) -> None:
         """For an IP address, which needs no DNS, and for any name that a proxy will resolve."""
         if not self._off and is_private(name) and (through_proxy or not await self._is_off()):
-            raise FetchError(Code.CONNECTION, f"{name} is {PRIVATE_ADDRESS}", final=True)
+            raise FetchError(
+                Code.CONNECTION,
+                f"{name} is {PRIVATE_ADDRESS}",
+                cause=Cause.PRIVATE_ADDRESS,
+                final=True,
+            )
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
@@ -63,7 +68,12 @@ class Guard(Lookup):
         if len(public) == len(addresses) or host in self._private_starts or await self._is_off():
             return addresses
         if not public:
-            raise FetchError(Code.CONNECTION, f"{host} has {PRIVATE_ADDRESS}", final=True)
+            raise FetchError(
+                Code.CONNECTION,
+                f"{host} has {PRIVATE_ADDRESS}",
+                cause=Cause.PRIVATE_ADDRESS,
+                final=True,
+            )
         return public
 
     async def _is_off(self) -> bool:

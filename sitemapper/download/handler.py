@@ -14,10 +14,10 @@ from scrapy.responsetypes import responsetypes
 from yarl import URL
 
 from sitemapper.crawl.session import Session
-from sitemapper.crawl.tasks import HTML, UNREAD, WANT, Postponed, Want
 from sitemapper.download.bodies import BodyReader
 from sitemapper.download.errors import PROXY_LOGIN, explain
 from sitemapper.download.guard import Guard, Lookup
+from sitemapper.frontier.tasks import HTML, UNREAD, WANT, Postponed, Want
 from sitemapper.web.compression import ACCEPTED
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import header_lines

@@ -12,7 +12,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from sitemapper.crawl.session import Session
-from sitemapper.crawl.tasks import HostTaken, Postponed, Want, headers_of, plain_request
+from sitemapper.frontier.tasks import HostTaken, Postponed, Want, headers_of, plain_request
 from sitemapper.web.failures import FetchError
 from sitemapper.web.headers import REDIRECTS, for_replay
 from sitemapper.web.timing import backoff

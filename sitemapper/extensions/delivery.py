@@ -9,8 +9,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider
 
 from sitemapper.crawl.session import Session
-from sitemapper.crawl.tasks import TASK
 from sitemapper.errors import SitemapperError
+from sitemapper.frontier.tasks import TASK
 from sitemapper.store.database import to_json
 from sitemapper.store.rows import Delivery
 from sitemapper.web.text import count

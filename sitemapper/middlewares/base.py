@@ -3,8 +3,8 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitemapper.crawl.hosts import Host
 from sitemapper.crawl.session import Session
+from sitemapper.frontier.hosts import Host
 from sitemapper.web.urls import bare, host_of
 
 

@@ -4,7 +4,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from sitemapper.crawl.tasks import TASK, Refused
+from sitemapper.frontier.tasks import TASK, Refused
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Reason
 

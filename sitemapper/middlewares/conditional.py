@@ -6,9 +6,9 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from sitemapper.config.options import Revisit
-from sitemapper.crawl.tasks import NOT_DUE, TASK, Task
+from sitemapper.frontier.tasks import NOT_DUE, TASK, Task
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.store.rows import PageRow
+from sitemapper.store.pagerow import PageRow
 from sitemapper.web.timing import parse_lastmod
 
 

@@ -5,8 +5,8 @@ import random
 from scrapy import Request
 from scrapy.http import Response
 
-from sitemapper.crawl.hosts import Host
-from sitemapper.crawl.tasks import TASK, WANT, HostTaken, Postponed, Want
+from sitemapper.frontier.hosts import Host
+from sitemapper.frontier.tasks import TASK, WANT, HostTaken, Postponed, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.timing import FAILURES_TO_STOP

@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitemapper.crawl.tasks import HTML, TASK, UNRENDERED, headers_of
+from sitemapper.frontier.tasks import HTML, TASK, UNRENDERED, headers_of
 from sitemapper.middlewares.base import SessionMiddleware
 
 

@@ -9,9 +9,17 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitemapper.crawl.hosts import Host
-from sitemapper.crawl.tasks import TASK, WANT, Postponed, Refused, Want, headers_of, plain_request
 from sitemapper.errors import SitemapperError
+from sitemapper.frontier.hosts import Host
+from sitemapper.frontier.tasks import (
+    TASK,
+    WANT,
+    Postponed,
+    Refused,
+    Want,
+    headers_of,
+    plain_request,
+)
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Reason
 from sitemapper.web.failures import Code, FetchError
@@ -29,7 +37,7 @@ MAX_REDIRECTS = 10
 class _Rules:
     fetched_at: float
     robots: Robots | None
-    error: str | None = None
+    error: FetchError | None = None
     """Why there is no `robots`, and nothing may be crawled."""
 
 
@@ -59,7 +67,9 @@ class RobotsMiddleware(SessionMiddleware):
                 raise Postponed
         rules = self._rules[origin]
         if obey and not (rules.robots and rules.robots.allows(url)):
-            raise Refused(Reason.ROBOTS, rules.error)
+            if rules.error:
+                raise Refused(Reason.ROBOTS, str(rules.error), rules.error.cause)
+            raise Refused(Reason.ROBOTS)
 
     def _is_fresh(self, origin: str) -> bool:
         rules = self._rules.get(origin)
@@ -97,7 +107,7 @@ class RobotsMiddleware(SessionMiddleware):
             if stored and self.options.obey_robots:
                 hosts.stop(host, f"its robots.txt cannot be read again ({error})")
             else:
-                self._rules[origin] = _Rules(hosts.now(), None, str(error))
+                self._rules[origin] = _Rules(hosts.now(), None, error)
         else:
             self._accept(origin, host, hosts.now(), body)
 

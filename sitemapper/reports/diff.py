@@ -7,7 +7,7 @@ from typing import Any
 from sitemapper.reports.coverage import hidden, may_miss_links
 from sitemapper.store.database import Database
 from sitemapper.store.evidence import Evidence, Seen
-from sitemapper.store.rows import UNLINKED, Kind, Run, State
+from sitemapper.store.rows import Kind, Run, Stage, State
 from sitemapper.web.headers import GONE
 
 LISTS = ("added", "changed", "gone", "unlinked", "not_observed")
@@ -92,7 +92,7 @@ class _Comparison:
             changes = {"status": {"old": old.status, "new": new.status}}
             differs = old.status and old.status != new.status
             return ("changed", {"changes": changes}) if differs else None
-        if old.level < UNLINKED <= new.level and not (
+        if old.stage < Stage.UNLINKED <= new.stage and not (
             old.key in self.hidden or self.may_miss_links
         ):
             return "unlinked", {"status": new.status, "detail": "only a sitemap leads to it"}

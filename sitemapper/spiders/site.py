@@ -14,8 +14,8 @@ from twisted.python.failure import Failure
 from sitemapper.config.arguments import Arguments
 from sitemapper.crawl.session import Session
 from sitemapper.crawl.startup import open_session
-from sitemapper.crawl.tasks import HTML, TASK, Answer, Postponed, Refused, Task, plain_request
 from sitemapper.errors import SitemapperError
+from sitemapper.frontier.tasks import HTML, TASK, Answer, Postponed, Refused, Task, plain_request
 from sitemapper.items import Record
 from sitemapper.linkextractor import DOCUMENT, PageLinkExtractor
 from sitemapper.store.rows import NO_RULE, Reason

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 
 from sitemapper.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
@@ -97,16 +97,27 @@ class Database(ABC):
         def create() -> None:
             self.lock_site()
             if not self.has_tables():
-                schema = files(__package__).joinpath("schema.sql").read_text("utf-8")
-                for statement in filter(str.strip, schema.split(";\n")):
-                    self.execute(statement)
+                self._run_script("schema.sql")
                 self.execute("INSERT INTO meta (format, site) VALUES (?, ?)", FORMAT, site)
 
         self.transaction(create)
 
+    def _run_script(self, name: str) -> None:
+        script = files(__package__).joinpath(name).read_text("utf-8")
+        for statement in filter(str.strip, script.split(";\n")):
+            self.execute(statement)
+
+    def _migrate(self) -> None:
+        self.lock_site()
+        for number in range(self.value("SELECT format FROM meta") + 1, FORMAT + 1):
+            self._run_script(f"migrations/{number}.sql")
+        self.execute("UPDATE meta SET format = ?", FORMAT)
+
     def check_format(self) -> None:
         found = self.value("SELECT format FROM meta")
-        if found != FORMAT:
+        if found < FORMAT:
+            self.transaction(self._migrate)
+        if found > FORMAT:
             raise StoreError(
                 f"The store has format {found} and this version reads {FORMAT}. Upgrade sitemapper."
             )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitemapper.store.database import Database, Row
-from sitemapper.store.rows import UNLINKED, URL, UrlRow
+from sitemapper.store.rows import URL, Stage, UrlRow
 from sitemapper.web.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 
 _FAULTY = """kind <> 'recheck' AND (status >= 300 OR error IS NOT NULL
@@ -48,7 +48,7 @@ class Seen(NamedTuple):
     kind: str
     state: str
     reason: str | None
-    level: int
+    stage: int
     status: int | None
     error: str | None
     target: int | None
@@ -128,7 +128,8 @@ class Evidence:
     def listed_and_unlinked(self) -> list[Row]:
         """Key, URL and sitemap of the pages that answer, and that no click leads to."""
         unlinked = f"""FROM listings s JOIN urls u ON u.run = s.run AND u.key = s.key
-                       WHERE s.run = ? AND u.level >= {UNLINKED} AND u.status BETWEEN 200 AND 299"""
+                       WHERE s.run = ? AND u.stage >= {Stage.UNLINKED}
+                         AND u.status BETWEEN 200 AND 299"""
         rows = list(self._rows(f"SELECT s.key, s.url, s.sitemap {unlinked}"))
         not_followed = f"""SELECT DISTINCT l.target FROM {_LINKS}
                            WHERE p.run = ? AND p.depth IS NOT NULL AND {_PAGE_LINK}
@@ -144,7 +145,7 @@ class Evidence:
         """Linked pages whose links are unknown, since they failed or were ruled out."""
         return self._db.column(
             f"""SELECT url FROM urls
-                WHERE run = ? AND kind = 'page' AND level < {UNLINKED}
+                WHERE run = ? AND kind = 'page' AND stage < {Stage.UNLINKED}
                   AND (error IS NOT NULL OR status IN (401, 403)
                        OR reason IN ('robots_disallowed', 'denied', 'trap'))""",
             self._run,
@@ -198,7 +199,7 @@ class Evidence:
                 WHERE u.run = ? AND u.kind = 'page' AND u.state = 'done'
                   AND (o.status IS NULL OR o.kind <> 'page' OR o.error IS NOT NULL
                        OR o.status IN (401, 403, 429) OR o.target IS NOT NULL
-                       OR (o.level >= {UNLINKED} AND u.level < {UNLINKED}))""",
+                       OR (o.stage >= {Stage.UNLINKED} AND u.stage < {Stage.UNLINKED}))""",
             *(other, self._run),
         )
         return [Unseen(*row) for row in rows]
@@ -210,7 +211,7 @@ class Evidence:
     def seen(self, other: int) -> dict[int, Seen]:
         """The URLs that this run or the other requested, and where their redirects lead."""
         rows = self._db.stream(
-            """SELECT u.key, u.url, u.kind, u.state, u.reason, u.level, u.status, u.error, u.target,
+            """SELECT u.key, u.url, u.kind, u.state, u.reason, u.stage, u.status, u.error, u.target,
                       p.noindex, p.file, d.title, d.canonical, d.content_hash, d.fields
                FROM urls u
                LEFT JOIN pages p ON p.final_key = u.key AND p.run = u.run AND p.state = 'fetched'

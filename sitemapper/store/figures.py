@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitemapper.store.database import Database, Row
-from sitemapper.store.rows import UNLINKED, State, Via
+from sitemapper.store.rows import Stage, State, Via
 from sitemapper.web.headers import GONE
 from sitemapper.web.sitemaps import NOT_A_SITEMAP
+
+_AT_A_START = f"stage = {Stage.LINKED} AND distance = 0"
 
 
 class SitemapFile(NamedTuple):
@@ -46,8 +48,8 @@ class Figures:
     def reached_a_start(self) -> bool:
         return bool(
             self._all(
-                """SELECT 1 FROM urls
-                   WHERE run = ? AND level = 0 AND kind IN ('page', 'sitemap')
+                f"""SELECT 1 FROM urls
+                   WHERE run = ? AND {_AT_A_START} AND kind IN ('page', 'sitemap')
                      AND status BETWEEN 200 AND 299 AND error IS NULL LIMIT 1"""
             )
         )
@@ -117,8 +119,8 @@ class Figures:
     def start_failures(self) -> list[Row]:
         """URL, status, error, reason and detail of where the start URLs ended."""
         return self._all(
-            """SELECT url, status, error, reason, detail FROM urls
-               WHERE run = ? AND level = 0 AND (target IS NULL OR error IS NOT NULL)
+            f"""SELECT url, status, error, reason, detail FROM urls
+               WHERE run = ? AND {_AT_A_START} AND (target IS NULL OR error IS NOT NULL)
                ORDER BY id LIMIT 3"""
         )
 
@@ -146,7 +148,7 @@ class Figures:
         return int(
             self._all(
                 f"""SELECT COUNT(*) FROM urls
-                    WHERE run = ? AND level >= 0 AND level < {UNLINKED} AND kind <> 'external'
+                    WHERE run = ? AND stage = {Stage.LINKED} AND kind <> 'external'
                       AND (state = 'queued' OR reason IN ('too_deep', 'ceiling')
                            OR (reason = 'trap' AND detail = 'pages_per_host'))"""
             )[0][0]

@@ -6,8 +6,10 @@ from typing import Any, cast
 
 from sitemapper.items import Record
 from sitemapper.store.database import Database, Row
+from sitemapper.store.documents import DOCUMENT, DocumentRow, Documents
+from sitemapper.store.pagerow import PAGE, PageRow
 from sitemapper.store.records import build_record
-from sitemapper.store.rows import DOCUMENT, PAGE, Delivery, DocumentRow, LinkRow, PageRow
+from sitemapper.store.rows import Delivery
 
 _BATCH = 200
 _PAGE_WIDTH = len(PAGE.names)
@@ -49,51 +51,6 @@ class Pages:
             return "gone"
         return cast("str | None", signature)
 
-    def add_document(self, document: DocumentRow, anchors: str, links: Sequence[LinkRow]) -> int:
-        number: int = self._db.value(
-            f"""INSERT INTO documents (anchors, {DOCUMENT.listed})
-                VALUES (?, {DOCUMENT.marks}) RETURNING id""",
-            *(anchors, *document),
-        )
-        firsts: dict[tuple[int, str, int], int] = {}
-        self._db.execute_many(
-            """INSERT INTO links (document, position, is_first, target, url, fragment, text,
-                                  element, nofollow, request, rule)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            [
-                (
-                    number,
-                    n,
-                    1 if firsts.setdefault((link[0], link[4], link[5]), n) == n else 0,
-                    *link,
-                )
-                for n, link in enumerate(links)
-            ],
-        )
-        return number
-
-    def document(self, number: int | None) -> DocumentRow:
-        sql = f"SELECT {DOCUMENT.listed} FROM documents WHERE id = ?"
-        return DocumentRow(*(number and self._db.one(sql, number)) or ())
-
-    def anchors(self, document: int) -> str:
-        return str(self._db.value("SELECT anchors FROM documents WHERE id = ?", document))
-
-    def links(self, document: int | None) -> list[LinkRow]:
-        return self._db.all(
-            """SELECT target, url, fragment, text, element, nofollow, request, rule
-               FROM links WHERE document = ? ORDER BY position""",
-            document,
-        )
-
-    def distinct_links(self, document: int) -> list[LinkRow]:
-        """Without fragments and texts, which a crawl does not need to walk on."""
-        return self._db.all(
-            """SELECT target, url, '', '', element, nofollow, request, rule
-               FROM links WHERE document = ? AND is_first = 1 ORDER BY position""",
-            document,
-        )
-
     def whole(
         self, delivery: Delivery | None = None, feed: str | None = None
     ) -> Iterator[tuple[PageRow, DocumentRow, str | None]]:
@@ -114,7 +71,7 @@ class Pages:
     def record(self, page: PageRow, document: DocumentRow, extras: Sequence[str]) -> Record:
         needs_links = "links" in extras or "images" in extras
         return build_record(
-            page, document, extras, self.links(page.document) if needs_links else ()
+            page, document, extras, Documents(self._db).links(page.document) if needs_links else ()
         )
 
     def records(self, extras: Sequence[str]) -> Iterator[Record]:

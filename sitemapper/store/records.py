@@ -6,7 +6,8 @@ from typing import Any
 
 from sitemapper.items import Record
 from sitemapper.store.database import to_json
-from sitemapper.store.rows import DocumentRow, LinkRow, PageRow
+from sitemapper.store.documents import DocumentRow, LinkRow
+from sitemapper.store.pagerow import PageRow
 from sitemapper.web.document import Document
 from sitemapper.web.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.web.timing import iso

@@ -10,19 +10,23 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
-# A host's URLs are requested in order of level. A level from 0 up is a number of clicks.
-SITEMAPS = -100
-"""Plus the nesting. Sitemaps come first, so that their dates are known before the pages."""
-UNLINKED = 1_000_000
-"""Plus the clicks from a page that only a sitemap names."""
-CHECKS = 2_000_000
-UNFOLLOWED = 3_000_000
-
 NO_RULE = -1
 """In `links`: no rule follows it. In `urls`: no rule led here."""
 
 
+def sitemap_key(key: int) -> int:
+    """A sitemap that a page links to is also a page, so the two need keys of their own."""
+    return key ^ 0x5173_3A90_5173_3A90
+
+
+def http_spelling_key(key: int) -> int:
+    """http and https are one page, so a check of the http spelling needs a key of its own."""
+    return key ^ 0x4854_5450_4854_5450
+
+
 class Outcome(StrEnum):
+    """How a run ended."""
+
     COMPLETE = "complete"
     LIMITED = "limited"
     FAILED = "failed"
@@ -31,15 +35,52 @@ class Outcome(StrEnum):
     RUNNING = "running"
 
 
+class Stage(IntEnum):
+    """A host's URLs are requested stage by stage, in this order."""
+
+    SITEMAP = 0
+    """Sitemaps come first, so that their dates are known before the pages."""
+    LINKED = 1
+    """Clicks lead here from a start URL."""
+    UNLINKED = 2
+    """Only a sitemap leads here, or clicks from a page that only a sitemap names."""
+    CHECK = 3
+    """It is no page of the crawl, and is requested for the report alone."""
+    UNFOLLOWED = 4
+    """Only links that are not followed lead here."""
+
+
+class Rank(NamedTuple):
+    """A URL's place in its host's queue. Of all the ways to a URL, the lowest rank counts."""
+
+    stage: int
+    distance: int = 0
+    """The links followed since the stage began: clicks, or sitemaps within sitemaps."""
+
+    def next(self) -> "Rank":
+        """Returns the rank of what this URL links to."""
+        return Rank(self.stage, self.distance + 1)
+
+
+START = Rank(Stage.LINKED, 0)
+
+
 class Kind(StrEnum):
+    """What a URL is requested for."""
+
     PAGE = "page"
     ASSET = "asset"
     EXTERNAL = "external"
     SITEMAP = "sitemap"
     RECHECK = "recheck"
+    """A page of the last run that nothing leads to now."""
+    PROBE = "probe"
+    """It is read like a page for the audit, and gives no record."""
 
 
 class Via(StrEnum):
+    """What led to a URL."""
+
     START = "start"
     LINK = "link"
     NOFOLLOW = "nofollow"
@@ -50,15 +91,25 @@ class Via(StrEnum):
     """/sitemap.xml, which need not exist."""
     EMBED = "embed"
     RECHECK = "recheck"
+    MADE_UP = "made_up"
+    """A URL that cannot exist, which shows what a missing page looks like."""
+    CANONICAL = "canonical"
+    HREFLANG = "hreflang"
+    PLAIN_HTTP = "plain_http"
+    """The http spelling of a link from an https page to its own site."""
 
 
 class State(StrEnum):
+    """How far a URL has come."""
+
     QUEUED = "queued"
     SKIPPED = "skipped"
     DONE = "done"
 
 
 class Reason(StrEnum):
+    """Why a URL is skipped."""
+
     OFFSITE = "offsite"
     TOO_DEEP = "too_deep"
     ROBOTS = "robots_disallowed"
@@ -67,6 +118,7 @@ class Reason(StrEnum):
     TRAP = "trap"
     STOPPED_HOST = "stopped_host"
     CEILING = "ceiling"
+    ACTION = "action"
 
 
 class Delivery(IntEnum):
@@ -101,6 +153,8 @@ class Hop(NamedTuple):
 
 @dataclass
 class Run:
+    """One crawl of a site, which may take several processes."""
+
     id: int
     starts: list[str]
     settings: dict[str, Any]
@@ -113,13 +167,16 @@ class Run:
 
 @dataclass(slots=True)
 class UrlRow:
+    """A URL that a run has found. schema.sql explains the columns."""
+
     key: int
     url: str
     request: str | None
     host: str
     source: str | None
     via: str
-    level: int
+    stage: int
+    distance: int = 0
     rule: int = NO_RULE
     listed: int = 0
     embedded: int = 0
@@ -136,6 +193,8 @@ class UrlRow:
     error: str | None = None
     target: int | None = None
     document: int | None = None
+    cause: str | None = None
+    content_type: str | None = None
 
     @property
     def hops(self) -> list[Hop]:
@@ -143,66 +202,16 @@ class UrlRow:
 
     @property
     def depth(self) -> int | None:
-        return self.level if 0 <= self.level < UNLINKED else None
+        return self.distance if self.stage == Stage.LINKED else None
 
-
-@dataclass(slots=True)
-class PageRow:
-    key: int
-    final_key: int
-    host: str
-    url: str
-    final_url: str
-    depth: int | None
-    status: int | None
-    state: str
-    error: str | None
-    source: str | None
-    redirects: str
-    content_type: str | None = None
-    bytes: int = 0
-    elapsed_ms: int = 0
-    fetched_at: float = 0
-    not_modified: int = 0
-    changed: int = 1
-    noindex: int = 0
-    document: int | None = None
-    headers: str | None = None
-    etag: str | None = None
-    last_modified: str | None = None
-    shape: str | None = None
-    signature: str = ""
-    revisit_after: float = 0
-    archive: str | None = None
-    file: str | None = None
-    feed: str = ""
-
-
-class DocumentRow(NamedTuple):
-    """The defaults are those of a page that is not parsed."""
-
-    title: str = ""
-    canonical: str | None = None
-    canonical_key: int | None = None
-    content_hash: str | None = None
-    links_found: int = 0
-    raw_links: int = 0
-    not_http: int = 0
-    needs_rendering: int = 0
-    fields: str = "{}"
-    description: str = ""
-    h1: str = "[]"
-    h2: str = "[]"
-    h3: str = "[]"
-    extras: str = "{}"
-
-
-LinkRow = tuple[int, str, str, str, str, int, str, int]
-"""target, url, fragment, text, element, nofollow, request, rule. sqlite3 binds None slowly, so a
-request that is the URL itself is empty."""
+    @property
+    def rank(self) -> Rank:
+        return Rank(self.stage, self.distance)
 
 
 class Attempt(NamedTuple):
+    """One request, and how it went."""
+
     host: str
     url: str
     at: float
@@ -230,5 +239,3 @@ class Columns(Generic[T]):
 
 
 URL = Columns(UrlRow)
-PAGE = Columns(PageRow)
-DOCUMENT = Columns(DocumentRow)

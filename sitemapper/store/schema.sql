@@ -1,4 +1,4 @@
--- Format 1. One site's store, for SQLite and PostgreSQL alike. docs/store.md explains the tables.
+-- Format 2. One site's store, for SQLite and PostgreSQL alike. docs/store.md explains the tables.
 -- A "key" is a URL's identity: 63 bits of its request fingerprint. Times are Unix seconds.
 
 CREATE TABLE meta (
@@ -62,7 +62,8 @@ CREATE TABLE urls (
     host TEXT NOT NULL,                       -- of the next request
     source TEXT,
     via TEXT NOT NULL,
-    level INTEGER NOT NULL,                   -- clicks, or one of the bands in rows.py
+    stage INTEGER NOT NULL DEFAULT 0,         -- see Stage in rows.py
+    distance INTEGER NOT NULL DEFAULT 0,      -- clicks, or sitemaps within sitemaps
     rule INTEGER NOT NULL DEFAULT 0,
     listed INTEGER NOT NULL DEFAULT 0,
     embedded INTEGER NOT NULL DEFAULT 0,
@@ -79,11 +80,13 @@ CREATE TABLE urls (
     error TEXT,
     target BIGINT,                            -- the key that it redirects to
     document BIGINT,
+    cause TEXT,                               -- of the failure: see Cause in web/failures.py
+    content_type TEXT,
     UNIQUE (run, key)
 );
 -- Reading a whole run through this index follows the table's own order.
 CREATE INDEX urls_of_run ON urls {by_run};
-CREATE INDEX queue ON urls (run, host, level, due_at, id) WHERE state = 'queued';
+CREATE INDEX queue ON urls (run, host, stage, distance, due_at, id) WHERE state = 'queued';
 
 CREATE TABLE quotas (
     run INTEGER NOT NULL,
@@ -170,7 +173,9 @@ CREATE TABLE documents (
     h2 TEXT NOT NULL,
     h3 TEXT NOT NULL,
     anchors TEXT NOT NULL,
-    extras TEXT NOT NULL
+    extras TEXT NOT NULL,
+    facts TEXT NOT NULL DEFAULT '{{}}',       -- JSON: all that SQL does not join on
+    reading INTEGER NOT NULL DEFAULT 0        -- which reading of pages made it
 );
 
 CREATE TABLE links (

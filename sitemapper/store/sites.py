@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sitemapper.errors import SitemapperError, StoreError, UsageError, suggestion
 from sitemapper.store.database import Database
+from sitemapper.store.documents import Documents
 from sitemapper.store.files import Files
 from sitemapper.store.hosts import Hosts
 from sitemapper.store.location import Location, folder_name
@@ -30,6 +31,7 @@ class RunStore:
         self.urls = Urls(self.db, self.run)
         self.hosts = Hosts(self.db, self.run)
         self.pages = Pages(self.db, self.run)
+        self.documents = Documents(self.db)
         self.files = Files(self.db, self.run)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from sitemapper.store.database import Database
-from sitemapper.store.rows import URL, Attempt, Hop, UrlRow
+from sitemapper.store.rows import URL, Attempt, Hop, Stage, UrlRow
 
 _BATCH = 2_000
 # Key, URL and request never change, and assigning the key would write its index again.
@@ -44,7 +44,7 @@ class Urls:
         rows = self._db.all(
             f"""SELECT {URL.listed} FROM urls
                 WHERE run = ? AND host = ? AND state = 'queued'
-                ORDER BY level, due_at, id LIMIT ?""",
+                ORDER BY stage, distance, due_at, id LIMIT ?""",
             *(self._run, host, count),
         )
         return [UrlRow(*row) for row in rows]
@@ -156,4 +156,8 @@ class Urls:
         """For a run in which no start URL led anywhere."""
         self._db.execute("DELETE FROM pages WHERE run = ? AND depth = 0", self._run)
         self._db.execute("DELETE FROM redirects WHERE run = ?", self._run)
-        self._db.execute("DELETE FROM urls WHERE run = ? AND level = 0", self._run)
+        self._db.execute(
+            "DELETE FROM urls WHERE run = ? AND stage = ? AND distance = 0",
+            self._run,
+            int(Stage.LINKED),
+        )

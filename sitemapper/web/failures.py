@@ -8,6 +8,8 @@ PRIVATE_ADDRESS = "a private address, which a crawl of a public site never conta
 
 
 class Code(StrEnum):
+    """The first word of a record's `error`."""
+
     DNS = "dns"
     CONNECTION = "connection"
     TLS = "tls"
@@ -19,13 +21,68 @@ class Code(StrEnum):
     RENDER = "render"
 
 
+class Owner(StrEnum):
+    """Whose fault a failure is."""
+
+    LINK = "link"
+    """The link is `broken`."""
+    UNKNOWN = "unknown"
+    """The link is `blocked`, and may well work in a browser."""
+    US = "us"
+    """It is no finding about the site, and the run is not complete."""
+
+
+class Cause(StrEnum):
+    """What went wrong, as far as it decides the owner. Each `Code` is a cause too."""
+
+    DNS = "dns"
+    CONNECTION = "connection"
+    TLS = "tls"
+    TIMEOUT = "timeout"
+    BODY = "body"
+    TOO_LARGE = "too_large"
+    HTTP = "http"
+    REDIRECT = "redirect"
+    RENDER = "render"
+    PRIVATE_ADDRESS = "private_address"
+    EXCEPTION = "exception"
+    """Our code or the user's raised one."""
+
+    @property
+    def owner(self) -> Owner:
+        return _OWNERS.get(self, Owner.LINK)
+
+    @property
+    def is_silence(self) -> bool:
+        """Whether no answer came at all, as in an outage of the network or the server."""
+        return self in (Cause.DNS, Cause.CONNECTION, Cause.TIMEOUT)
+
+
+_OWNERS = {
+    Cause.PRIVATE_ADDRESS: Owner.UNKNOWN,
+    Cause.TOO_LARGE: Owner.US,
+    Cause.RENDER: Owner.US,
+    Cause.EXCEPTION: Owner.US,
+}
+
+BLOCKING_STATUSES = (401, 403, 429, 999)
+"""The server refused us, and says nothing of the page."""
+
+
 class FetchError(Exception):
     """Its text is the record's `error`. `final` means that another try would end the same way."""
 
     def __init__(
-        self, code: Code, detail: str, *, final: bool = False, status: int | None = None
+        self,
+        code: Code,
+        detail: str,
+        *,
+        cause: Cause | None = None,
+        final: bool = False,
+        status: int | None = None,
     ) -> None:
         super().__init__(f"{code}: {printable(detail)[:500]}")
         self.code = code
+        self.cause = cause or Cause(code)
         self.final = final or code in (Code.TOO_LARGE, Code.REDIRECT)
         self.status = status

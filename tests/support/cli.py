@@ -90,6 +90,7 @@ class Project:
         self.settings = {}
         self.env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
         self.env["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(folder)])
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # Each command would compile all it imports.
         self.env["PATH"] = f"{BIN}{os.pathsep}{self.env['PATH']}"
         self._processes = []
         folder.mkdir(exist_ok=True)

@@ -4,10 +4,10 @@ import heapq
 from itertools import count
 
 from sitemapper.config.options import Options
-from sitemapper.crawl.hosts import Host, Hosts
-from sitemapper.crawl.tasks import Task
-from sitemapper.crawl.workers import Solo
-from sitemapper.store.rows import UNLINKED, Kind
+from sitemapper.frontier.hosts import Host, Hosts
+from sitemapper.frontier.tasks import Task
+from sitemapper.frontier.workers import Solo
+from sitemapper.store.rows import Kind, Stage
 from sitemapper.store.sites import RunStore
 from sitemapper.web.scope import twin_of
 
@@ -73,11 +73,15 @@ class Frontier:
         # Rows that are out are still queued, so they keep the next level waiting.
         rows = self._store.urls.first_queued(host.name, len(host.out) + 1)
         row = next((row for row in rows if row.key not in host.out), None)
-        if row is None or row.level > rows[0].level:
+        if row is None or row.rank > rows[0].rank:
             return None
         if row.kind == Kind.PAGE and self._is_beyond_ceiling(host):
             return None
-        if row.kind == Kind.PAGE and row.level >= UNLINKED and self._twin_has_linked_pages(host):
+        if (
+            row.kind == Kind.PAGE
+            and row.stage >= Stage.UNLINKED
+            and self._twin_has_linked_pages(host)
+        ):
             self.wake(host, now + _TWIN_SECONDS)
             return None
         self._hosts.stop_if_held(host)
@@ -90,7 +94,7 @@ class Frontier:
         """A sitemap's URLs may redirect there, and would take those pages without their depth."""
         twin = twin_of(host.name)
         rows = self._store.urls.first_queued(twin, 1)
-        return bool(rows) and rows[0].level < UNLINKED and not self._hosts[twin].stopped
+        return bool(rows) and rows[0].stage < Stage.UNLINKED and not self._hosts[twin].stopped
 
     def _is_beyond_ceiling(self, host: Host) -> bool:
         """Spares a new host the request for robots.txt when no page of it can follow."""

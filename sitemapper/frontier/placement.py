@@ -6,17 +6,8 @@ from datetime import UTC, datetime
 from hashlib import sha256
 
 from sitemapper.config.options import Options
-from sitemapper.crawl.downloads import may_be_of
-from sitemapper.store.rows import (
-    CHECKS,
-    SITEMAPS,
-    UNLINKED,
-    Kind,
-    Reason,
-    State,
-    UrlRow,
-    Via,
-)
+from sitemapper.frontier.filetypes import may_be_of
+from sitemapper.store.rows import START, Kind, Rank, Reason, Stage, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.scope import Scope
 from sitemapper.web.traps import CHAIN_CLICKS, is_barren
@@ -49,7 +40,7 @@ class Placement:
             self._store.urls.use_quotas(sorted(self._used.items()))
 
     def is_barren(self, new: Iterable[UrlRow]) -> bool:
-        far = (r for r in new if r.level % UNLINKED > CHAIN_CLICKS and r.host in self._scope)
+        far = (r for r in new if r.distance > CHAIN_CLICKS and r.host in self._scope)
         return is_barren([row.url for row in far])
 
     def place(self, row: UrlRow, *, barren: bool) -> bool:
@@ -60,15 +51,15 @@ class Placement:
                 row.reason = None
             return False
         reason, detail = self._refusal(row, barren)
-        if row.level < 0:
+        if row.stage == Stage.SITEMAP:
             kind, wanted = Kind.SITEMAP, reason is None
-        elif reason is None and row.level != CHECKS:
+        elif reason is None and row.stage != Stage.CHECK:
             kind, wanted = Kind.PAGE, True
         elif reason == Reason.OFFSITE:
             kind, wanted = Kind.EXTERNAL, self._checks_external(row)
         else:
             wanted = self._checks_asset(row)
-            kind = Kind.ASSET if wanted or row.level == CHECKS else Kind.PAGE
+            kind = Kind.ASSET if wanted or row.stage == Stage.CHECK else Kind.PAGE
 
         if settled and kind == Kind.PAGE and wanted:
             # It was only checked, and now its body is needed.
@@ -89,12 +80,12 @@ class Placement:
             return None, None
         if host_of(row.url) not in self._scope:
             return Reason.OFFSITE, None
-        if row.level < 0:
-            too_deep = row.level > SITEMAPS + SITEMAP_NESTING
+        if row.stage == Stage.SITEMAP:
+            too_deep = row.distance > SITEMAP_NESTING
             return (Reason.TRAP, "sitemap_nesting") if too_deep else (None, None)
         if self._scope.denies(row.url):
             return Reason.DENIED, "SITEMAPPER_DENY"
-        if row.level not in (0, CHECKS) and not self._scope.allows(row.url):
+        if row.rank not in (START, Rank(Stage.CHECK)) and not self._scope.allows(row.url):
             return Reason.DENIED, "SITEMAPPER_ALLOW"
         if row.via == Via.NO_RULE:
             return Reason.DENIED, "rules"
@@ -102,16 +93,16 @@ class Placement:
             return Reason.NOFOLLOW, None
         if limit := self._options.traps.broken_by(row.url):
             return Reason.TRAP, limit
-        if row.level == CHECKS:
+        if row.stage == Stage.CHECK:
             return None, None
-        if 0 < self._options.depth_limit < row.level % UNLINKED and not row.listed:
+        if 0 < self._options.depth_limit < row.distance and not row.listed:
             return Reason.TOO_DEEP, None
         if row.kind == Kind.PAGE and row.reason in _ADMITTED_BEFORE:
             return None, None
         return self._charge_quotas(row, barren)
 
     def _charge_quotas(self, row: UrlRow, barren: bool) -> Refusal:
-        traps, clicks, keys = self._options.traps, row.level % UNLINKED, []
+        traps, clicks, keys = self._options.traps, row.distance, []
         quotas = traps.quotas(row.url, row.source, clicks, barren=barren, this_year=self._year)
         in_path = traps.path_filter_quota(row.url, row.source, self._is_known)
         for quota in (*quotas, in_path) if in_path else quotas:
@@ -136,7 +127,7 @@ class Placement:
         return may_be_of(url, self._options.download_types)
 
     def _checks_asset(self, row: UrlRow) -> bool:
-        redirected_check = row.level == CHECKS and row.via == Via.REDIRECT
+        redirected_check = row.stage == Stage.CHECK and row.via == Via.REDIRECT
         return self._may_check(row) and (
             redirected_check or (bool(row.embedded) and self.wants_asset(row.url))
         )

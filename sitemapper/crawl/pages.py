@@ -4,11 +4,13 @@ from dataclasses import replace
 from hashlib import sha256
 
 from sitemapper.config.options import Options
-from sitemapper.crawl.tasks import NOT_DUE, Answer, Task
+from sitemapper.frontier.tasks import NOT_DUE, Answer, Task
 from sitemapper.items import PageState
 from sitemapper.store.database import to_json
+from sitemapper.store.documents import DocumentRow, LinkRow
+from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import document_row
-from sitemapper.store.rows import NO_RULE, DocumentRow, LinkRow, PageRow, UrlRow
+from sitemapper.store.rows import NO_RULE, UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.headers import HeaderLines, first_line, robots_directives, without_secrets
 from sitemapper.web.robots import product_token
@@ -80,7 +82,7 @@ class PageWriter:
         if task.carries_over(answer) and previous:
             page = _carried_over(page, previous, answer)
             page.noindex |= self._noindex_in(answer.headers)  # A 304 may bring new headers.
-            document = self._store.pages.document(page.document)
+            document = self._store.documents.get(page.document)
         else:
             document = self._read_answer(page, answer, links, previous)
         page.signature = _signature(page, document)
@@ -112,15 +114,15 @@ class PageWriter:
 
         page.noindex = int(answer.document.facts.noindex)
         document = document_row(answer.document, self._options.extras)
-        anchors, pages = to_json(answer.document.anchors), self._store.pages
+        anchors, documents = to_json(answer.document.anchors), self._store.documents
         stored = previous.document if previous else None
         unchanged = (
             stored
-            and pages.document(stored) == document
-            and pages.anchors(stored) == anchors
-            and pages.links(stored) == links
+            and documents.get(stored) == document
+            and documents.anchors(stored) == anchors
+            and documents.links(stored) == links
         )
-        page.document = stored if unchanged else pages.add_document(document, anchors, links)
+        page.document = stored if unchanged else documents.add(document, anchors, links)
         return document
 
 

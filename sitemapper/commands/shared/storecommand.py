@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
-from sitemapper.cli.output import exit_on_error
+from sitemapper.commands.shared.output import exit_on_error
 from sitemapper.errors import UsageError
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class StoreCommand(ScrapyCommand):
-    """Reads one site's store, and sends no request."""
+    """A command that reads one site's store, and sends no request."""
 
     requires_project = True
     requires_crawler_process = False
@@ -76,3 +76,7 @@ class StoreCommand(ScrapyCommand):
         from sitemapper.store.sites import RunStore
 
         return partial_notice(run.id, outcome_of(RunStore(self.db, run.id), run))
+
+
+# Scrapy lists each command class that a module under commands/ defines, and this is only a base.
+StoreCommand.__module__ = __package__

@@ -8,9 +8,10 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from sitemapper.store.rows import Kind, PageRow, Reason, UrlRow, Via
+from sitemapper.store.pagerow import PageRow
+from sitemapper.store.rows import Kind, Reason, UrlRow, Via
 from sitemapper.web.document import Document
-from sitemapper.web.failures import FetchError
+from sitemapper.web.failures import Cause, FetchError
 from sitemapper.web.headers import HeaderLines, header_lines, media_type
 from sitemapper.web.urls import Url
 
@@ -51,10 +52,13 @@ class HostTaken(Postponed):
 class Refused(IgnoreRequest):
     """The request is not to be sent."""
 
-    def __init__(self, reason: Reason, detail: str | None = None) -> None:
+    def __init__(
+        self, reason: Reason, detail: str | None = None, cause: Cause | None = None
+    ) -> None:
         super().__init__(reason)
         self.reason = reason
         self.detail = detail
+        self.cause = cause
 
 
 @dataclass(slots=True)

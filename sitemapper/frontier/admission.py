@@ -5,17 +5,18 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sitemapper.config.options import Options
-from sitemapper.crawl.placement import Placement
+from sitemapper.frontier.placement import Placement
+from sitemapper.store.documents import LinkRow
 from sitemapper.store.rows import (
-    CHECKS,
     NO_RULE,
-    UNFOLLOWED,
     Kind,
-    LinkRow,
+    Rank,
     Reason,
+    Stage,
     State,
     UrlRow,
     Via,
+    sitemap_key,
 )
 from sitemapper.store.sites import RunStore
 from sitemapper.web.links import PAGE_ELEMENTS
@@ -23,22 +24,21 @@ from sitemapper.web.scope import Scope
 from sitemapper.web.urls import Resolver, Url, host_of
 
 _MOST_KNOWN = 300_000
-_NEVER = 2 * UNFOLLOWED
-_SITEMAP_KEYS = 0x5173_3A90_5173_3A90
+_NEVER = Rank(len(Stage))
 _UNREADABLE = (Reason.ROBOTS, Reason.TRAP)
 
 
 class Offer(NamedTuple):
     url: Url
     via: Via
-    level: int
+    rank: Rank
     source: str | None
     rule: int = NO_RULE
 
 
 def as_sitemap(url: Url) -> Url:
     """A sitemap that a page links to is also a page, so the two need keys of their own."""
-    return url._replace(key=url.key ^ _SITEMAP_KEYS)
+    return url._replace(key=sitemap_key(url.key))
 
 
 class Admission:
@@ -50,11 +50,11 @@ class Admission:
         self._store = store
         self._placement = Placement(options, scope, store, resolver)
         # Nine links in ten are repeats. This has the lowest level at which each was offered.
-        self._known: dict[int, int] = {}
+        self._known: dict[int, Rank] = {}
         self.begin()
 
     def begin(self) -> None:
-        self._learnt: dict[int, int] = {}
+        self._learnt: dict[int, Rank] = {}
         self._placement.begin()
         self.hosts_with_work: set[str] = set()
 
@@ -114,13 +114,13 @@ class Admission:
             if element not in PAGE_ELEMENTS:
                 if not takes_assets or ~key in known or not self._placement.wants_asset(url):
                     continue
-                mark, via, at = ~key, Via.EMBED, CHECKS
+                mark, via, at = ~key, Via.EMBED, Rank(Stage.CHECK)
             elif rule == NO_RULE:
-                mark, via, at = key, Via.NO_RULE, UNFOLLOWED
+                mark, via, at = key, Via.NO_RULE, Rank(Stage.UNFOLLOWED)
             elif not follow or (nofollow and obey):
-                mark, via, at = key, Via.NOFOLLOW, UNFOLLOWED
+                mark, via, at = key, Via.NOFOLLOW, Rank(Stage.UNFOLLOWED)
             else:
-                mark, via, at = key, Via.LINK, page.level + 1
+                mark, via, at = key, Via.LINK, page.rank.next()
             if at < known.get(mark, _NEVER) and at < learnt.get(mark, _NEVER):
                 learnt[mark] = at
                 yield Offer(Url(url, request or url, host_of(url), key), via, at, page.url, rule)
@@ -131,24 +131,24 @@ class Admission:
         if row.document:
             original = self._trusted_canonical(row)
             if original:
-                yield Offer(original, Via.LINK, row.level, row.url, row.rule)
-            links = self._store.pages.distinct_links(row.document) if links is None else links
+                yield Offer(original, Via.LINK, row.rank, row.url, row.rule)
+            links = self._store.documents.distinct_links(row.document) if links is None else links
             yield from self._offers(row, links, follow=original is None)
         elif row.target and (target := self._store.urls.get(row.target)):
             url = Url(target.url, target.request or target.url, target.host, target.key)
-            yield Offer(url, Via.REDIRECT, row.level, row.source, row.rule)
+            yield Offer(url, Via.REDIRECT, row.rank, row.source, row.rule)
 
     def _trusted_canonical(self, row: UrlRow) -> Url | None:
         """The page that this one says it is a copy of, if that one is crawled in its place."""
         if not self._options.trust_canonical:
             return None
-        document = self._store.pages.document(row.document)
+        document = self._store.documents.get(row.document)
         url, key = document.canonical, document.canonical_key
         if not url or not key or key == row.key or host_of(url) not in self._scope:
             return None
         original = self._store.urls.get(key)
         if original and (original.state == State.DONE or original.reason in _UNREADABLE):
-            points_back = self._store.pages.document(original.document).canonical_key == row.key
+            points_back = self._store.documents.get(original.document).canonical_key == row.key
             if original.document is None or points_back:
                 return None
         crawlable = self._scope.allows(url) and not self._scope.denies(url)
@@ -167,10 +167,10 @@ class Admission:
             row = rows.get(url.key)
             if row is None:
                 request = None if url.request == url.canonical else url.request
-                row = UrlRow(url.key, url.canonical, request, url.host, None, offer.via, _NEVER)
+                row = UrlRow(url.key, url.canonical, request, url.host, None, offer.via, *_NEVER)
                 row.state, row.reason = State.SKIPPED, Reason.TOO_DEEP
                 rows[url.key] = new[url.key] = row
-            if offer.level < row.level and (row.state, row.kind) == (State.DONE, Kind.PAGE):
+            if offer.rank < row.rank and (row.state, row.kind) == (State.DONE, Kind.PAGE):
                 nearer[url.key] = row
             if _merge(row, offer) and url.key not in new:
                 changed[url.key] = row
@@ -189,9 +189,10 @@ class Admission:
 
 def _merge(row: UrlRow, offer: Offer) -> bool:
     """Adds what the offer knows to the row, and says whether that was anything."""
-    before = (row.level, row.listed, row.embedded)
+    before = (row.rank, row.listed, row.embedded)
     row.listed |= offer.via == Via.SITEMAP
     row.embedded |= offer.via == Via.EMBED
-    if offer.level < row.level:
-        row.level, row.via, row.source, row.rule = offer.level, offer.via, offer.source, offer.rule
-    return before != (row.level, row.listed, row.embedded)
+    if offer.rank < row.rank:
+        row.stage, row.distance = offer.rank
+        row.via, row.source, row.rule = offer.via, offer.source, offer.rule
+    return before != (row.rank, row.listed, row.embedded)

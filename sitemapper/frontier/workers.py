@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 
-from sitemapper.crawl.hosts import Host, Hosts
+from sitemapper.frontier.hosts import Host, Hosts
 from sitemapper.store.hosts import Workers
 from sitemapper.store.sites import RunStore
 

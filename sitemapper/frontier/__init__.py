@@ -1,0 +1,1 @@
+"""What is requested next: admission and its policy, the queue, hosts and leases."""

@@ -1,0 +1,14 @@
+-- One number held a URL's stage and its distance.
+ALTER TABLE urls ADD COLUMN stage INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE urls ADD COLUMN distance INTEGER NOT NULL DEFAULT 0;
+UPDATE urls SET stage = CASE WHEN level < 0 THEN 0 ELSE 1 + level / 1000000 END,
+                distance = CASE WHEN level < 0 THEN level + 100 ELSE level % 1000000 END;
+DROP INDEX queue;
+ALTER TABLE urls DROP COLUMN level;
+CREATE INDEX queue ON urls (run, host, stage, distance, due_at, id) WHERE state = 'queued';
+
+ALTER TABLE urls ADD COLUMN cause TEXT;
+ALTER TABLE urls ADD COLUMN content_type TEXT;
+
+ALTER TABLE documents ADD COLUMN facts TEXT NOT NULL DEFAULT '{{}}';
+ALTER TABLE documents ADD COLUMN reading INTEGER NOT NULL DEFAULT 0;
