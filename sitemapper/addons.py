@@ -8,7 +8,8 @@ from scrapy.exceptions import NotConfigured
 from scrapy.settings import BaseSettings, default_settings
 
 from sitemapper import settings as ours
-from sitemapper.config.options import read_user_agent
+from sitemapper.config.readers import read_user_agent
+from sitemapper.config.values import Values
 
 _WIRING = (
     "SCHEDULER",
@@ -36,6 +37,6 @@ class StockScrapy:
             settings["DOWNLOADER_MIDDLEWARES"].pop(path, None)
         if list(settings.getdict("FEEDS")) == list(ours.FEEDS):
             settings.set("FEEDS", {}, "project")  # The last crawl's records stay.
-        settings.set("USER_AGENT", read_user_agent(settings), "project")
+        settings.set("USER_AGENT", read_user_agent(Values(settings), "USER_AGENT"), "project")
         # Scrapy's cookie middleware would download the list of public suffixes.
         os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")

@@ -36,10 +36,24 @@ SITEMAPPER_DROP_PARAMS: list[str] = []  # Besides tracking and session ones: ["s
 SITEMAPPER_URL_RULES: list[list[str]] = []  # A site's own duplicates: [[r"/index\.html$", "/"]]
 SITEMAPPER_TRUST_CANONICAL = False
 SITEMAPPER_OBEY_NOFOLLOW = False
-SITEMAPPER_SITEMAPS = False  # Also crawl what the site's sitemaps list.
+SITEMAPPER_FOLLOW_LINKS = True  # False requests only the start URLs and where they redirect.
+SITEMAPPER_FOLLOW_ACTIONS = False  # True also requests links such as "log out" and "delete".
 SITEMAPPER_TRAP_LIMITS: dict[str, int] = {}  # {"path_depth": 40, "urls_per_pattern": 0}
-SITEMAPPER_CHECK_ASSETS = False  # Check images, scripts and styles for the report.
-SITEMAPPER_CHECK_EXTERNAL = False  # Check links to other sites for the report.
+
+# ---- What to check -------------------------------------------------------------------------------
+
+SITEMAPPER_AUDIT = False  # A full check of the site. It turns the next two on, if they are None.
+SITEMAPPER_SITEMAPS: bool | None = None  # Also crawl what the site's sitemaps list.
+SITEMAPPER_CHECK_ASSETS: bool | None = None  # Check images, scripts and styles.
+SITEMAPPER_CHECK_EXTERNAL = False  # Check links to other sites.
+SITEMAPPER_IGNORE: list[dict[str, str]] = []  # Accepted findings: [{"url": "/old/"}]
+
+# ---- How to reach the site -----------------------------------------------------------------------
+
+SITEMAPPER_PROXY: str | None = None  # "http://user:password@proxy.example:3128"
+SITEMAPPER_COOKIES: str | None = None  # The path of a cookies.txt with a browser's login.
+SITEMAPPER_LOGIN_PROOF: str | None = None  # A pattern that the start page has only when logged in.
+SITEMAPPER_DOCUMENT_ROOT: str | None = None  # A built site's folder, read in place of its host.
 
 # ---- How gently ----------------------------------------------------------------------------------
 
@@ -48,7 +62,6 @@ CONCURRENT_REQUESTS_PER_DOMAIN = 1  # Raise it, with a delay of 0, for a site of
 CONCURRENT_REQUESTS = 48  # Over all hosts. It is also the most that a kill makes us repeat.
 ROBOTSTXT_OBEY = True
 SITEMAPPER_ON_429 = "stop"  # Or "wait": honour Retry-After, slow down and go on.
-SITEMAPPER_PROXY: str | None = None  # "http://user:password@proxy.example:3128"
 
 DOWNLOAD_TIMEOUT = 15  # For the whole response. Scrapy's default is 180.
 DOWNLOAD_MAXSIZE = 25 * 2**20  # After decompression. Scrapy's default is 1 GiB.
@@ -59,8 +72,8 @@ DOWNLOAD_VERIFY_CERTIFICATES = True  # Scrapy's default is False.
 # ---- What to take from the pages -----------------------------------------------------------------
 
 SITEMAPPER_FIELDS: dict[str, Any] = {}  # {"price": "p.price::text"}
-SITEMAPPER_EXTRAS: list[str] = []  # Any of "links", "images", "headers", "text", "html".
-SITEMAPPER_CONTENT = "body"  # CSS for the part of a page whose text decides that it changed.
+SITEMAPPER_EXTRAS: list[str] = []  # links, images, headers, text, html, markdown, metadata
+SITEMAPPER_CONTENT: str | None = None  # CSS for the main content. None finds it on each page.
 SITEMAPPER_DOWNLOAD_TYPES: list[str] = []  # ["application/pdf", "image/*"]
 SITEMAPPER_ARCHIVE = False  # Keep responses as WARC, for `scrapy reparse`.
 SITEMAPPER_RENDER: list[str] = []  # URL patterns to load in Chromium.
@@ -75,6 +88,7 @@ SITEMAPPER_DIR = "crawls"  # A folder per site: store, summary.json, archive and
 SITEMAPPER_STORE: str | None = None  # A postgresql:// URL, to share a run between workers.
 SITEMAPPER_REVISIT = "changed"  # Or "due", or "all".
 SITEMAPPER_KEEP_RUNS = 0  # 0 keeps all.
+SITEMAPPER_RESUME_HOURS = 20  # For this long, the same command continues a run that was cut short.
 
 # ---- Wiring --------------------------------------------------------------------------------------
 # Your own entries in these dicts, from a target or -s, are added to the ones below.

@@ -1,153 +1,172 @@
-"""The settings that a crawl acts on."""
+"""The settings that a crawl acts on. Each is declared once here, and has a default in settings.py.
+
+To add one, write its default there and a line in `Options`.
+"""
+
+# ruff: noqa: RUF009  (`setting` makes a dataclasses.field, and no shared default)
 
 import dataclasses
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from difflib import get_close_matches
-from enum import StrEnum
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Self
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 from scrapy.settings import BaseSettings
 
 from sitemapper import __version__
-from sitemapper import settings as defaults
-from sitemapper.config.selectors import read_content, read_field
-from sitemapper.config.values import Values, as_pattern, as_whole, one_of
-from sitemapper.errors import UsageError, suggestion
-from sitemapper.items import EXTRAS
+from sitemapper.config import readers
+from sitemapper.config.location import read_location as read_location
+from sitemapper.config.readers import Revisit as Revisit
+from sitemapper.config.unused import unused_settings as unused_settings
+from sitemapper.config.values import Values
 from sitemapper.store.location import Location
+from sitemapper.store.settings import differing_settings
 from sitemapper.web.document import Parser
 from sitemapper.web.fields import Field
-from sitemapper.web.robots import product_token
 from sitemapper.web.traps import TrapLimits
-from sitemapper.web.urls import Canonicalizer, Resolver, host_of, resolve
+from sitemapper.web.urls import Canonicalizer, Resolver
 
-_PREFIX = "SITEMAPPER_"
-_SHAPING = (
-    "REQUEST_FINGERPRINTER_CLASS",
-    "SITEMAPPER_CONTENT",
-    "SITEMAPPER_DOWNLOAD_TYPES",
-    "SITEMAPPER_DROP_PARAMS",
-    "SITEMAPPER_EXTRAS",
-    "SITEMAPPER_FIELDS",
-    "SITEMAPPER_RENDER",
-    "SITEMAPPER_URL_RULES",
-)
-_REPLACED = {
-    "AUTOTHROTTLE_ENABLED": "the delay always grows when a host is under strain",
-    "HTTPCACHE_ENABLED": "see SITEMAPPER_REVISIT and SITEMAPPER_ARCHIVE",
-    "JOBDIR": "every run can be resumed from its store",
-    "RETRY_HTTP_CODES": "408 and every 5xx are retried",
-    "URLLENGTH_LIMIT": "see url_length in SITEMAPPER_TRAP_LIMITS",
-}
-_HEADER_VALUE = re.compile(r"[ -~]*")
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
 
-
-class Revisit(StrEnum):
-    CHANGED = "changed"
-    DUE = "due"
-    ALL = "all"
+T = TypeVar("T")
+Patterns = tuple[re.Pattern[str], ...]
 
 
 @dataclass(frozen=True)
+class Setting:
+    """How one setting is read, and what it means for a stored run."""
+
+    name: str
+    read: Callable[[Values, str], Any]
+    stored: bool | Callable[[Any], Any] = False
+    """A run keeps it, and is resumed only with the same value. A function gives the form kept."""
+    shapes: bool = False
+    """It changes the record of a response, so no page is carried over from a run with another."""
+    may_rise: bool = False
+    """It is a limit that a resumed run may raise or lift."""
+
+
+def setting(name: str, read: Callable[[Values, str], T], **traits: Any) -> T:
+    """Declares a field of `Options`. The traits are those of `Setting`."""
+    declared: T = dataclasses.field(metadata={"setting": Setting(name, read, **traits)})
+    return declared
+
+
+def _stored_fields(fields: tuple[Field, ...]) -> dict[str, list[Any]]:
+    return {field.name: _as_json((field.xpath, field.all, field.urls)) for field in fields}
+
+
+# It has no repr, which would show the proxy's password.
+@dataclass(frozen=True, repr=False)
 class Options:
-    depth_limit: int
-    ceiling: int
-    hosts: tuple[str, ...]
-    allow: tuple[re.Pattern[str], ...]
-    deny: tuple[re.Pattern[str], ...]
-    drop_params: tuple[str, ...]
-    url_rules: tuple[tuple[re.Pattern[str], str], ...]
-    trust_canonical: bool
-    obey_nofollow: bool
-    sitemaps: bool
-    traps: TrapLimits
-    check_assets: bool
-    check_external: bool
+    """A crawl's settings as checked, typed values."""
 
-    delay: float
-    per_host: int
-    concurrency: int
-    obey_robots: bool
-    wait_on_429: bool
-    user_agent: str
-    proxy: str = field(repr=False)
-    timeout: float
-    max_size: int
-    retries: int
-    max_redirects: int
-    verify_certificates: bool
-    cookies: bool
+    location: Location = setting("SITEMAPPER_DIR", lambda values, _: read_location(values.settings))
+    revisit: Revisit = setting("SITEMAPPER_REVISIT", readers.read_revisit)
+    keep_runs: int = setting("SITEMAPPER_KEEP_RUNS", Values.whole)
+    resume_hours: float = setting("SITEMAPPER_RESUME_HOURS", Values.number)
 
-    fields: tuple[Field, ...]
-    extras: tuple[str, ...]
-    content: str
-    download_types: tuple[str, ...]
-    archive: bool
-    render: tuple[re.Pattern[str], ...]
-    browser: str
+    # ---- How far
+    depth_limit: int = setting("DEPTH_LIMIT", Values.whole, stored=True, may_rise=True)
+    ceiling: int = setting("CLOSESPIDER_PAGECOUNT", Values.whole, stored=True, may_rise=True)
+    obey_robots: bool = setting("ROBOTSTXT_OBEY", Values.flag, stored=True)
+    hosts: tuple[str, ...] = setting("SITEMAPPER_HOSTS", readers.read_hosts, stored=True)
+    allow: Patterns = setting("SITEMAPPER_ALLOW", Values.patterns, stored=True)
+    deny: Patterns = setting("SITEMAPPER_DENY", Values.patterns, stored=True)
+    drop_params: tuple[str, ...] = setting(
+        "SITEMAPPER_DROP_PARAMS", Values.names, stored=sorted, shapes=True
+    )
+    url_rules: tuple[readers.UrlRule, ...] = setting(
+        "SITEMAPPER_URL_RULES", readers.read_url_rules, stored=True, shapes=True
+    )
+    fingerprinter: str = setting(
+        "REQUEST_FINGERPRINTER_CLASS", Values.class_name, stored=True, shapes=True
+    )
+    trust_canonical: bool = setting("SITEMAPPER_TRUST_CANONICAL", Values.flag, stored=True)
+    obey_nofollow: bool = setting("SITEMAPPER_OBEY_NOFOLLOW", Values.flag, stored=True)
+    follow_links: bool = setting("SITEMAPPER_FOLLOW_LINKS", Values.flag, stored=True)
+    follow_actions: bool = setting("SITEMAPPER_FOLLOW_ACTIONS", Values.flag, stored=True)
+    follow_redirects: bool = setting("REDIRECT_ENABLED", Values.flag, stored=True)
+    traps: TrapLimits = setting(
+        "SITEMAPPER_TRAP_LIMITS", readers.read_trap_limits, stored=dataclasses.asdict
+    )
 
-    fingerprinter: str
-    location: Location
-    revisit: Revisit
-    keep_runs: int
+    # ---- What to check
+    audit: bool = setting("SITEMAPPER_AUDIT", Values.flag, stored=True)
+    sitemaps: bool = setting("SITEMAPPER_SITEMAPS", readers.read_audit_part, stored=True)
+    check_assets: bool = setting("SITEMAPPER_CHECK_ASSETS", readers.read_audit_part, stored=True)
+    check_external: bool = setting("SITEMAPPER_CHECK_EXTERNAL", Values.flag, stored=True)
+    ignore: tuple[Any, ...] = setting("SITEMAPPER_IGNORE", readers.read_ignore)
+
+    # ---- How gently
+    delay: float = setting("DOWNLOAD_DELAY", Values.number)
+    per_host: int = setting("CONCURRENT_REQUESTS_PER_DOMAIN", partial(Values.whole, least=1))
+    concurrency: int = setting("CONCURRENT_REQUESTS", partial(Values.whole, least=1))
+    wait_on_429: bool = setting(
+        "SITEMAPPER_ON_429", lambda values, name: values.choice(name, ("stop", "wait")) == "wait"
+    )
+    timeout: float = setting("DOWNLOAD_TIMEOUT", partial(Values.number, least=0.001))
+    max_size: int = setting(
+        "DOWNLOAD_MAXSIZE", lambda values, name: values.whole(name) or 2**40, shapes=True
+    )
+    retries: int = setting("RETRY_TIMES", readers.read_retries)
+    retry_statuses: frozenset[int] = setting("RETRY_HTTP_CODES", readers.read_retry_statuses)
+    max_redirects: int = setting("REDIRECT_MAX_TIMES", Values.whole)
+
+    # ---- How to reach the site. Of the two paths, a run keeps only whether there was one.
+    user_agent: str = setting("USER_AGENT", readers.read_user_agent)
+    robots_token: str = setting("ROBOTSTXT_USER_AGENT", readers.read_robots_token, shapes=True)
+    proxy: str = setting("SITEMAPPER_PROXY", readers.read_proxy)
+    verify_certificates: bool = setting("DOWNLOAD_VERIFY_CERTIFICATES", Values.flag)
+    cookies: bool = setting("COOKIES_ENABLED", Values.flag)
+    cookies_file: Path | None = setting("SITEMAPPER_COOKIES", Values.path, stored=bool, shapes=True)
+    login_proof: re.Pattern[str] | None = setting("SITEMAPPER_LOGIN_PROOF", Values.pattern)
+    document_root: Path | None = setting(
+        "SITEMAPPER_DOCUMENT_ROOT", Values.path, stored=bool, shapes=True
+    )
+
+    # ---- What to take from the pages
+    fields: tuple[Field, ...] = setting(
+        "SITEMAPPER_FIELDS", readers.read_fields, stored=_stored_fields, shapes=True
+    )
+    content: str | None = setting(
+        "SITEMAPPER_CONTENT", readers.read_content, stored=True, shapes=True
+    )
+    extras: tuple[str, ...] = setting(
+        "SITEMAPPER_EXTRAS", readers.read_extras, stored=True, shapes=True
+    )
+    download_types: tuple[str, ...] = setting(
+        "SITEMAPPER_DOWNLOAD_TYPES", readers.read_media_ranges, stored=True, shapes=True
+    )
+    render: Patterns = setting("SITEMAPPER_RENDER", Values.patterns, stored=True, shapes=True)
+    browser: str = setting("SITEMAPPER_BROWSER", Values.text)
+    archive: bool = setting("SITEMAPPER_ARCHIVE", Values.flag, stored=True)
 
     @classmethod
     def read(cls, settings: BaseSettings) -> Self:
         """Raises UsageError for an unknown SITEMAPPER_ setting or a bad value."""
-        get = Values(settings)
-        extras = [one_of("SITEMAPPER_EXTRAS", e, EXTRAS) for e in get.names("SITEMAPPER_EXTRAS")]
-        return cls(
-            location=read_location(settings),
-            fingerprinter=_class_name(settings["REQUEST_FINGERPRINTER_CLASS"]),
-            depth_limit=get.whole("DEPTH_LIMIT"),
-            ceiling=get.whole("CLOSESPIDER_PAGECOUNT"),
-            hosts=tuple(map(_host, get.names("SITEMAPPER_HOSTS"))),
-            allow=get.patterns("SITEMAPPER_ALLOW"),
-            deny=get.patterns("SITEMAPPER_DENY"),
-            drop_params=get.names("SITEMAPPER_DROP_PARAMS"),
-            url_rules=tuple(map(_url_rule, get.items("SITEMAPPER_URL_RULES"))),
-            trust_canonical=get.flag("SITEMAPPER_TRUST_CANONICAL"),
-            obey_nofollow=get.flag("SITEMAPPER_OBEY_NOFOLLOW"),
-            sitemaps=get.flag("SITEMAPPER_SITEMAPS"),
-            traps=_trap_limits(get.mapping("SITEMAPPER_TRAP_LIMITS")),
-            check_assets=get.flag("SITEMAPPER_CHECK_ASSETS"),
-            check_external=get.flag("SITEMAPPER_CHECK_EXTERNAL"),
-            delay=get.number("DOWNLOAD_DELAY"),
-            per_host=get.whole("CONCURRENT_REQUESTS_PER_DOMAIN", 1),
-            concurrency=get.whole("CONCURRENT_REQUESTS", 1),
-            obey_robots=get.flag("ROBOTSTXT_OBEY"),
-            wait_on_429=get.choice("SITEMAPPER_ON_429", ("stop", "wait")) == "wait",
-            user_agent=read_user_agent(settings),
-            proxy=_proxy(get.text("SITEMAPPER_PROXY")),
-            timeout=get.number("DOWNLOAD_TIMEOUT", 0.001),
-            max_size=get.whole("DOWNLOAD_MAXSIZE") or 2**40,
-            retries=get.whole("RETRY_TIMES") if get.flag("RETRY_ENABLED") else 0,
-            max_redirects=get.whole("REDIRECT_MAX_TIMES"),
-            verify_certificates=get.flag("DOWNLOAD_VERIFY_CERTIFICATES"),
-            cookies=get.flag("COOKIES_ENABLED"),
-            fields=tuple(read_field(*spec) for spec in get.mapping("SITEMAPPER_FIELDS").items()),
-            extras=tuple(extra for extra in EXTRAS if extra in extras),
-            content=read_content(get.text("SITEMAPPER_CONTENT") or "body"),
-            download_types=tuple(map(_media_range, get.names("SITEMAPPER_DOWNLOAD_TYPES"))),
-            archive=get.flag("SITEMAPPER_ARCHIVE"),
-            render=get.patterns("SITEMAPPER_RENDER"),
-            browser=get.text("SITEMAPPER_BROWSER"),
-            revisit=Revisit(get.choice("SITEMAPPER_REVISIT", map(str, Revisit))),
-            keep_runs=get.whole("SITEMAPPER_KEEP_RUNS"),
-        )
+        values = Values(settings)
+        return cls(**{key: each.read(values, each.name) for key, each in SETTINGS.items()})
+
+    @classmethod
+    def of(cls, crawler: "Crawler") -> "Options":
+        """The crawler's options, which are read only once."""
+        if crawler not in _BY_CRAWLER:
+            _BY_CRAWLER[crawler] = cls.read(crawler.settings)
+        return _BY_CRAWLER[crawler]
 
     def canonicalizer(self) -> Canonicalizer:
         return Canonicalizer(self.drop_params, self.url_rules)
 
     def parser(self, resolver: Resolver) -> Parser:
-        token = product_token(self.user_agent)
-        return Parser(resolver, token, self.content, self.fields, "text" in self.extras)
+        content = self.content or "body"
+        return Parser(resolver, self.robots_token, content, self.fields, "text" in self.extras)
 
     def downloads(self, media_type: str) -> bool:
         return any(fnmatchcase(media_type, wanted) for wanted in self.download_types)
@@ -157,142 +176,37 @@ class Options:
 
     def stored(self) -> dict[str, Any]:
         """What a run keeps of its settings, as JSON: all that bears on its result, no secret."""
-        return {
-            "DEPTH_LIMIT": self.depth_limit,
-            "CLOSESPIDER_PAGECOUNT": self.ceiling,
-            "ROBOTSTXT_OBEY": self.obey_robots,
-            "SITEMAPPER_HOSTS": sorted(self.hosts),
-            "SITEMAPPER_ALLOW": [pattern.pattern for pattern in self.allow],
-            "SITEMAPPER_DENY": [pattern.pattern for pattern in self.deny],
-            "SITEMAPPER_DROP_PARAMS": sorted(self.drop_params),
-            "SITEMAPPER_URL_RULES": [[pattern.pattern, to] for pattern, to in self.url_rules],
-            "SITEMAPPER_TRUST_CANONICAL": self.trust_canonical,
-            "SITEMAPPER_OBEY_NOFOLLOW": self.obey_nofollow,
-            "SITEMAPPER_SITEMAPS": self.sitemaps,
-            "SITEMAPPER_TRAP_LIMITS": dataclasses.asdict(self.traps),
-            "SITEMAPPER_CHECK_ASSETS": self.check_assets,
-            "SITEMAPPER_CHECK_EXTERNAL": self.check_external,
-            "SITEMAPPER_FIELDS": {
-                f.name: [f.xpath, f.all, f.urls and f.urls.pattern] for f in self.fields
-            },
-            "SITEMAPPER_CONTENT": self.content,
-            "SITEMAPPER_EXTRAS": list(self.extras),
-            "SITEMAPPER_DOWNLOAD_TYPES": sorted(self.download_types),
-            "SITEMAPPER_RENDER": [pattern.pattern for pattern in self.render],
-            "SITEMAPPER_ARCHIVE": self.archive,
-            "REQUEST_FINGERPRINTER_CLASS": self.fingerprinter,
-        }
+        return {each.name: self._json(key) for key, each in SETTINGS.items() if each.stored}
 
     def shape(self) -> str:
         """A hash of all that makes two records of the same response differ."""
-        stored = self.stored()
-        shaping = [stored[name] for name in _SHAPING]
-        shaping += [__version__, product_token(self.user_agent), self.max_size]
-        return sha256(repr(shaping).encode()).hexdigest()[:12]
+        shaping = [self._json(key) for key, each in SETTINGS.items() if each.shapes]
+        return sha256(repr([__version__, shaping]).encode()).hexdigest()[:12]
+
+    def differences(self, before: Mapping[str, Any], *, may_rise: bool) -> list[str]:
+        """The settings that a run stored with another value. A raised limit can be let pass."""
+        now = self.stored()
+        names = differing_settings(before, now)
+        if may_rise:
+            raised = [name for name in LIMITS if now[name] == 0 or 0 < before[name] < now[name]]
+            names = [name for name in names if name not in raised]
+        return names
+
+    def _json(self, key: str) -> Any:
+        form = SETTINGS[key].stored
+        if callable(form):
+            return form(getattr(self, key))
+        return _as_json(getattr(self, key))
 
 
-def read_location(settings: BaseSettings) -> Location:
-    """Every command starts here, so unknown settings are refused here too."""
-    known = [name for name in dir(defaults) if name.startswith(_PREFIX)]
-    for name in map(str, settings):
-        if name.upper().startswith("SITEMAP") and name not in known:
-            raise UsageError(f"Unknown setting {name}. {_nearest_setting(name, known)}")
-    get = Values(settings)
-    database = get.text("SITEMAPPER_STORE")
-    if database and not database.startswith(("postgresql://", "postgres://")):
-        raise UsageError("SITEMAPPER_STORE must be a URL: postgresql://USER:PASSWORD@HOST/DATABASE")
-    if not get.text("SITEMAPPER_DIR"):
-        raise UsageError("SITEMAPPER_DIR must name a folder.")
-    return Location(Path(get.text("SITEMAPPER_DIR")).expanduser(), database)
+def _as_json(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, re.Pattern):
+        return value.pattern
+    return value
 
 
-def _nearest_setting(name: str, known: list[str]) -> str:
-    # The shared prefix would make every name look near.
-    names = {full.removeprefix(_PREFIX): full for full in dir(defaults) if full.isupper()}
-    near = get_close_matches(name.upper().partition("_")[2], names, n=1, cutoff=0.5)
-    return f"Did you mean {names[near[0]]}?" if near else suggestion("", known)
-
-
-def unused_settings(settings: BaseSettings) -> Iterator[str]:
-    """Hints for names that no one reads, unless a user's own component does."""
-    for name, instead in _REPLACED.items():
-        if settings.getpriority(name) and settings[name]:
-            yield f"{name} has no effect: {instead}."
-    ours = [name for name in dir(defaults) if name.isupper()]
-    for name in map(str, settings):
-        unknown = name not in ours and (settings.getpriority(name) or 0) > 0
-        if unknown and (near := get_close_matches(name.upper(), ours, n=1, cutoff=0.9)):
-            yield f"sitemapper has no setting {name}. Did you mean {near[0]}?"
-
-
-def _class_name(value: object) -> str:
-    return f"{value.__module__}.{value.__qualname__}" if isinstance(value, type) else str(value)
-
-
-def _host(name: str) -> str:
-    wildcard = "*." if name.startswith("*.") else ""
-    rest = name.removeprefix(wildcard)
-    url = resolve(rest if "://" in rest else f"https://{rest}")
-    if url is None or "*" in rest or "@" in url or url.split("/", 3)[3]:
-        raise UsageError(
-            f"SITEMAPPER_HOSTS: {name!r} is not a host such as docs.example.com or *.example.com."
-        )
-    return wildcard + host_of(url).removesuffix(":80")
-
-
-def _url_rule(rule: object) -> tuple[re.Pattern[str], str]:
-    name = "SITEMAPPER_URL_RULES"
-    if not isinstance(rule, list | tuple) or len(rule) != 2 or not isinstance(rule[1], str):
-        raise UsageError(f"{name} must be a list of [pattern, replacement] pairs; got {rule!r}.")
-    pattern = as_pattern(name, rule[0])
-    try:
-        pattern.sub(rule[1], "")
-    except (re.error, IndexError) as error:
-        raise UsageError(f"{name}: bad replacement {rule[1]!r}: {error}.") from None
-    return pattern, rule[1]
-
-
-def _trap_limits(given: dict[str, Any]) -> TrapLimits:
-    name = "SITEMAPPER_TRAP_LIMITS"
-    known = [limit.name for limit in dataclasses.fields(TrapLimits)]
-    return TrapLimits(
-        **{one_of(name, key, known): as_whole(f"{name}: {key}", n) for key, n in given.items()}
-    )
-
-
-def read_user_agent(settings: BaseSettings) -> str:
-    get = Values(settings)
-    contact = get.text("SITEMAPPER_CONTACT")
-    if settings.getpriority("USER_AGENT") and get.text("USER_AGENT"):
-        name, agent = "USER_AGENT", get.text("USER_AGENT")
-    else:
-        name = "SITEMAPPER_CONTACT"
-        agent = f"sitemapper/{__version__}" + (f" (+{contact})" if contact else "")
-    if not _HEADER_VALUE.fullmatch(agent):
-        raise UsageError(f"{name} goes into a header, so it must be one line of ASCII.")
-    return agent
-
-
-def _proxy(url: str) -> str:
-    if url and "://" not in url:
-        url = f"http://{url}"
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if url and (not valid or parts.path.strip("/") or parts.query or parts.fragment):
-        raise UsageError(
-            "SITEMAPPER_PROXY must be http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, "
-            "with any / ? # @ in the password percent-encoded."
-        )
-    return url
-
-
-def _media_range(name: str) -> str:
-    if not re.fullmatch(r"[\w*.+-]+/[\w*.+-]+", name):
-        raise UsageError(
-            f"SITEMAPPER_DOWNLOAD_TYPES: {name!r} is not a content type such as "
-            "application/pdf or image/*."
-        )
-    return name.lower()
+SETTINGS: dict[str, Setting] = {f.name: f.metadata["setting"] for f in dataclasses.fields(Options)}
+LIMITS = [each.name for each in SETTINGS.values() if each.may_rise]
+_BY_CRAWLER: "WeakKeyDictionary[Crawler, Options]" = WeakKeyDictionary()

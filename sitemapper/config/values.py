@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from scrapy.settings import BaseSettings
@@ -50,36 +51,55 @@ def as_pattern(name: str, value: object) -> re.Pattern[str]:
 
 
 def one_of(name: str, value: object, choices: Iterable[str]) -> str:
-    if value not in (choices := list(choices)):
+    choices = list(choices)
+    if value not in choices:
         raise UsageError(f"{name} has no {value!r}. {suggestion(str(value), choices)}")
     return str(value)
 
 
 class Values:
-    """Scrapy's own getters split patterns and JSON at commas, and fail with a traceback."""
+    """Reads settings by name, and raises UsageError for a bad value.
+
+    Scrapy's own getters split patterns and JSON at commas, and fail with a traceback.
+    """
 
     def __init__(self, settings: BaseSettings) -> None:
-        self._settings = settings
+        self.settings = settings
+
+    def is_set(self, name: str) -> bool:
+        """Whether the value is another than Scrapy's own default."""
+        return bool(self.settings.getpriority(name))
 
     def flag(self, name: str) -> bool:
-        return as_flag(name, self._settings[name])
+        return as_flag(name, self.settings[name])
 
     def number(self, name: str, least: float = 0) -> float:
-        return as_number(name, self._settings[name], least)
+        return as_number(name, self.settings[name], least)
 
     def whole(self, name: str, least: int = 0) -> int:
-        return as_whole(name, self._settings[name], least)
+        return as_whole(name, self.settings[name], least)
 
     def text(self, name: str) -> str:
-        value = self._settings[name]
+        value = self.settings[name]
         return "" if value is None else str(value).strip()
+
+    def path(self, name: str) -> Path | None:
+        if not self.text(name):
+            return None
+        return Path(self.text(name)).expanduser().absolute()
+
+    def class_name(self, name: str) -> str:
+        value = self.settings[name]
+        if isinstance(value, type):
+            return f"{value.__module__}.{value.__qualname__}"
+        return str(value)
 
     def choice(self, name: str, choices: Iterable[str]) -> str:
         return one_of(name, self.text(name).lower(), choices)
 
     def items(self, name: str) -> Sequence[Any]:
         """A list, JSON for one, or a single item."""
-        value = self._settings[name] or []
+        value = self.settings[name] or []
         if isinstance(value, str) and _JSON_LIST.match(value.strip()):
             value = _from_json(name, value)
         if isinstance(value, str | re.Pattern):
@@ -92,13 +112,19 @@ class Values:
         items = self.items(name)
         if not all(isinstance(item, str) and not item.startswith(("{", "[")) for item in items):
             raise UsageError(f"{name} must be a list of names, not {items!r}.")
-        return tuple(filter(None, (word.strip() for item in items for word in item.split(","))))
+        words = ",".join(items).split(",")
+        return tuple(word.strip() for word in words if word.strip())
+
+    def pattern(self, name: str) -> re.Pattern[str] | None:
+        if not self.text(name):
+            return None
+        return as_pattern(name, self.settings[name])
 
     def patterns(self, name: str) -> tuple[re.Pattern[str], ...]:
         return tuple(as_pattern(name, item) for item in self.items(name))
 
     def mapping(self, name: str) -> dict[str, Any]:
-        value = self._settings[name] or {}
+        value = self.settings[name] or {}
         if isinstance(value, str):
             value = _from_json(name, value)
         if not isinstance(value, Mapping):
