@@ -7,13 +7,15 @@ EXTRAS = ("links", "images", "headers", "text", "html")
 
 
 class PageState(StrEnum):
+    """What became of the request for a page. A 404 is fetched too."""
+
     FETCHED = "fetched"
     REDIRECTED = "redirected"
     FAILED = "failed"
 
 
 class Record(TypedDict):
-    """A plain dict at run time, so a pipeline may add keys of its own."""
+    """The item of one page. It is a plain dict, so a pipeline may add keys of its own."""
 
     url: str
     final_url: str

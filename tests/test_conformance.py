@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sitemapper.web.encoding import detect
+from sitemapper.web.markup import Markup
 from sitemapper.web.robots import Robots
 from sitemapper.web.urls import resolve
 
@@ -54,5 +54,7 @@ def test_encodings(data):
     text = b"".join(path.read_bytes() for path in (data / "html5lib-encoding").glob("*.dat"))
     cases = re.findall(rb"#data\n(.*?)\n#encoding\n(\S+)", text, re.DOTALL)
     name = lambda label: codecs.lookup(label).name  # noqa: E731
-    wrong = [body for body, label in cases if name(detect(body)) != name(label.decode())]
+    wrong = [
+        body for body, label in cases if name(Markup(body, "").encoding) != name(label.decode())
+    ]
     assert len(cases) == 82 and not wrong

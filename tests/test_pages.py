@@ -70,7 +70,7 @@ def test_links(markup, expected):
 
 
 def test_an_svg_title_is_not_the_pages():
-    assert parse("<body><svg><title>Cart</title></svg>").facts.title == ""
+    assert parse("<body><svg><title>Cart</title></svg>").title == ""
 
 
 def test_robots_directives_in_any_case():
@@ -95,4 +95,4 @@ def test_robots_directives_in_any_case():
 def test_encoding_is_bom_then_header_then_meta_then_a_guess(title, codec, meta, header):
     body = f"<meta {meta and f'charset={meta}'}><title>{title}</title>".encode(codec)
     content_type = f"text/html; {header and f'charset={header}'}"
-    assert parse(body, content_type=content_type).facts.title == title
+    assert parse(body, content_type=content_type).title == title

@@ -60,7 +60,7 @@ def test_the_cache_changes_no_answer(links):
     st.sampled_from(["", "text/html; charset=utf-16", "application/xhtml+xml; charset=gbk"]),
 )
 def test_no_bytes_make_the_page_reader_raise(body, content_type):
-    parser = Parser(Resolver(Canonicalizer(), hash), keep_text=True)
+    parser = Parser(Resolver(Canonicalizer(), hash), extras=("text",))
     document = parser.parse(body, BASE, {"content-type": content_type})
     assert all(link[0].canonical.startswith("http") for link in document.links)
 

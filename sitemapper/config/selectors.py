@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from cssselect import SelectorError
 from parsel import Selector
 from parsel.csstranslator import HTMLTranslator
-from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 from sitemapper.config.values import as_flag, as_pattern, one_of
 from sitemapper.errors import UsageError
 from sitemapper.web.fields import Field
+from sitemapper.web.markup import is_selector
 
 _STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
 _CALL = re.compile(r"([A-Za-z][\w-]*(?::[A-Za-z][\w-]*)?)\s*\(")
@@ -50,8 +50,6 @@ def _check_functions(xpath: str) -> None:
 
 
 def read_content(selector: str) -> str:
-    try:
-        LexborHTMLParser("").css(selector)
-    except SelectolaxError:
-        raise UsageError(f"SITEMAPPER_CONTENT: {selector!r} is not a valid CSS selector.") from None
+    if selector and not is_selector(selector):
+        raise UsageError(f"SITEMAPPER_CONTENT: {selector!r} is not a valid CSS selector.")
     return selector

@@ -1,7 +1,6 @@
 """Records from the archive instead of the network."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from sitemapper.config.options import Options
@@ -17,6 +16,8 @@ from sitemapper.web.urls import Resolver
 
 
 class Reparser:
+    """Makes a run's records again under today's settings. `missing` counts pages with no copy."""
+
     def __init__(self, options: Options, folder: Path) -> None:
         self._options = options
         self._folder = folder
@@ -27,7 +28,8 @@ class Reparser:
     def records(self, store: RunStore) -> Iterator[Record]:
         for page, document, _ in store.pages.whole():
             record = self._again(page)
-            self.missing += record is None and page.document is not None
+            if record is None and page.document is not None:
+                self.missing += 1
             yield record or store.pages.record(page, document, self._options.extras)
 
     def _again(self, page: PageRow) -> Record | None:
@@ -35,10 +37,13 @@ class Reparser:
         if copy is None:
             return None
         page.headers = page.headers or stored_headers(copy.headers)
-        with suppress(FetchError):
-            if page.document:
-                document = self._parser.parse(copy.body, copy.url, copy.headers)
-                page.noindex = int(document.facts.noindex)
-                extras, links = self._options.extras, link_rows(Answer(document=document))
-                return build_record(page, document_row(document, extras), extras, links)
-        return None
+        if page.document is None:
+            return None
+        try:
+            document = self._parser.parse(copy.body, copy.url, copy.headers)
+        except FetchError:
+            return None
+        page.noindex = int(bool(document.facts.noindex))
+        extras = self._options.extras
+        links = link_rows(Answer(document=document))
+        return build_record(page, document_row(document, extras), extras, links)

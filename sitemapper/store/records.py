@@ -9,36 +9,41 @@ from sitemapper.store.database import to_json
 from sitemapper.store.documents import DocumentRow, LinkRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.web.document import Document
+from sitemapper.web.facts import READING
 from sitemapper.web.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.web.timing import iso
 
 
 def document_row(document: Document, extras: Sequence[str]) -> DocumentRow:
+    """What is stored of a page's content."""
     kept = {"text": document.text} if "text" in extras else {}
     if "html" in extras:
         kept["html"] = document.html.decode()
-    facts = document.facts
+    canonical = document.canonical
     return DocumentRow(
-        title=facts.title,
-        canonical=facts.canonical,
-        canonical_key=document.canonical.key if document.canonical else None,
-        content_hash=facts.content_hash,
-        links_found=facts.links_found,
+        title=document.title,
+        canonical=canonical.canonical if canonical else None,
+        canonical_key=canonical.key if canonical else None,
+        content_hash=document.content_hash,
+        links_found=document.links_found,
         raw_links=document.raw_links,
         not_http=document.not_http,
         needs_rendering=int(document.needs_rendering),
-        fields=to_json(facts.fields),
-        description=facts.description,
-        h1=to_json(facts.h1),
-        h2=to_json(facts.h2),
-        h3=to_json(facts.h3),
+        fields=to_json(document.fields),
+        description=document.description,
+        h1=to_json(document.h1),
+        h2=to_json(document.h2),
+        h3=to_json(document.h3),
         extras=to_json(kept),
+        facts=document.facts.pack(),
+        reading=READING,
     )
 
 
 def build_record(
     page: PageRow, document: DocumentRow, extras: Sequence[str], links: Iterable[LinkRow]
 ) -> Record:
+    """The record of a stored page. `links` is read only for the extras that need it."""
     record = Record(
         url=page.url,
         final_url=page.final_url,
@@ -87,4 +92,7 @@ def build_record(
 
 
 def _load(text: str) -> Any:
-    return [] if text == "[]" else {} if text == "{}" else json.loads(text)
+    """Most lists and dicts of a record are empty, and need no call of the JSON parser."""
+    if text == "[]":
+        return []
+    return {} if text == "{}" else json.loads(text)

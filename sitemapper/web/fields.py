@@ -13,6 +13,8 @@ FieldValues = dict[str, str | list[str] | None]
 
 @dataclass(frozen=True)
 class Field:
+    """One entry of SITEMAPPER_FIELDS. A CSS selector has been turned into XPath."""
+
     name: str
     xpath: str
     all: bool = False

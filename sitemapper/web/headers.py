@@ -22,12 +22,14 @@ _LOOKS_LIKE_HTML = re.compile(
     rb"|br|p|meta)[\s>])",
     re.IGNORECASE,
 )
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s;"']+)""", re.IGNORECASE)
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _REL_CANONICAL = re.compile(r"""rel\s*=\s*["']?[^"';,]*\bcanonical\b""", re.IGNORECASE)
 _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
 
 def header_lines(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
+    """A response's raw headers as `HeaderLines`."""
     lines: dict[str, str] = {}
     for raw_name, raw in pairs:
         name = raw_name.decode("latin-1").lower()
@@ -36,12 +38,14 @@ def header_lines(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
         except UnicodeDecodeError:
             # A browser sends the bytes of such a Location back as they came.
             value = quote(raw, punctuation) if name == "location" else raw.decode("latin-1")
-        lines[name] = f"{lines[name]}\n{value}" if name in lines else value
+        if name in lines:
+            value = f"{lines[name]}\n{value}"
+        lines[name] = value
     return lines
 
 
 def first_line(headers: HeaderLines, name: str) -> str:
-    """Of a header that should not be repeated. Empty if it is absent."""
+    """The value of a header that should not be repeated. It is empty if the header is absent."""
     return headers.get(name, "").partition("\n")[0]
 
 
@@ -50,8 +54,13 @@ def media_type(content_type: str) -> str:
     return last.partition(";")[0].partition(",")[0].strip().lower()
 
 
+def charset(content_type: str) -> str | None:
+    match = _CHARSET.search(content_type)
+    return match[1] if match else None
+
+
 def looks_like_html(head: bytes) -> bool:
-    """For a body with no Content-Type (WHATWG MIME Sniffing 7.1)."""
+    """Whether a body with no Content-Type starts as HTML does (WHATWG MIME Sniffing 7.1)."""
     return bool(_LOOKS_LIKE_HTML.match(head))
 
 
@@ -75,13 +84,17 @@ def robots_directives(lines: Iterable[str], token: str) -> set[str]:
     """The words of X-Robots-Tag headers or robots meta tags that are meant for us."""
     words: set[str] = set()
     for line in lines:
-        for_us = True
+        addressee = "*"
         for rule in line.lower().split(","):
-            name, colon, rest = (part.strip() for part in rule.partition(":"))
+            name, colon, rest = rule.partition(":")
+            name = name.strip()
             if colon and (name in _RULES_WITH_VALUES or " " in name):
                 continue
-            if colon:
-                for_us, rule = name in (token, "robots", "*"), rest
-            if for_us and ":" not in rule:
+            if colon:  # As in "otherbot: noindex, nofollow", a name holds for the rules after it.
+                addressee = name
+                rule = rest
+            if addressee in (token, "robots", "*") and ":" not in rule:
                 words.update(rule.replace(";", " ").split())
-    return words | {"noindex", "nofollow"} if "none" in words else words
+    if "none" in words:
+        words.update(("noindex", "nofollow"))
+    return words

@@ -1,10 +1,11 @@
 """Finding a page's links and embedded files in its parsed tree."""
 
-import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from selectolax.lexbor import LexborNode
+from turbohtml import Element
 
+from sitemapper.web.markup import Markup, words_of
 from sitemapper.web.text import collapse
 from sitemapper.web.urls import Url
 
@@ -12,20 +13,32 @@ PAGE_ELEMENTS = ("a", "area", "frame", "iframe", "meta")
 IMAGE_ELEMENTS = ("img", "source")
 MAX_TEXT = 500
 
-Link = tuple[Url, str, str, str, int]
-"""URL, fragment, text, element, nofollow. A plain tuple, since a crawl makes millions."""
-
-_SRCSET = re.compile(r"[\s,]*(\S*[^\s,])(?:,+(?=\s|$)|(?:[^,(]|\([^)]*\)?)*)")
-_REFRESH = re.compile(
-    r"""\s*[\d.]+(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.DOTALL
-)
+_FILE_TAGS = ("img", "source", "script", "link", "video", "audio", "track", "embed", "object")
 _LOADED_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest"}
 # Cloudflare hides e-mail addresses behind this path, and a script turns them back into mailto:.
 _HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
 
 
+class Link(NamedTuple):
+    """One of a page's distinct links, to another page or to a file that it embeds."""
+
+    url: Url
+    fragment: str
+    text: str
+    element: str
+    nofollow: int
+
+    @property
+    def in_content(self) -> bool | None:
+        return None
+
+    @property
+    def times(self) -> int:
+        return 1
+
+
 class LinkCollector:
-    """One page's distinct links, in the order found, and the counts of all of them."""
+    """Gathers one page's distinct links, in the order found, and counts all of them."""
 
     def __init__(self, resolve: Callable[[str], Url | None], *, nofollow: bool) -> None:
         self.links: dict[Link, None] = {}
@@ -33,82 +46,70 @@ class LinkCollector:
         self.raw_links = 0
         self.not_http = 0
         self._resolve = resolve
-        self._nofollow = int(nofollow)
+        self._nofollow = nofollow
 
-    def add_anchors(self, nodes: list[LexborNode]) -> None:
-        """The hot loop of a crawl, so it is written out rather than built from `add_page`."""
-        links, resolve, page_nofollow = self.links, self._resolve, self._nofollow
-        resolved: dict[str, Url | None] = {}
-        for node in nodes:
-            attributes = node.attributes
-            if "href" not in attributes:
-                continue
-            self.anchors_found += 1
-            href, _, fragment = (attributes["href"] or "").partition("#")
-            if href in resolved:
-                url = resolved[href]
-            else:
-                url = resolved[href] = None if _HIDDEN_EMAIL in href else resolve(href)
-            if url is None:
-                self.not_http += 1
-                continue
-            text = " ".join(node.text_lexbor().split()) if node.first_child else ""
-            nofollow = page_nofollow
-            if "rel" in attributes and "nofollow" in _rels(attributes["rel"]):
-                nofollow = 1
-            text = (text or _label(node))[:MAX_TEXT]
-            links[url, fragment.rstrip(), text, node.tag or "a", nofollow] = None
-        self.raw_links += self.anchors_found
+    def collect(self, markup: Markup, refreshes: list[str]) -> None:
+        for anchor in markup.all("a") + markup.all("area"):
+            self._add_anchor(anchor)
+        for href in refreshes:
+            self._add_page(href, "", "meta")
+        for frame in markup.all("frame") + markup.all("iframe"):
+            src = frame.attr("src") or ""
+            if src.strip():
+                self._add_page(src, collapse(frame.attr("title") or ""), frame.tag)
+        for tag in _FILE_TAGS:
+            for element in markup.all(tag):
+                self._add_files(element)
 
-    def add_page(self, href: str, text: str, element: str) -> None:
+    def _add_anchor(self, anchor: Element) -> None:
+        href = anchor.attr("href")
+        if href is None:
+            return
+        self.anchors_found += 1
+        if _HIDDEN_EMAIL in href:
+            href = "mailto:"
+        text = collapse(anchor.text) or _label(anchor)
+        self._add_page(href, text, anchor.tag, nofollow="nofollow" in words_of(anchor, "rel"))
+
+    def _add_page(self, href: str, text: str, element: str, *, nofollow: bool = False) -> None:
         self.raw_links += 1
         href, _, fragment = href.partition("#")
-        if url := self._resolve(href):
-            self.links[url, fragment.rstrip(), text[:MAX_TEXT], element, self._nofollow] = None
-        else:
+        url = self._resolve(href)
+        if url is None:
             self.not_http += 1
-
-    def add_refresh(self, content: str) -> None:
-        match = _REFRESH.match(content)
-        if match and (href := match[1] or match[2] or match[3]):
-            self.add_page(href, "", "meta")
-
-    def add_embedded(self, node: LexborNode) -> None:
-        element, attributes = node.tag or "", node.attributes
-        if element in ("frame", "iframe"):
-            if (src := attributes.get("src")) and src.strip():
-                self.add_page(src, collapse(attributes.get("title") or ""), element)
             return
-        text = collapse(attributes.get("alt") or "")[:MAX_TEXT]
-        if element == "source" and node.parent:
-            if node.parent.tag == "picture":
-                text = _label(node.parent)[:MAX_TEXT]
+        nofollow = nofollow or self._nofollow
+        self.links[Link(url, fragment.rstrip(), text[:MAX_TEXT], element, int(nofollow))] = None
+
+    def _add_files(self, element: Element) -> None:
+        name = element.tag
+        text = collapse(element.attr("alt") or "")
+        parent = element.parent
+        if name == "source" and isinstance(parent, Element):
+            if parent.tag == "picture":
+                text = _label(parent)
             else:
-                element = node.parent.tag or element
-        for href in _embedded_hrefs(node.tag, attributes):
-            if href.strip() and (url := self._resolve(href.partition("#")[0])):
-                self.links[url, "", text, element, 0] = None
+                name = parent.tag
+        for href in filter(str.strip, _file_hrefs(element)):
+            url = self._resolve(href.partition("#")[0])
+            if url:
+                self.links[Link(url, "", text[:MAX_TEXT], name, 0)] = None
 
 
-def _rels(value: str | None) -> list[str]:
-    return (value or "").lower().replace(",", " ").split()
-
-
-def _label(node: LexborNode) -> str:
+def _label(element: Element) -> str:
     """What stands for the text of a link that has none."""
-    attributes = node.attributes
-    image = node.css_first("img[alt]") if node.first_child else None
-    alt = image.attributes["alt"] if image else attributes.get("alt")
-    return collapse(alt or attributes.get("aria-label") or attributes.get("title") or "")
+    image = element.select_one("img[alt]") or element
+    return collapse(image.attr("alt") or element.attr("aria-label") or element.attr("title") or "")
 
 
-def _embedded_hrefs(element: str | None, attributes: dict[str, str | None]) -> Iterator[str]:
-    if element == "link":
-        if _LOADED_RELS.intersection(_rels(attributes.get("rel"))):
-            yield attributes.get("href") or ""
+def _file_hrefs(element: Element) -> Iterator[str]:
+    if element.tag == "link":
+        if _LOADED_RELS.intersection(words_of(element, "rel")):
+            yield element.attr("href") or ""
         return
-    for name in ("src", "poster", "data"):
-        if (href := attributes.get(name)) and not href.startswith("data:"):
+    for attribute in ("src", "poster", "data"):
+        href = element.attr(attribute)
+        if href and not href.startswith("data:"):
             yield href
-    if srcset := attributes.get("srcset"):
-        yield from (candidate[1] for candidate in _SRCSET.finditer(srcset))
+    if element.attr("srcset"):
+        yield from (link.url for link in element.links() if link.attribute == "srcset")

@@ -55,8 +55,9 @@ def _escape(byte: re.Match[str]) -> str:
 
 def _rename_agent(line: str, token: str) -> str | None:
     """Protego matches parts of names, so it gets only three: ours, "*" and one for all others."""
-    if agent := _AGENT_LINE.match(line):
+    agent = _AGENT_LINE.match(line)
+    if agent:
         name = product_token(agent[1].partition("#")[0])
-        return "user-agent: " + ("*" if name == "*" else _US if name == token else "other")
+        return "user-agent: " + {token: _US, "*": "*"}.get(name, "other")
     # Any other record must not end a group (section 2.2.4).
     return line if _GROUP_LINE.match(line) else None

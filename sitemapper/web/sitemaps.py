@@ -33,7 +33,9 @@ _ENTRIES = {"url", "sitemap", "item", "entry"}
 _DATES = ("lastmod", "updated", "pubDate", "published")
 
 
-class Entry(NamedTuple):
+class Listing(NamedTuple):
+    """One entry of a sitemap: a page or, in an index, another sitemap."""
+
     location: str
     lastmod: str | None
     is_sitemap: bool
@@ -41,7 +43,9 @@ class Entry(NamedTuple):
 
 @dataclass
 class Sitemap:
-    entries: list[Entry] = field(default_factory=list)
+    """What one sitemap file lists."""
+
+    entries: list[Listing] = field(default_factory=list)
     problem: str | None = None
     """Why the entries are not all that the file lists."""
 
@@ -53,13 +57,14 @@ def is_sitemap(body: bytes) -> bool:
 
 
 def read_sitemap(body: bytes) -> Sitemap | None:
-    """None if the bytes are no sitemap."""
+    """What the file lists, or None if its bytes are no sitemap."""
     body, whole = _unpack(body, MAX_BYTES + 1)
     sitemap = Sitemap(problem=None if whole else "its gzip data is broken")
     if len(body) > MAX_BYTES:
         body = body[: max(body.rfind(b"\n", 0, MAX_BYTES), body.rfind(b">", 0, MAX_BYTES)) + 1]
         sitemap.problem = f"it is larger than {MAX_BYTES // 2**20} MiB"
-    if root := _ROOT.match(body[:_CHUNK]):
+    root = _ROOT.match(body[:_CHUNK])
+    if root:
         entries = _xml_entries(body, root.start(1), sitemap)
     elif _TEXT.match(body[:_CHUNK]):
         entries = _text_entries(body)
@@ -74,6 +79,7 @@ def read_sitemap(body: bytes) -> Sitemap | None:
 
 
 def _unpack(body: bytes, most: int) -> tuple[bytes, bool]:
+    """The file without its gzip layers and byte order mark, and whether the gzip data was whole."""
     whole = True
     for _ in range(3):
         if body.startswith(GZIP_MAGIC):
@@ -87,20 +93,21 @@ def _unpack(body: bytes, most: int) -> tuple[bytes, bool]:
     return body.removeprefix(b"\xef\xbb\xbf"), whole
 
 
-def _text_entries(body: bytes) -> Iterator[Entry]:
+def _text_entries(body: bytes) -> Iterator[Listing]:
     for line in _LINE.finditer(body):
         location = line[0].decode("utf-8", "replace").strip()
         if location.lower().startswith(("http://", "https://")):
-            yield Entry(location, None, is_sitemap=False)
+            yield Listing(location, None, is_sitemap=False)
 
 
-def _xml_entries(body: bytes, root: int, sitemap: Sitemap) -> Iterator[Entry]:
+def _xml_entries(body: bytes, root: int, sitemap: Sitemap) -> Iterator[Listing]:
     # The parser gets no DOCTYPE and no entity reference, so there is nothing to expand or load.
     entities = [f"&{name.decode()};" for name in _ENTITY.findall(body, 0, root)]
     parser = etree.XMLPullParser(
         events=("start", "end"), recover=True, resolve_entities=False, encoding="utf-8"
     )
-    depth, encoding = 0, _encoding(body)
+    encoding = _encoding(body)
+    depth = 0
     for chunk in _chunks(body, root):
         try:
             parser.feed(_mended(chunk, encoding))
@@ -108,10 +115,13 @@ def _xml_entries(body: bytes, root: int, sitemap: Sitemap) -> Iterator[Entry]:
             break
         for event, element in parser.read_events():
             assert isinstance(element, etree._Element)
-            depth += 1 if event == "start" else -1
-            if event == "start" or not 1 <= depth <= 2:
+            if event == "start":
+                depth += 1
                 continue
-            entry = _entry(element) if _local_name(element) in _ENTRIES else None
+            depth -= 1
+            if depth not in (1, 2):  # An entry is a child of the root or, in RSS, of its channel.
+                continue
+            entry = _entry(element)
             if entry and any(entity in entry.location for entity in entities):
                 sitemap.problem = "it uses XML entities, which are not expanded"
             elif entry:
@@ -126,8 +136,13 @@ def _mended(chunk: bytes, encoding: str) -> bytes:
     """After any fault lxml drops every &amp; and misreads UTF-8, so it gets numeric references and
     valid text. A stray byte is taken for Latin-1."""
     text = chunk.decode(encoding, "surrogateescape")
-    text = _NOT_XML.sub(lambda bad: "" if bad[0] < " " else chr(ord(bad[0]) & 0xFF), text)
+    text = _NOT_XML.sub(_valid_character, text)
     return _TO_ESCAPE.sub(_numeric, text).encode()
+
+
+def _valid_character(bad: re.Match[str]) -> str:
+    is_control = bad[0] < " "
+    return "" if is_control else chr(ord(bad[0]) & 0xFF)
 
 
 def _numeric(match: re.Match[str]) -> str:
@@ -156,8 +171,10 @@ def _local_name(element: etree._Element) -> str:
     return str(element.tag).rpartition("}")[2].rpartition(":")[2]
 
 
-def _entry(element: etree._Element) -> Entry | None:
+def _entry(element: etree._Element) -> Listing | None:
     name = _local_name(element)
+    if name not in _ENTRIES:
+        return None
     own = str(element.tag).removesuffix(name)
     values: dict[str, str] = {}
     # Children in the entry's own namespace come first, so <image:loc> never stands for <loc>.
@@ -167,10 +184,11 @@ def _entry(element: etree._Element) -> Entry | None:
             values.setdefault(child_name, (child.get("href") or child.text or "").strip())
     location = values.get("loc") or values.get("link")
     lastmod = next((values[date][:64] for date in _DATES if values.get(date)), None)
-    return Entry(location, lastmod, name == "sitemap") if location else None
+    return Listing(location, lastmod, name == "sitemap") if location else None
 
 
 def _discard(element: etree._Element) -> None:
+    """Frees an element that has been read, and those before it, so that memory stays flat."""
     element.clear()
     parent = element.getparent()
     while parent is not None and element.getprevious() is not None:
