@@ -18,6 +18,7 @@ from sitemapper.web.urls import bare, host_of
 
 ARGUMENTS = ("start", "start_file", "target", "site", "resume")
 
+# Names that people try as arguments, and the option that does what they mean.
 _MEANT = {
     r"(max_?)?depth": "-s DEPTH_LIMIT",
     r"(max_?)?pages?|limit|ceiling|max|count": "-s CLOSESPIDER_PAGECOUNT",
@@ -30,6 +31,8 @@ _MEANT = {
 
 @dataclass(frozen=True)
 class Login:
+    """The user and password of a start URL, for HTTP Basic."""
+
     user: str
     password: str = field(repr=False)
     https_only: bool
@@ -37,6 +40,8 @@ class Login:
 
 @dataclass(frozen=True)
 class Arguments:
+    """What the user gave with -a, checked, on top of the target's own arguments."""
+
     starts: tuple[str, ...]
     """Resolved, and without userinfo."""
     logins: dict[str, Login]
@@ -66,7 +71,7 @@ class Arguments:
         starts = tuple(dict.fromkeys(map(bare, urls)))
         return cls(
             starts=starts,
-            logins=dict(filter(None, map(_login, urls))),
+            logins={host_of(bare(url)): _login(url) for url in urls if "@" in host_of(url)},
             site=_site(given.get("site") or target, starts[0]),
             target=target,
             resume=as_flag("resume", given["resume"]) if "resume" in given else None,
@@ -134,11 +139,10 @@ def _start_urls(start: object, start_file: object) -> tuple[list[str], list[str]
     return urls, warnings
 
 
-def _login(url: str) -> tuple[str, Login] | None:
-    userinfo, at, host = host_of(url).rpartition("@")
+def _login(url: str) -> Login:
+    userinfo = host_of(url).rpartition("@")[0]
     user, _, password = userinfo.partition(":")
-    https = url.startswith("https:")
-    return (host, Login(unquote(user), unquote(password), https)) if at else None
+    return Login(unquote(user), unquote(password), https_only=url.startswith("https:"))
 
 
 def _site(name: object, first_url: str) -> str:

@@ -18,7 +18,6 @@ from weakref import WeakKeyDictionary
 
 from scrapy.settings import BaseSettings
 
-from sitemapper import __version__
 from sitemapper.config import readers
 from sitemapper.config.location import read_location as read_location
 from sitemapper.config.readers import Revisit as Revisit
@@ -27,6 +26,7 @@ from sitemapper.config.values import Values
 from sitemapper.store.location import Location
 from sitemapper.store.settings import differing_settings
 from sitemapper.web.document import Parser
+from sitemapper.web.facts import READING
 from sitemapper.web.fields import Field
 from sitemapper.web.traps import TrapLimits
 from sitemapper.web.urls import Canonicalizer, Resolver
@@ -165,8 +165,7 @@ class Options:
         return Canonicalizer(self.drop_params, self.url_rules)
 
     def parser(self, resolver: Resolver) -> Parser:
-        content = self.content or "body"
-        return Parser(resolver, self.robots_token, content, self.fields, "text" in self.extras)
+        return Parser(resolver, self.robots_token, self.content, self.fields, extras=self.extras)
 
     def downloads(self, media_type: str) -> bool:
         return any(fnmatchcase(media_type, wanted) for wanted in self.download_types)
@@ -181,7 +180,7 @@ class Options:
     def shape(self) -> str:
         """A hash of all that makes two records of the same response differ."""
         shaping = [self._json(key) for key, each in SETTINGS.items() if each.shapes]
-        return sha256(repr([__version__, shaping]).encode()).hexdigest()[:12]
+        return sha256(repr([READING, shaping]).encode()).hexdigest()[:12]
 
     def differences(self, before: Mapping[str, Any], *, may_rise: bool) -> list[str]:
         """The settings that a run stored with another value. A raised limit can be let pass."""

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from sitemapper.errors import UsageError
+from sitemapper.web.textfile import decode_text
 from sitemapper.web.urls import resolve
 
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))(?![^/]*@)", re.IGNORECASE)
@@ -64,16 +65,10 @@ def _decode(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read start_file {path}: {error.strerror}.") from None
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise UsageError(f"start_file {path} is a workbook. Save it as CSV or text.")
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return data.decode("utf-32" if data[2:4] == b"\0\0" else "utf-16", "replace")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    text = decode_text(data)
+    if "\0" in text:
+        raise UsageError(f"start_file {path} is no plain text. Save it as CSV or text, in UTF-8.")
+    return text
 
 
 def _delimiter(lines: list[str]) -> str | None:
