@@ -11,7 +11,7 @@ from sitemapper.web.urls import Canonicalizer, identity, resolve
 
 
 class CanonicalFingerprinter:
-    """The canonical URL, less the difference between http and https.
+    """Fingerprints the canonical URL, less the difference between http and https.
 
     Settings: SITEMAPPER_DROP_PARAMS, SITEMAPPER_URL_RULES.
     """
@@ -21,9 +21,12 @@ class CanonicalFingerprinter:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(Options.read(crawler.settings).canonicalizer())
+        return cls(Options.of(crawler).canonicalizer())
 
     def fingerprint(self, request: Request) -> bytes:
         url = resolve(request.url)
-        page = identity(self._canonicalizer.spellings(url)[0]) if url else request.url
+        page = request.url
+        if url:
+            canonical, _ = self._canonicalizer.spellings(url)
+            page = identity(canonical)
         return sha1(page.encode(), usedforsecurity=False).digest()

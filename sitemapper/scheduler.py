@@ -15,13 +15,20 @@ MOST_RECORDS_IN_PIPELINES = 8
 
 
 class StoreScheduler(BaseScheduler):
-    """A request exists only from when its host is ready for it. A request that a user's callback
-    yields is not part of the run, and waits in memory."""
+    """Makes a request of a queued row only when its host is ready for it.
+
+    A request that a user's callback yields is not part of the run, and waits in memory.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
+        session = Session.of(crawler)
         self._crawler = crawler
-        self._session = Session.of(crawler)
-        self._foreign: deque[Request] = deque()
+        self._starts = session.run.starts
+        self._control = session.control
+        self._lifecycle = session.lifecycle
+        self._queue = session.frontier.queue
+        self._clock = session.frontier.clock
+        self._users_requests: deque[Request] = deque()
         self._seen: set[bytes] = set()
         self._nudge = Request("data:,")
         self._loop = asyncio.get_event_loop()
@@ -34,18 +41,20 @@ class StoreScheduler(BaseScheduler):
         return cls(crawler)
 
     def open(self, spider: Spider) -> None:
-        self._build_request = spider.request_for  # type: ignore[attr-defined]
-        self._session.wake_engine = self._wake_engine
-        with self._session.stop_on_error():
-            self._session.start()
+        self._request_for = spider.request_for  # type: ignore[attr-defined]
+        self._control.wake_engine = self._wake_engine
+        with self._control.stop_on_error():
+            self._lifecycle.start(self._starts)
         self._loop.call_later(TICK_SECONDS, self._tick)
 
     def close(self, reason: str) -> None:
         self._closed = True
 
     def has_pending_requests(self) -> bool:
-        with self._session.stop_on_error():
-            return self._session.has_work() or bool(self._foreign and not self._session.stopping)
+        if self._users_requests and not self._control.stopping:
+            return True
+        with self._control.stop_on_error():
+            return self._lifecycle.has_work()
         return False
 
     def enqueue_request(self, request: Request) -> bool:
@@ -56,17 +65,18 @@ class StoreScheduler(BaseScheduler):
             if fingerprint in self._seen:
                 return False
             self._seen.add(fingerprint)
-        self._foreign.append(request)
+        self._users_requests.append(request)
         return True
 
     def next_request(self) -> Request | None:
-        if self._session.stopping or self._session.paused or self._pipelines_are_behind():
+        if self._control.stopping or self._control.paused or self._pipelines_are_behind():
             return None
-        if self._foreign:
-            return self._foreign.popleft()
-        with self._session.stop_on_error():
-            if task := self._session.frontier.next_task():
-                request: Request = self._build_request(task)
+        if self._users_requests:
+            return self._users_requests.popleft()
+        with self._control.stop_on_error():
+            task = self._queue.next_task()
+            if task:
+                request: Request = self._request_for(task)
                 return request
             self._set_alarm()
         return None
@@ -78,25 +88,30 @@ class StoreScheduler(BaseScheduler):
 
     def _set_alarm(self) -> None:
         """Left to itself, the engine asks again after five seconds."""
-        at = self._session.frontier.next_time()
-        wait = at - self._session.hosts.now() if at else 0
-        if at and not self._session.frontier.is_full and (not self._alarm or at < self._alarm_at):
-            if self._alarm:
-                self._alarm.cancel()
-            self._alarm, self._alarm_at = self._loop.call_later(wait + 0.001, self._ring), at
+        at = self._queue.next_time()
+        if at is None or self._queue.is_full:
+            return
+        if self._alarm:
+            if self._alarm_at <= at:
+                return
+            self._alarm.cancel()
+        self._alarm = self._loop.call_later(at - self._clock.now() + 0.001, self._ring)
+        self._alarm_at = at
 
     def _ring(self) -> None:
         self._alarm = None
         self._wake_engine()
 
     def _wake_engine(self) -> None:
+        """The engine asks the scheduler again whenever it is given a request."""
         if not self._closed:
             self._crawler.engine.crawl(self._nudge)
 
     def _tick(self) -> None:
-        if not self._closed:
-            self._loop.call_later(TICK_SECONDS, self._tick)
-            with self._session.stop_on_error():
-                if not self._session.stopping:
-                    self._session.tick()
-            self._wake_engine()
+        if self._closed:
+            return
+        self._loop.call_later(TICK_SECONDS, self._tick)
+        with self._control.stop_on_error():
+            if not self._control.stopping:
+                self._lifecycle.tick()
+        self._wake_engine()

@@ -84,9 +84,9 @@ class Command(ScrapyCrawl):
             logger.error("The crawl could not start.", exc_info=error)  # As a rule, a user's code.
             raise SitemapperError(f"The crawl could not start: {error!r}.")
         if session := _session_of(crawler):
-            self.exitcode = _EXIT_CODES.get(session.outcome, 1)
-            if session.error:
-                raise session.error
+            self.exitcode = _EXIT_CODES.get(session.lifecycle.outcome, 1)
+            if session.control.error:
+                raise session.control.error
 
     def _spider_opened(self) -> None:
         # What start-up has built stays, and the crawl's own objects rarely form cycles.
@@ -94,15 +94,17 @@ class Command(ScrapyCrawl):
         gc.set_threshold(20_000, 5, 10)
         gc.enable()
         if self._interrupted and (session := _session_of(self._crawler)):
-            session.stop()
+            session.control.stop()
 
     def _interrupt(self, number: int, frame: object) -> None:
         if self._interrupted:
             os._exit(3)  # As safe as a kill.
         self._interrupted = True
         if session := _session_of(self._crawler):
-            session.stopping = True  # At once, since the loop may be busy or waiting for the store.
-            self._loop.call_soon_threadsafe(session.stop)
+            session.control.stopping = (
+                True  # At once, since the loop may be busy or waiting for the store.
+            )
+            self._loop.call_soon_threadsafe(session.control.stop)
 
 
 def _session_of(crawler: Crawler) -> Any:

@@ -2,24 +2,34 @@
 
 from collections.abc import Sequence
 
-from sitemapper.frontier.admission import Admission, Offer, as_sitemap
-from sitemapper.store.rows import Kind, Rank, Stage, State, UrlRow, Via
+from sitemapper.frontier.admission import Offer
+from sitemapper.frontier.frontier import Frontier
+from sitemapper.store.rows import Kind, Rank, Stage, State, UrlRow, Via, sitemap_key
 from sitemapper.store.sites import RunStore
 from sitemapper.web.sitemaps import Sitemap
-from sitemapper.web.urls import Resolver, Url
+from sitemapper.web.urls import Url
+
+_OUTERMOST = Rank(Stage.SITEMAP)
+
+
+def as_sitemap(url: Url) -> Url:
+    return url._replace(key=sitemap_key(url.key))
 
 
 class Listings:
-    def __init__(self, store: RunStore, resolver: Resolver, admission: Admission) -> None:
+    """Offers sitemaps and their entries, inside a transaction."""
+
+    def __init__(self, store: RunStore, frontier: Frontier) -> None:
         self._store = store
-        self._resolver = resolver
-        self._admission = admission
+        self._resolver = frontier.resolver
+        self._admission = frontier.admission
 
     def discover(self, robots_url: str, named: Sequence[str]) -> None:
+        """Offers the sitemaps that a robots.txt names, or else /sitemap.xml."""
         via = Via.SITEMAP if named else Via.GUESS
         urls = (self._resolver.url(href, robots_url) for href in named or ["/sitemap.xml"])
         self._admission.offer(
-            Offer(as_sitemap(url), via, Rank(Stage.SITEMAP), robots_url) for url in urls if url
+            Offer(as_sitemap(url), via, _OUTERMOST, robots_url) for url in urls if url
         )
 
     def take_start(self, row: UrlRow, url: Url) -> None:
@@ -29,19 +39,21 @@ class Listings:
             row.counted = 0
             self._store.runs.give_place_back(self._store.run)
             self._admission.hosts_with_work.update(self._store.urls.undo_ceiling())
-        key = as_sitemap(url).key
-        if self._store.urls.get(key) is None:
-            done = UrlRow(key, url.canonical, None, url.host, None, Via.START, Stage.SITEMAP)
-            done.kind, done.state = Kind.SITEMAP, State.DONE
+        if self._store.urls.get(sitemap_key(url.key)) is None:
+            done = UrlRow.of(as_sitemap(url), Via.START, _OUTERMOST)
+            done.kind = Kind.SITEMAP
+            done.state = State.DONE
             self._store.urls.insert([done])
 
     def read(self, sitemap: Sitemap, url: Url, rank: Rank) -> None:
-        nested = rank.next() if rank.stage == Stage.SITEMAP else Rank(Stage.SITEMAP, 1)
-        offers, listings = [], []
+        if rank.stage != Stage.SITEMAP:
+            rank = _OUTERMOST  # It is a start URL.
+        offers = []
+        listings = []
         for entry in sitemap.entries:
             listed = self._resolver.url(entry.location, url.request)
             if listed and entry.is_sitemap:
-                offers.append(Offer(as_sitemap(listed), Via.SITEMAP, nested, url.canonical))
+                offers.append(Offer(as_sitemap(listed), Via.SITEMAP, rank.next(), url.canonical))
             elif listed:
                 offers.append(Offer(listed, Via.SITEMAP, Rank(Stage.UNLINKED), url.canonical))
                 listings.append((listed.key, listed.canonical, url.canonical, entry.lastmod))

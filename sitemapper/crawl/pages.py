@@ -10,29 +10,12 @@ from sitemapper.store.database import to_json
 from sitemapper.store.documents import DocumentRow, LinkRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import document_row
-from sitemapper.store.rows import NO_RULE, UrlRow
+from sitemapper.store.rows import UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.headers import HeaderLines, first_line, robots_directives, without_secrets
 from sitemapper.web.robots import product_token
 from sitemapper.web.timing import next_interval
 from sitemapper.web.urls import Url, host_of
-
-
-def link_rows(answer: Answer) -> list[LinkRow]:
-    """The page's links, each with the rule that follows it."""
-    links, followed = answer.document.links if answer.document else [], answer.followed
-    if followed is None:
-        return [
-            (key, url, fragment, text, element, nofollow, "" if request is url else request, 0)
-            for (url, request, _, key), fragment, text, element, nofollow in links
-        ]
-    seen = {link[0].key for link in links}
-    # A user's extractor may find links where ours does not look.
-    added = [(url, "", "", "a", 0) for url, _ in followed.values() if url.key not in seen]
-    return [
-        (url.key, url.canonical, *rest, url.request, followed.get(url.key, (url, NO_RULE))[1])  # type: ignore[misc]
-        for url, *rest in (*links, *added)
-    ]
 
 
 def stored_headers(headers: HeaderLines) -> str:
@@ -112,7 +95,7 @@ class PageWriter:
             page.noindex = self._noindex_in(headers)
             return DocumentRow()
 
-        page.noindex = int(answer.document.facts.noindex)
+        page.noindex = int(bool(answer.document.facts.noindex))
         document = document_row(answer.document, self._options.extras)
         anchors, documents = to_json(answer.document.anchors), self._store.documents
         stored = previous.document if previous else None

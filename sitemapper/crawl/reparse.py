@@ -5,8 +5,8 @@ from pathlib import Path
 
 from sitemapper.config.options import Options
 from sitemapper.crawl.archive import read_copy
-from sitemapper.crawl.pages import link_rows, stored_headers
-from sitemapper.frontier.tasks import Answer
+from sitemapper.crawl.links import link_rows
+from sitemapper.crawl.pages import stored_headers
 from sitemapper.items import Record
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import build_record, document_row
@@ -45,5 +45,5 @@ class Reparser:
             return None
         page.noindex = int(bool(document.facts.noindex))
         extras = self._options.extras
-        links = link_rows(Answer(document=document))
+        links = link_rows(document.links, {})
         return build_record(page, document_row(document, extras), extras, links)

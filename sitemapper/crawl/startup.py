@@ -28,7 +28,7 @@ _COMPONENTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES",
 
 def open_session(crawler: Crawler, arguments: Arguments, *, may_carry_over: bool) -> Session:
     settings = crawler.settings
-    options = Options.read(settings)
+    options = Options.of(crawler)
     Values(settings).number("CLOSESPIDER_TIMEOUT")
     _keep_wiring(settings)
     _check_components(settings)
@@ -41,7 +41,7 @@ def open_session(crawler: Crawler, arguments: Arguments, *, may_carry_over: bool
         arguments, options, feeds, resolver, options.shape() if may_carry_over else None
     )
 
-    logger.info(session.opening.message)
+    logger.info(session.run.message)
     for warning in (*arguments.warnings, *unused_settings(settings)):
         logger.warning(warning)
     if not settings["SITEMAPPER_CONTACT"] and not settings.getpriority("USER_AGENT"):

@@ -110,14 +110,14 @@ class Browser:
     async def _watch(self, work: asyncio.Task[str], load: PageLoad) -> str:
         """The time that the page's requests wait for their turn is ours, and does not count."""
         options, spent = self._session.options, 0.0
-        while not work.done() and not (self._session.stopping or load.postponed):
+        while not work.done() and not (self._session.control.stopping or load.postponed):
             await asyncio.wait([work], timeout=_STEP)
             spent += _STEP if load.page and not load.pending else 0
             if spent > options.timeout:
                 raise FetchError(
                     Code.RENDER, f"the page hung for {options.timeout:g} s", final=True
                 )
-        if self._session.stopping or load.postponed:
+        if self._session.control.stopping or load.postponed:
             raise Postponed
         try:
             text = work.result()

@@ -50,12 +50,12 @@ class HttpHandler:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._options = session.options
-        self._guard = Guard([hostname_of(host_of(url)) for url in session.opening.starts])
+        self._guard = Guard([hostname_of(host_of(url)) for url in session.run.starts])
         self._clients: dict[bool, aiohttp.ClientSession] = {}
         self._cookies: aiohttp.abc.AbstractCookieJar | None = None
         self._deadlines: set[asyncio.Timeout] = set()
         self._drops_connections: set[str] = set()
-        session.on_stop.append(self._drop_all)
+        session.control.on_stop.append(self._drop_all)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -73,7 +73,7 @@ class HttpHandler:
 
         def allow_longer() -> None:
             nonlocal seconds
-            if not self._session.stopping and not deadline.expired():
+            if not self._session.control.stopping and not deadline.expired():
                 seconds = max(seconds, LONG_TIMEOUT)
                 deadline.reschedule(asyncio.get_running_loop().time() + seconds)
 
@@ -90,7 +90,7 @@ class HttpHandler:
                     elif status not in (429, 503):
                         await reader.drain()
         except _CLIENT_ERRORS as error:
-            if self._session.stopping:
+            if self._session.control.stopping:
                 raise Postponed from None
             failure = explain(error, in_body=status is not None)
             if deadline.expired():
@@ -140,7 +140,7 @@ class HttpHandler:
         class CheckedRequest(aiohttp.ClientRequest):
             async def send(self, conn: Connection) -> aiohttp.ClientResponse:
                 """Connecting takes time, in which the host may have been stopped."""
-                if not session.may_send(session.hosts[host_of(str(self.url))]):
+                if not session.frontier.may_send(session.frontier.hosts[host_of(str(self.url))]):
                     raise Postponed
                 return await super().send(conn)
 

@@ -103,9 +103,9 @@ class PageLoad:
     async def _download(self, url: str, headers: dict[str, str]) -> Response | None:
         """Asks again for as long as the host is only paused, and retries the page's own host."""
         session, tries = self._session, 0
-        host = session.hosts[host_of(url)]
+        host = session.frontier.hosts[host_of(url)]
         is_own = host.name == host_of(self.url)
-        while not (self.over or session.stopping or host.stopped):
+        while not (self.over or session.control.stopping or host.stopped):
             request = plain_request(url, Want.ALL)
             request.headers.update(headers)
             response: Response | None = None

@@ -42,14 +42,14 @@ class DeliveryTracker:
         return tracker
 
     def catch_up(self) -> None:
-        self._session.paused = True
-        self._session.busy += 1
+        self._session.control.paused = True
+        self._session.control.begin_side_job()
         self._task = asyncio.create_task(self._send_pending())
 
     def spider_idle(self) -> None:
         """Another worker may have died with records in its hands."""
         if self._session.store.db.shared and not (
-            self._looked_at_the_end or self._session.stopping
+            self._looked_at_the_end or self._session.control.stopping
         ):
             self._looked_at_the_end = True
             self.catch_up()
@@ -58,24 +58,25 @@ class DeliveryTracker:
     async def _send_pending(self) -> None:
         session, pages = self._session, self._session.store.pages
         try:
-            with session.stop_on_error():
-                session.ledger.commit(self._take_over)
-                for page, document, _ in pages.whole(Delivery.PENDING, session.worker.feed):
-                    if not session.stopping and page.key not in self._failed:
+            with session.control.stop_on_error():
+                session.frontier.commit(self._take_over)
+                for page, document, _ in pages.whole(
+                    Delivery.PENDING, session.frontier.worker.writer
+                ):
+                    if not session.control.stopping and page.key not in self._failed:
                         self._sending = page.key
                         record = pages.record(page, document, session.options.extras)
                         await self._crawler.engine.scraper.start_itemproc_async(
                             record, response=None
                         )
         finally:
-            session.paused = False
-            session.busy -= 1
-            session.wake_engine()
+            session.control.paused = False
+            session.control.end_side_job()
 
     def _take_over(self) -> None:
-        pages, worker = self._session.store.pages, self._session.worker
-        for feed in set(pages.pending_feeds()) - worker.other_feeds() - {worker.feed}:
-            pages.take_pending(feed, worker.feed)
+        pages, worker = self._session.store.pages, self._session.frontier.worker
+        for feed in set(pages.pending_feeds()) - worker.other_writers() - {worker.writer}:
+            pages.take_pending(feed, worker.writer)
 
     def _key(self, response: Any) -> int | None:
         """The page of an item, if it is a record: the first item of its response."""
@@ -90,14 +91,14 @@ class DeliveryTracker:
 
     def item_scraped(self, item: Any, response: Any) -> None:
         key = self._key(response)
-        if key is not None and not self._session.error:
+        if key is not None and not self._session.control.error:
             keep = self._has_pipelines and ItemAdapter.is_item(item)
             output = to_json(ItemAdapter(item).asdict()) if keep else None
-            self._session.ledger.delivered.append((Delivery.EXPORTED, output, key))
+            self._session.frontier.delivered.append((Delivery.EXPORTED, output, key))
 
     def item_dropped(self, response: Any) -> None:
         if (key := self._key(response)) is not None:
-            self._session.ledger.delivered.append((Delivery.DROPPED, None, key))
+            self._session.frontier.delivered.append((Delivery.DROPPED, None, key))
 
     def item_error(self, response: Any, failure: Any) -> None:
         if (key := self._key(response)) is not None:
@@ -106,7 +107,7 @@ class DeliveryTracker:
 
     def spider_closed(self) -> None:
         if self._failed:
-            self._session.stop(
+            self._session.control.stop(
                 SitemapperError(
                     f"An item pipeline raised {self._first_failure}. The feed lacks "
                     f"{count(len(self._failed), 'record')}, which the next run delivers."

@@ -11,7 +11,7 @@ from scrapy import Spider
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
 from sitemapper.config.feeds import path_of
-from sitemapper.crawl.opening import Entry
+from sitemapper.crawl.resume import Arrival
 from sitemapper.crawl.session import Session
 from sitemapper.errors import SitemapperError
 from sitemapper.store.figures import Figures
@@ -34,17 +34,17 @@ class ResumingFeedExporter(FeedExporter):
                 with suppress(OSError):
                     _end_last_line(path)
         overwritten = list(filter(_is_overwritten, self.slots))
-        if overwritten and session.opening.entry != Entry.STARTED:
+        if overwritten and session.run.arrival != Arrival.STARTED:
             appended = [slot for slot in self.slots if slot not in overwritten]
-            own = session.worker.feed if session.opening.entry == Entry.JOINED else None
+            own = session.frontier.worker.writer if session.run.arrival == Arrival.JOINED else None
             self.slots = overwritten
-            with session.stop_on_error():
+            with session.control.stop_on_error():
                 for item in session.store.pages.exported(session.options.extras, own):
                     self.item_scraped(item, spider)
             self.slots += appended
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
-        if self._session.error:
+        if self._session.control.error:
             return
         try:
             super().item_scraped(item, spider)
@@ -57,11 +57,11 @@ class ResumingFeedExporter(FeedExporter):
     async def close_spider(self, spider: Spider) -> None:
         # A crawl that does not reach the site leaves the last one's feed alone.
         store, reached = self._session.store, False
-        with self._session.stop_on_error():
+        with self._session.control.stop_on_error():
             reached = Figures(store.db, store.run).reached_a_start()
         try:
             for slot in self.slots:
-                slot.store_empty &= reached and not self._session.error
+                slot.store_empty &= reached and not self._session.control.error
                 slot.finish_exporting()
                 if slot.file and "postprocessing" not in slot.feed_options:
                     slot.file.flush()
@@ -74,7 +74,7 @@ class ResumingFeedExporter(FeedExporter):
     def _fail(self, error: Exception) -> None:
         names = without_passwords(", ".join(slot.uri for slot in self.slots))
         cause = error.strerror if isinstance(error, OSError) else repr(error)
-        self._session.stop(SitemapperError(f"Cannot write the feed {names}: {cause}."))
+        self._session.control.stop(SitemapperError(f"Cannot write the feed {names}: {cause}."))
         for slot in self.slots:
             with suppress(Exception):
                 slot.finish_exporting()

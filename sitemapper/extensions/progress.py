@@ -58,7 +58,7 @@ class Progress:
 
     def _update(self) -> None:
         began = time.monotonic()
-        with self._session.stop_on_error():
+        with self._session.control.stop_on_error():
             self._show(began, *self._figures.progress())
         rest = (time.monotonic() - began) / _MOST_OF_THE_TIME
         rest = max(rest, _BAR_SECONDS if self._bar else _LINE_SECONDS)

@@ -44,7 +44,7 @@ class Summary:
     def engine_stopped(self) -> None:
         """By now the feeds are closed, so a failure to write them is known."""
         session = self._session
-        session.finish(by_itself=self._by_itself)
+        session.lifecycle.finish(by_itself=self._by_itself)
         summary = {"site": session.arguments.site, "run": session.store.run}
         lines: list[str] = []
         try:
@@ -52,7 +52,7 @@ class Summary:
                 summary = summarize(session.store, session.arguments.site) | self._ending()
                 lines = closing_lines(session.store, summary, self._output(), self._rerun)
         except SitemapperError as error:
-            session.error, session.outcome = session.error or error, Outcome.FAILED
+            session.lifecycle.fail(error)
         self._write(summary | self._ending())
         for line in lines:
             logger.info(line)
@@ -62,9 +62,9 @@ class Summary:
         """This process's, which other workers or a full disk may keep from being the run's."""
         session = self._session
         return {
-            "outcome": str(session.outcome),
-            "error": session.error and str(session.error),
-            "finished_at": iso(session.hosts.now()),
+            "outcome": str(session.lifecycle.outcome),
+            "error": session.control.error and str(session.control.error),
+            "finished_at": iso(session.frontier.clock.now()),
         }
 
     def _output(self) -> list[str]:
@@ -85,7 +85,7 @@ class Summary:
                 _replace(path, summary)
             except OSError as error:
                 failure = SitemapperError(f"Cannot write {path}: {error.strerror}.")
-                session.error, session.outcome = session.error or failure, Outcome.FAILED
+                session.lifecycle.fail(failure)
 
 
 def write_failed_start(given: dict[str, str], settings: BaseSettings, error: Exception) -> None:

@@ -6,29 +6,25 @@ from typing import NamedTuple
 
 from sitemapper.config.options import Options
 from sitemapper.frontier.placement import Placement
+from sitemapper.frontier.policy import Policy
+from sitemapper.frontier.quotas import Quotas
 from sitemapper.store.documents import LinkRow
-from sitemapper.store.rows import (
-    NO_RULE,
-    Kind,
-    Rank,
-    Reason,
-    Stage,
-    State,
-    UrlRow,
-    Via,
-    sitemap_key,
-)
+from sitemapper.store.rows import NO_RULE, Kind, Rank, Reason, Stage, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.links import PAGE_ELEMENTS
 from sitemapper.web.scope import Scope
-from sitemapper.web.urls import Resolver, Url, host_of
+from sitemapper.web.traps import CHAIN_CLICKS, is_barren
+from sitemapper.web.urls import Resolver, Url
 
-_MOST_KNOWN = 300_000
-_NEVER = Rank(len(Stage))
-_UNREADABLE = (Reason.ROBOTS, Reason.TRAP)
+_MOST_REMEMBERED = 300_000
+_CHECK = Rank(Stage.CHECK)
+_UNFOLLOWED = Rank(Stage.UNFOLLOWED)
+_NOT_OFFERED = Rank(len(Stage))
 
 
 class Offer(NamedTuple):
+    """One way that leads to a URL."""
+
     url: Url
     via: Via
     rank: Rank
@@ -36,35 +32,36 @@ class Offer(NamedTuple):
     rule: int = NO_RULE
 
 
-def as_sitemap(url: Url) -> Url:
-    """A sitemap that a page links to is also a page, so the two need keys of their own."""
-    return url._replace(key=sitemap_key(url.key))
-
-
 class Admission:
-    """Works inside a transaction, between `begin` and `commit`."""
+    """Turns offers into rows. It works inside a transaction, between `begin` and `flush`."""
 
     def __init__(self, options: Options, scope: Scope, store: RunStore, resolver: Resolver) -> None:
+        self.policy = Policy(options, scope)
+        self.quotas = Quotas(options.traps, store, resolver)
+        self.hosts_with_work: set[str] = set()
         self._options = options
         self._scope = scope
         self._store = store
-        self._placement = Placement(options, scope, store, resolver)
-        # Nine links in ten are repeats. This has the lowest level at which each was offered.
-        self._known: dict[int, Rank] = {}
-        self.begin()
+        self._placement = Placement(options, scope, self.policy, self.quotas)
+        # Nine links in ten are repeats. These spare the store a look at them.
+        self._lowest_ranks: dict[int, Rank] = {}
+        self._embedded: set[int] = set()
+        self._is_stored = True
 
     def begin(self) -> None:
-        self._learnt: dict[int, Rank] = {}
-        self._placement.begin()
-        self.hosts_with_work: set[str] = set()
+        if not self._is_stored or len(self._lowest_ranks) + len(self._embedded) > _MOST_REMEMBERED:
+            self._lowest_ranks.clear()
+            self._embedded.clear()
+        self._is_stored = False
+        self.quotas.begin()
+        self.hosts_with_work.clear()
 
     def flush(self) -> None:
-        self._placement.flush()
+        self.quotas.flush()
 
-    def commit(self) -> None:
-        if len(self._known) > _MOST_KNOWN:
-            self._known.clear()
-        self._known.update(self._learnt)
+    def committed(self) -> None:
+        """Without this call, the next transaction forgets what this one has offered."""
+        self._is_stored = True
 
     def offer_page(self, page: UrlRow, links: Iterable[LinkRow] | None = None) -> None:
         """Offers what a finished page leads to. With no `links`, the stored ones."""
@@ -77,53 +74,14 @@ class Admission:
             for row in self._admit(batches.popleft()):
                 batches.append(list(self._offers_behind(row)))
 
-    def follow_embedded(self) -> None:
-        """Offers the stored pages' embedded files, for a run that has begun to want them."""
-        for row in self._store.urls.parsed():
-            self.offer_page(row)
-
-    def follow_lone_copies(self) -> None:
-        """Offers the links of the pages whose trusted canonical has turned out to be no page."""
-        for row in self._store.urls.copies_without_original():
-            self.offer_page(row)
-
-    def reconsider(self, *hosts: str) -> None:
-        """Places the rows of these hosts, or of all, again under new limits or a new scope."""
-        for host in hosts or (None,):
-            for rows in self._store.urls.undecided(host):
-                self._place_again(rows)
-
-    def _place_again(self, rows: list[UrlRow]) -> None:
-        changed = []
-        for row in rows:
-            before = (row.kind, row.state, row.reason)
-            if row.kind != Kind.RECHECK:
-                self._place(row, barren=row.reason == Reason.TRAP)
-            if before != (row.kind, row.state, row.reason):
-                changed.append(row)
-        self._store.urls.update(changed)
+    def reconsider(self, host: str | None = None) -> None:
+        """Places the rows of one host, or of all, again under new limits or a new scope."""
+        for rows in self._store.urls.undecided(host):
+            self._store.urls.update([row for row in rows if self._place_again(row)])
 
     def forget(self, key: int) -> None:
         self._store.urls.delete(key)
-        self._known.pop(key, None)
-
-    def _offers(self, page: UrlRow, links: Iterable[LinkRow], *, follow: bool) -> Iterator[Offer]:
-        known, learnt, obey = self._known, self._learnt, self._options.obey_nofollow
-        takes_assets = self._options.check_assets or self._options.download_types
-        for key, url, _, _, element, nofollow, request, rule in links:
-            if element not in PAGE_ELEMENTS:
-                if not takes_assets or ~key in known or not self._placement.wants_asset(url):
-                    continue
-                mark, via, at = ~key, Via.EMBED, Rank(Stage.CHECK)
-            elif rule == NO_RULE:
-                mark, via, at = key, Via.NO_RULE, Rank(Stage.UNFOLLOWED)
-            elif not follow or (nofollow and obey):
-                mark, via, at = key, Via.NOFOLLOW, Rank(Stage.UNFOLLOWED)
-            else:
-                mark, via, at = key, Via.LINK, page.rank.next()
-            if at < known.get(mark, _NEVER) and at < learnt.get(mark, _NEVER):
-                learnt[mark] = at
-                yield Offer(Url(url, request or url, host_of(url), key), via, at, page.url, rule)
+        self._lowest_ranks.pop(key, None)
 
     def _offers_behind(
         self, row: UrlRow, links: Iterable[LinkRow] | None = None
@@ -132,30 +90,55 @@ class Admission:
             original = self._trusted_canonical(row)
             if original:
                 yield Offer(original, Via.LINK, row.rank, row.url, row.rule)
-            links = self._store.documents.distinct_links(row.document) if links is None else links
-            yield from self._offers(row, links, follow=original is None)
-        elif row.target and (target := self._store.urls.get(row.target)):
-            url = Url(target.url, target.request or target.url, target.host, target.key)
-            yield Offer(url, Via.REDIRECT, row.rank, row.source, row.rule)
+            if links is None:
+                links = self._store.documents.distinct_links(row.document)
+            yield from self._link_offers(row, links, follow=original is None)
+        elif row.target:
+            target = self._store.urls.get(row.target)
+            if target:
+                yield Offer(target.address, Via.REDIRECT, row.rank, row.source, row.rule)
+
+    def _link_offers(
+        self, page: UrlRow, links: Iterable[LinkRow], *, follow: bool
+    ) -> Iterator[Offer]:
+        one_click_on = page.rank.next()
+        takes_assets = self._options.check_assets or self._options.download_types
+        for key, url, _, _, element, nofollow, request, rule, *_ in links:
+            if element not in PAGE_ELEMENTS:
+                if takes_assets and key not in self._embedded and self._placement.wants_asset(url):
+                    self._embedded.add(key)
+                    yield Offer(Url.of(key, url, request), Via.EMBED, _CHECK, page.url, rule)
+                continue
+            if rule == NO_RULE:
+                via, rank = Via.NO_RULE, _UNFOLLOWED
+            elif not follow or (nofollow and self._options.obey_nofollow):
+                via, rank = Via.NOFOLLOW, _UNFOLLOWED
+            else:
+                via, rank = Via.LINK, one_click_on
+            if rank < self._lowest_ranks.get(key, _NOT_OFFERED):
+                self._lowest_ranks[key] = rank
+                yield Offer(Url.of(key, url, request), via, rank, page.url, rule)
 
     def _trusted_canonical(self, row: UrlRow) -> Url | None:
         """The page that this one says it is a copy of, if that one is crawled in its place."""
         if not self._options.trust_canonical:
             return None
         document = self._store.documents.get(row.document)
-        url, key = document.canonical, document.canonical_key
-        if not url or not key or key == row.key or host_of(url) not in self._scope:
+        url = document.canonical
+        key = document.canonical_key
+        if not url or not key or key == row.key or not self.policy.would_crawl(url):
             return None
         original = self._store.urls.get(key)
-        if original and (original.state == State.DONE or original.reason in _UNREADABLE):
+        if original and (
+            original.state == State.DONE or original.reason in (Reason.ROBOTS, Reason.TRAP)
+        ):
             points_back = self._store.documents.get(original.document).canonical_key == row.key
             if original.document is None or points_back:
                 return None
-        crawlable = self._scope.allows(url) and not self._scope.denies(url)
-        return Url(url, url, host_of(url), key) if crawlable else None
+        return Url.of(key, url)
 
     def _admit(self, offers: list[Offer]) -> list[UrlRow]:
-        """Returns the finished pages whose level fell."""
+        """Returns the finished pages whose rank fell."""
         if not offers:
             return []
         rows = self._store.urls.find({offer.url.key for offer in offers}, lock=True)
@@ -163,36 +146,52 @@ class Admission:
         changed: dict[int, UrlRow] = {}
         nearer: dict[int, UrlRow] = {}
         for offer in offers:
-            url = offer.url
-            row = rows.get(url.key)
-            if row is None:
-                request = None if url.request == url.canonical else url.request
-                row = UrlRow(url.key, url.canonical, request, url.host, None, offer.via, *_NEVER)
-                row.state, row.reason = State.SKIPPED, Reason.TOO_DEEP
-                rows[url.key] = new[url.key] = row
-            if offer.rank < row.rank and (row.state, row.kind) == (State.DONE, Kind.PAGE):
-                nearer[url.key] = row
-            if _merge(row, offer) and url.key not in new:
-                changed[url.key] = row
+            key = offer.url.key
+            if key not in rows:
+                rows[key] = new[key] = _unplaced_row(offer)
+            row = rows[key]
+            if row.state == State.DONE and row.kind == Kind.PAGE and offer.rank < row.rank:
+                nearer[key] = row
+            if _merge(row, offer) and key not in new:
+                changed[key] = row
 
-        barren = self._placement.is_barren((*new.values(), *changed.values()))
-        for row in (*new.values(), *changed.values()):
+        to_place = [*new.values(), *changed.values()]
+        far = [r.url for r in to_place if r.distance > CHAIN_CLICKS and r.host in self._scope]
+        barren = is_barren(far)
+        for row in to_place:
             self._place(row, barren=barren)
         self._store.urls.insert(list(new.values()))
         self._store.urls.update(list(changed.values()))
         return list(nearer.values())
+
+    def _place_again(self, row: UrlRow) -> bool:
+        """Returns whether that changed the row."""
+        before = (row.kind, row.state, row.reason)
+        if row.kind != Kind.RECHECK:
+            self._place(row, barren=row.reason == Reason.TRAP)
+        return before != (row.kind, row.state, row.reason)
 
     def _place(self, row: UrlRow, *, barren: bool) -> None:
         if self._placement.place(row, barren=barren):
             self.hosts_with_work.add(row.host)
 
 
+def _unplaced_row(offer: Offer) -> UrlRow:
+    """A row that is as far away as can be, so that the offer brings it nearer."""
+    row = UrlRow.of(offer.url, offer.via, _NOT_OFFERED)
+    row.state = State.SKIPPED
+    row.reason = Reason.TOO_DEEP
+    return row
+
+
 def _merge(row: UrlRow, offer: Offer) -> bool:
     """Adds what the offer knows to the row, and says whether that was anything."""
-    before = (row.rank, row.listed, row.embedded)
+    before = (row.stage, row.distance, row.listed, row.embedded)
     row.listed |= offer.via == Via.SITEMAP
     row.embedded |= offer.via == Via.EMBED
     if offer.rank < row.rank:
         row.stage, row.distance = offer.rank
-        row.via, row.source, row.rule = offer.via, offer.source, offer.rule
-    return before != (row.rank, row.listed, row.embedded)
+        row.via = offer.via
+        row.source = offer.source
+        row.rule = offer.rule
+    return before != (row.stage, row.distance, row.listed, row.embedded)

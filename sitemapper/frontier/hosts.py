@@ -1,16 +1,15 @@
-"""When each host may get its next request."""
+"""When each host may get its next request. Only `Host` changes a host's state."""
 
 import asyncio
 import logging
-import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from sitemapper.config.options import Options
+from sitemapper.frontier.clock import Clock
 from sitemapper.store.hosts import Pace
 from sitemapper.store.sites import RunStore
-from sitemapper.web.timing import LONGEST_WAIT, Strain, iso
+from sitemapper.web.timing import FAILURES_TO_STOP, LONGEST_WAIT, Strain, iso
 
 logger = logging.getLogger(__name__)
 
@@ -18,46 +17,121 @@ logger = logging.getLogger(__name__)
 _MARGIN = 0.004
 
 
-@dataclass(eq=False)
 class Host:
-    name: str
-    least_delay: float
-    most_slots: int
-    answered_at: float = 0
-    held_until: float = 0
-    held_by: int = 0
-    crawl_delay: float = 0
-    remembered_delay: float = 0
-    """The Crawl-delay of an earlier run, which stands until robots.txt is read again."""
-    strain: Strain = field(default_factory=Strain)
-    stopped: str | None = None
-    contacted: bool = False
+    """One host's pace and health. Other code reads its attributes, and calls its methods."""
 
-    out: set[int] = field(default_factory=set)
-    """The keys of the rows handed out."""
-    loading: int = 0
-    """robots.txt files on their way."""
-    waiting: int = 0
-    active: int = 0
-    _changed: asyncio.Event = field(default_factory=asyncio.Event)
+    def __init__(self, name: str, options: Options, store: RunStore, clock: Clock) -> None:
+        self.name = name
+        self.answered_at = 0.0
+        self.held_until = 0.0
+        """The end of the pause that the server has asked for."""
+        self.stopped: str | None = None
+        """Why it gets no further request."""
+        self.contacted = False
+        self.strain = Strain()
+        self.waiting = 0
+        """The requests that wait for their turn."""
+        self.active = 0
+        """The requests that are under way."""
+        self._options = options
+        self._store = store
+        self._clock = clock
+        self._held_by = 0
+        self._crawl_delays: dict[str, float] = {}
+        self._crawl_delay = 0.0
+        self._changed = asyncio.Event()
 
     @property
     def delay(self) -> float:
-        return max(self.least_delay, self.crawl_delay, self.remembered_delay, self.strain.slowdown)
+        return max(self._options.delay, self._crawl_delay, self.strain.slowdown)
 
     @property
     def slots(self) -> int:
-        return 1 if self.delay else self.most_slots
+        """How many requests it may have at once."""
+        return 1 if self.delay else self._options.per_host
 
     @property
     def ready_at(self) -> float:
-        delay = self.delay
-        return max(self.held_until, self.answered_at + delay + _MARGIN if delay else 0)
+        if not self.delay:
+            return self.held_until
+        return max(self.held_until, self.answered_at + self.delay + _MARGIN)
+
+    @property
+    def is_held(self) -> bool:
+        return self.held_until > self._clock.now()
 
     @property
     def pace(self) -> Pace:
-        delay = max(self.crawl_delay, self.remembered_delay)
-        return Pace(self.answered_at, self.held_until, self.held_by, delay)
+        return Pace(self.answered_at, self.held_until, self._held_by, self._crawl_delay)
+
+    def recall(self, answered_at_least: float = 0) -> None:
+        """Takes over what an earlier run or another worker knew."""
+        pace = self._store.hosts.pace(self.name)
+        self.answered_at = max(self.answered_at, pace.answered_at, answered_at_least)
+        if pace.held_until > self.held_until:
+            self.held_until = pace.held_until
+            self._held_by = pace.held_by
+        self._crawl_delay = max([pace.crawl_delay, *self._crawl_delays.values()])
+
+    def set_crawl_delay(self, origin: str, seconds: float) -> None:
+        """http and https each have a robots.txt, and the longer of their delays holds."""
+        self._crawl_delays[origin] = seconds
+        self._crawl_delay = max(self._crawl_delays.values())
+
+    def join_line(self) -> None:
+        self.waiting += 1
+
+    def leave_line(self) -> None:
+        self.waiting -= 1
+
+    def begin_request(self) -> None:
+        self.active += 1
+        self.contacted = True
+
+    def end_request(self) -> None:
+        self.active -= 1
+        self.answered_at = self._clock.now()
+        self.notify()
+
+    def note_answer(self, seconds: float) -> None:
+        self.strain.answered(seconds)
+
+    def note_failure(self, what: str) -> None:
+        self.strain.failed()
+        if self.strain.failures >= FAILURES_TO_STOP:
+            self.stop(f"{FAILURES_TO_STOP} URLs in a row failed ({what})")
+
+    def note_refusal(self) -> None:
+        """The server has asked us to wait. The other requests that were out bring the same news."""
+        if not self.is_held:
+            self.strain.refused()
+
+    def hold(self, seconds: float, status: int) -> None:
+        until = self._clock.now() + seconds
+        if until > self.held_until:
+            self.held_until = until
+            self._held_by = status
+
+    def may_wait(self, status: int, seconds: float) -> bool:
+        """Whether a pause that the server asks for is waited out, rather than stopping it."""
+        return seconds <= LONGEST_WAIT and (status != 429 or self._options.wait_on_429)
+
+    def stop_if_held(self) -> None:
+        left = self.held_until - self._clock.now()
+        if left > 0 and not self.may_wait(self._held_by, left):
+            until = f"{iso(self.held_until)[:19]}Z"
+            self.stop(f"it answered {self._held_by}, and its Retry-After lasts until {until}")
+
+    def stop(self, why: str) -> None:
+        if self.stopped is None:
+            self.note_stopped(why)
+            logger.warning("Stopped %s: %s.", self.name, why)
+            self._store.hosts.stop(self.name, why)
+
+    def note_stopped(self, why: str) -> None:
+        """The store has it already, as when another worker has stopped the host."""
+        self.stopped = why
+        self.notify()
 
     def notify(self) -> None:
         self._changed.set()
@@ -71,48 +145,26 @@ class Host:
 
 
 class Hosts:
-    def __init__(self, options: Options, store: RunStore, *, after_kill: bool) -> None:
+    """The hosts that this process has met, by name."""
+
+    def __init__(self, options: Options, store: RunStore, clock: Clock, after_kill: bool) -> None:
         self._options = options
         self._store = store
+        self._clock = clock
         self._hosts: dict[str, Host] = {}
-        self._offset = store.db.now() - time.time()
         # The killed process may have had an answer that it did not live to store.
-        self._answered_at_least = self.now() if after_kill else 0
-
-    def now(self) -> float:
-        """The store's clock, so that workers agree."""
-        return time.time() + self._offset
+        self._answered_at_least = clock.now() if after_kill else 0
 
     def __getitem__(self, name: str) -> Host:
-        host = self._hosts.get(name)
-        if host is None:
-            host = self._hosts[name] = Host(name, self._options.delay, self._options.per_host)
-            self.recall(host)
-        return host
+        if name not in self._hosts:
+            host = Host(name, self._options, self._store, self._clock)
+            host.recall(self._answered_at_least)
+            self._hosts[name] = host
+        return self._hosts[name]
 
     def __iter__(self) -> Iterator[Host]:
         return iter(self._hosts.values())
 
-    def recall(self, host: Host) -> None:
-        """Takes over what an earlier run or another worker knew."""
-        pace = self._store.hosts.pace(host.name)
-        host.answered_at = max(host.answered_at, pace.answered_at, self._answered_at_least)
-        host.held_until, host.held_by = pace.held_until, pace.held_by
-        host.remembered_delay = pace.crawl_delay
-
-    def may_wait(self, status: int, seconds: float) -> bool:
-        """Whether a pause that a server asked for is waited out, rather than stopping its host."""
-        return seconds <= LONGEST_WAIT and (status != 429 or self._options.wait_on_429)
-
-    def stop_if_held(self, host: Host) -> None:
-        left = host.held_until - self.now()
-        if left > 0 and not self.may_wait(host.held_by, left):
-            until = f"{iso(host.held_until)[:19]}Z"
-            self.stop(host, f"it answered {host.held_by}, and its Retry-After lasts until {until}")
-
-    def stop(self, host: Host, why: str) -> None:
-        if host.stopped is None:
-            host.stopped = why
+    def notify(self) -> None:
+        for host in self:
             host.notify()
-            logger.warning("Stopped %s: %s.", host.name, why)
-            self._store.hosts.stop(host.name, why)

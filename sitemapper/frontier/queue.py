@@ -1,109 +1,139 @@
-"""Which URL is next: each host's lowest level first, and the hosts in turn as they open."""
+"""Which URL is next: each host's lowest rank first, and the hosts in turn as they open."""
 
 import heapq
+from collections import Counter
 from itertools import count
 
 from sitemapper.config.options import Options
+from sitemapper.frontier.clock import Clock
 from sitemapper.frontier.hosts import Host, Hosts
 from sitemapper.frontier.tasks import Task
 from sitemapper.frontier.workers import Solo
-from sitemapper.store.rows import Kind, Stage
+from sitemapper.store.rows import Kind, Stage, UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.scope import twin_of
 
 _TWIN_SECONDS = 0.5
 
 
-class Frontier:
-    """Holds only the hosts' times. The queue itself is in the store, so memory stays flat."""
+class Queue:
+    """Hands out the queued rows. They stay in the store until they end, so memory stays flat."""
 
-    def __init__(self, options: Options, store: RunStore, hosts: Hosts, worker: Solo) -> None:
+    def __init__(
+        self, options: Options, store: RunStore, clock: Clock, hosts: Hosts, worker: Solo
+    ) -> None:
         self._options = options
         self._store = store
+        self._clock = clock
         self._hosts = hosts
         self._worker = worker
         self._times: dict[Host, float] = {}
         self._heap: list[tuple[float, int, Host]] = []
         self._order = count()
+        self._pauses: Counter[Host] = Counter()
+        self._out: dict[Host, dict[int, Task]] = {}
         self.out = 0
+        """The number of tasks that are handed out."""
 
     @property
     def is_full(self) -> bool:
         return self.out >= self._options.concurrency
 
+    def busy_hosts(self) -> set[str]:
+        return {host.name for host in self._out}
+
     def wake(self, host: Host, at: float | None = None) -> None:
         """Has the host's queue looked at, at once or at a time."""
-        at = self._hosts.now() if at is None else at
+        if at is None:
+            at = self._clock.now()
         if at < self._times.get(host, float("inf")):
             self._times[host] = at
             heapq.heappush(self._heap, (at, next(self._order), host))
 
+    def pause(self, host: Host) -> None:
+        """Hands out none of the host's rows until `resume`."""
+        self._pauses[host] += 1
+
+    def resume(self, host: Host) -> None:
+        self._pauses[host] -= 1
+        self.wake(host)
+
     def next_time(self) -> float | None:
-        while self._heap and self._times.get(self._heap[0][2]) != self._heap[0][0]:
-            heapq.heappop(self._heap)
-        return self._heap[0][0] if self._heap else None
+        while self._heap:
+            at, _, host = self._heap[0]
+            if self._times.get(host) == at:
+                return at
+            heapq.heappop(self._heap)  # The host was woken earlier since.
+        return None
 
     def next_task(self) -> Task | None:
-        now = self._hosts.now()
+        now = self._clock.now()
         while not self.is_full:
             at = self.next_time()
             if at is None or at > now:
                 break
-            host = heapq.heappop(self._heap)[2]
+            _, _, host = heapq.heappop(self._heap)
             del self._times[host]
-            if task := self._take(host, now):
-                host.out.add(task.row.key)
-                self.out += 1
-                if len(host.out) < host.slots:
-                    self.wake(host, now)
-                return task
+            row = self._next_row(host, now)
+            if row:
+                return self._hand_out(host, row, now)
         return None
 
     def release(self, task: Task) -> None:
         host = self._hosts[task.url.host]
-        host.out.discard(task.row.key)
+        del self._out[host][task.row.key]
+        if not self._out[host]:
+            del self._out[host]
         self.out -= 1
         self.wake(host)
 
-    def _take(self, host: Host, now: float) -> Task | None:
-        if host.stopped or host.loading or len(host.out) >= host.slots:
+    def _hand_out(self, host: Host, row: UrlRow, now: float) -> Task:
+        task = Task.of(row)
+        out = self._out.setdefault(host, {})
+        out[row.key] = task
+        self.out += 1
+        if len(out) < host.slots:
+            self.wake(host, now)
+        return task
+
+    def _next_row(self, host: Host, now: float) -> UrlRow | None:
+        out = self._out.get(host, {})
+        if host.stopped or self._pauses[host] or len(out) >= host.slots:
             return None
         if not self._worker.serves(host):
             return None
-        # Rows that are out are still queued, so they keep the next level waiting.
-        rows = self._store.urls.first_queued(host.name, len(host.out) + 1)
-        row = next((row for row in rows if row.key not in host.out), None)
+        # Rows that are out are still queued, so they keep the next rank waiting.
+        rows = self._store.urls.first_queued(host.name, len(out) + 1)
+        row = next((row for row in rows if row.key not in out), None)
         if row is None or row.rank > rows[0].rank:
             return None
-        if row.kind == Kind.PAGE and self._is_beyond_ceiling(host):
+        if row.kind == Kind.PAGE and self._cut_by_ceiling(host):
+            self.wake(host)
             return None
-        if (
-            row.kind == Kind.PAGE
-            and row.stage >= Stage.UNLINKED
-            and self._twin_has_linked_pages(host)
-        ):
+        if self._must_wait_for_twin(row):
             self.wake(host, now + _TWIN_SECONDS)
             return None
-        self._hosts.stop_if_held(host)
-        at = max(host.ready_at, row.due_at)
-        if at > now and not host.stopped:
-            self.wake(host, at)
-        return Task.of(row) if at <= now else None
+        host.stop_if_held()
+        ready_at = max(host.ready_at, row.due_at)
+        if ready_at <= now:
+            return row
+        if not host.stopped:
+            self.wake(host, ready_at)
+        return None
 
-    def _twin_has_linked_pages(self, host: Host) -> bool:
-        """A sitemap's URLs may redirect there, and would take those pages without their depth."""
-        twin = twin_of(host.name)
+    def _must_wait_for_twin(self, row: UrlRow) -> bool:
+        """A sitemap's URLs may redirect to the www. twin, and take its pages without a depth."""
+        if row.kind != Kind.PAGE or row.stage < Stage.UNLINKED:
+            return False
+        twin = twin_of(row.host)
         rows = self._store.urls.first_queued(twin, 1)
         return bool(rows) and rows[0].stage < Stage.UNLINKED and not self._hosts[twin].stopped
 
-    def _is_beyond_ceiling(self, host: Host) -> bool:
+    def _cut_by_ceiling(self, host: Host) -> bool:
         """Spares a new host the request for robots.txt when no page of it can follow."""
         ceiling = self._options.ceiling
         if not ceiling or host.contacted:
             return False
         if self._store.runs.counted(self._store.run) < ceiling:
             return False
-        if not self._store.urls.cut_by_ceiling(host.name):
-            return False
-        self.wake(host)
-        return True
+        return self._store.urls.cut_by_ceiling(host.name) > 0

@@ -1,6 +1,6 @@
 """What travels with a request, and what comes back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Self
 
@@ -8,6 +8,7 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
+from sitemapper.store.documents import LinkRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import Kind, Reason, UrlRow, Via
 from sitemapper.web.document import Document
@@ -73,11 +74,10 @@ class Task:
 
     @classmethod
     def of(cls, row: UrlRow) -> Self:
-        if hops := row.hops:
-            return cls(
-                row, Url(hops[-1].location, hops[-1].next_request, row.host, hops[-1].target)
-            )
-        return cls(row, Url(row.url, row.request or row.url, row.host, row.key))
+        if row.chain:
+            last = row.hops[-1]
+            return cls(row, Url(last.location, last.next_request, row.host, last.target))
+        return cls(row, row.address)
 
     @property
     def is_page(self) -> bool:
@@ -97,6 +97,8 @@ class Task:
 
 @dataclass(slots=True)
 class Answer:
+    """What a request came to: a response, or the failure in its place."""
+
     status: int | None = None
     error: FetchError | None = None
     elapsed: float = 0
@@ -106,8 +108,8 @@ class Answer:
     """The server's own body, if a browser made `body` of it."""
     flags: tuple[str, ...] = ()
     document: Document | None = None
-    followed: dict[int, tuple[Url, int]] | None = None
-    """By key, each URL that a rule follows and that rule's number. None means every link."""
+    links: list[LinkRow] = field(default_factory=list)
+    """The document's links, each with the rule that follows it."""
 
     @classmethod
     def of(cls, response: Response) -> Self:
@@ -119,6 +121,9 @@ class Answer:
             unrendered=response.meta.get(UNRENDERED),
             flags=tuple(response.flags),
         )
+
+    def failing(self, error: FetchError) -> Self:
+        return replace(self, error=error)
 
     @property
     def ok(self) -> bool:

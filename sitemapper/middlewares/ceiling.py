@@ -1,5 +1,7 @@
 """An exact CLOSESPIDER_PAGECOUNT."""
 
+from functools import partial
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -22,8 +24,7 @@ class CeilingMiddleware(SessionMiddleware):
         task = request.meta.get(TASK)
         if task is None or not task.is_page or task.row.counted:
             return
-        store, ceiling = self.session.store, self.options.ceiling
-        if not store.db.transaction(
-            lambda: store.runs.take_place(store.run, task.row.key, ceiling)
-        ):
+        store = self.session.store
+        take_place = partial(store.runs.take_place, store.run, task.row.key, self.options.ceiling)
+        if not store.db.transaction(take_place):
             raise Refused(Reason.CEILING)

@@ -43,13 +43,13 @@ class ConditionalMiddleware(SessionMiddleware):
         session = self.session
         return (
             session.pages.may_carry_over(page)
-            and (session.archive is None or session.archive.has(page.archive))
+            and (session.keeper.archive is None or session.keeper.archive.has(page.archive))
             and (page.file is None or (session.folder / page.file).exists())
         )
 
     def _is_due(self, page: PageRow) -> bool:
         store = self.session.store
-        if self.session.hosts.now() >= page.fetched_at + page.revisit_after:
+        if self.frontier.clock.now() >= page.fetched_at + page.revisit_after:
             return True
         if store.pages.last_signature(page.final_key) not in (None, page.signature):
             return True  # It has failed or redirected since.

@@ -1,6 +1,7 @@
 """The rest between a response and the next request to its host."""
 
 import random
+from typing import NamedTuple
 
 from scrapy import Request
 from scrapy.http import Response
@@ -9,13 +10,19 @@ from sitemapper.frontier.hosts import Host
 from sitemapper.frontier.tasks import TASK, WANT, HostTaken, Postponed, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.failures import Code, FetchError
-from sitemapper.web.timing import FAILURES_TO_STOP
 
 _TURN = "_sitemapper_turn"
 _ROBOTS_PATIENCE = 60
 # Of two workers whose pages wait for each other's hosts, one gives up first.
 _BROWSER_PATIENCE = (3, 12)
 _HOST_FAULTS = (Code.DNS, Code.CONNECTION, Code.TLS, Code.TIMEOUT, Code.BODY, Code.HTTP)
+
+
+class _Turn(NamedTuple):
+    """A request's leave to go to its host, and the host's setbacks until then."""
+
+    host: Host
+    setbacks: int
 
 
 class PacingMiddleware(SessionMiddleware):
@@ -27,64 +34,69 @@ class PacingMiddleware(SessionMiddleware):
 
     async def process_request(self, request: Request) -> None:
         host = self.host_for(request)
-        host.waiting += 1
+        host.join_line()
         try:
             await self._wait_for_turn(host, request)
         finally:
-            host.waiting -= 1
-        host.active += 1
-        host.contacted = True
-        request.meta[_TURN] = host, host.strain.setbacks
+            host.leave_line()
+        host.begin_request()
+        request.meta[_TURN] = _Turn(host, host.strain.setbacks)
         request.meta["download_slot"] = host.name
 
     async def _wait_for_turn(self, host: Host, request: Request) -> None:
-        session, is_task = self.session, TASK in request.meta
-        is_robots, began = request.meta.get(WANT) == Want.ROBOTS, session.hosts.now()
-        patience = _ROBOTS_PATIENCE if is_robots else random.uniform(*_BROWSER_PATIENCE)
+        clock = self.frontier.clock
+        began = clock.now()
         while True:
-            session.hosts.stop_if_held(host)
-            now, ours = session.hosts.now(), session.worker.holds(host)
-            # A row that would wait long goes back to the queue, and frees its place for others.
-            if (
-                session.stopping
-                or host.stopped
-                or (is_task and (not ours or host.held_until > now))
-            ):
+            host.stop_if_held()
+            now = clock.now()
+            if self.frontier.may_send(host):
+                if host.active < host.slots and host.ready_at <= now:
+                    return
+            elif self.control.stopping or host.stopped or TASK in request.meta:
+                # A row that would wait long goes back to the queue, and frees its place.
                 raise Postponed
-            if ours and host.active < host.slots and host.ready_at <= now:
-                return
-            if not ours and now > began + patience:
-                cause = f"another worker did not give up {host.name}"
-                raise FetchError(Code.TIMEOUT, cause) if is_robots else HostTaken(cause)
-            await host.wait(host.ready_at - now if host.ready_at > now else 1)
+            elif not self.frontier.worker.holds(host):
+                _give_up_after_a_while(host, request, now - began)
+            rest = host.ready_at - now
+            await host.wait(rest if rest > 0 else 1)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        if host := self._end_turn(request):
-            if response.status >= 500:
-                self._failed(host, request, f"the server answered {response.status}")
-            elif response.status != 429:
-                host.strain.answered(request.meta.get("download_latency", 0))
+        host = _end_turn(request)
+        if host and response.status >= 500:
+            _note_failure(host, request, f"the server answered {response.status}")
+        elif host and response.status != 429:
+            host.note_answer(request.meta.get("download_latency", 0))
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        host = self._end_turn(request)
+        host = _end_turn(request)
         if host and isinstance(exception, FetchError) and exception.code in _HOST_FAULTS:
-            self._failed(host, request, str(exception))
+            _note_failure(host, request, str(exception))
 
-    def _end_turn(self, request: Request) -> Host | None:
-        """Returns the host, if the outcome says anything new about its health."""
-        host: Host | None
-        host, setbacks = request.meta.pop(_TURN, (None, 0))
-        if host:
-            host.active -= 1
-            host.answered_at = self.session.hosts.now()
-            host.notify()
-        return host if host and host.strain.setbacks == setbacks else None
 
-    def _failed(self, host: Host, request: Request, cause: str) -> None:
-        """Retries do not count: a few broken pages are no sign of a broken host."""
-        task = request.meta.get(TASK)
-        if task and task.row.tries == 0:
-            host.strain.failed()
-            if host.strain.failures >= FAILURES_TO_STOP:
-                self.session.hosts.stop(host, f"{FAILURES_TO_STOP} URLs in a row failed ({cause})")
+def _give_up_after_a_while(host: Host, request: Request, waited: float) -> None:
+    """Raises if another worker has kept the host for too long."""
+    cause = f"another worker did not give up {host.name}"
+    if request.meta.get(WANT) == Want.ROBOTS:
+        if waited > _ROBOTS_PATIENCE:
+            raise FetchError(Code.TIMEOUT, cause)
+    elif waited > random.uniform(*_BROWSER_PATIENCE):
+        raise HostTaken(cause)
+
+
+def _end_turn(request: Request) -> Host | None:
+    """Returns the host, if the answer says anything new about its health."""
+    turn: _Turn | None = request.meta.pop(_TURN, None)
+    if turn is None:
+        return None
+    turn.host.end_request()
+    if turn.host.strain.setbacks != turn.setbacks:
+        return None
+    return turn.host
+
+
+def _note_failure(host: Host, request: Request, what: str) -> None:
+    """Retries do not count: a few broken pages are no sign of a broken host."""
+    task = request.meta.get(TASK)
+    if task and task.row.tries == 0:
+        host.note_failure(what)

@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from sitemapper.crawl.listings import Listings
 from sitemapper.errors import SitemapperError
 from sitemapper.frontier.hosts import Host
 from sitemapper.frontier.tasks import (
@@ -51,12 +52,11 @@ class RobotsMiddleware(SessionMiddleware):
         super().__init__(crawler)
         self._rules: dict[str, _Rules] = {}
         self._loads: dict[str, asyncio.Task[None]] = {}
-        self._crawl_delays: dict[str, float] = {}
 
     async def process_request(self, request: Request) -> None:
         url, session = bare(request.url), self.session
         origin, obey = origin_of(url), self.options.obey_robots
-        names_sitemaps = self.options.sitemaps and host_of(url) in session.scope
+        names_sitemaps = self.options.sitemaps and host_of(url) in session.frontier.scope
         if request.meta.get(WANT) == Want.ROBOTS or not (obey or names_sitemaps):
             return
         if not self._is_fresh(origin):
@@ -73,30 +73,28 @@ class RobotsMiddleware(SessionMiddleware):
 
     def _is_fresh(self, origin: str) -> bool:
         rules = self._rules.get(origin)
-        return rules is not None and self.session.hosts.now() < rules.fetched_at + DAY
+        return rules is not None and self.frontier.clock.now() < rules.fetched_at + DAY
 
     def _start_loading(self, origin: str) -> asyncio.Task[None]:
-        session, host = self.session, self.session.hosts[host_of(f"{origin}/")]
+        session, host = self.session, self.frontier.hosts[host_of(f"{origin}/")]
 
         async def load() -> None:
             try:
-                with session.stop_on_error():
+                with session.control.stop_on_error():
                     await self._load(origin, host)
             finally:
                 del self._loads[origin]
-                host.loading -= 1
-                session.busy -= 1
-                session.frontier.wake(host)
-                session.wake_engine()
+                self.frontier.queue.resume(host)
+                self.control.end_side_job()
 
-        host.loading += 1
-        session.busy += 1
+        self.frontier.queue.pause(host)
+        self.control.begin_side_job()
         self._loads[origin] = asyncio.create_task(load())
         return self._loads[origin]
 
     async def _load(self, origin: str, host: Host) -> None:
-        hosts, stored = self.session.hosts, self.session.store.hosts.robots(origin)
-        if stored and hosts.now() < stored[0] + DAY:
+        stored = self.session.store.hosts.robots(origin)
+        if stored and self.frontier.clock.now() < stored[0] + DAY:
             self._accept(origin, host, *stored)
             return
         try:
@@ -105,11 +103,11 @@ class RobotsMiddleware(SessionMiddleware):
             return
         except FetchError as error:
             if stored and self.options.obey_robots:
-                hosts.stop(host, f"its robots.txt cannot be read again ({error})")
+                host.stop(f"its robots.txt cannot be read again ({error})")
             else:
-                self._rules[origin] = _Rules(hosts.now(), None, error)
+                self._rules[origin] = _Rules(self.frontier.clock.now(), None, error)
         else:
-            self._accept(origin, host, hosts.now(), body)
+            self._accept(origin, host, self.frontier.clock.now(), body)
 
     def _accept(self, origin: str, host: Host, fetched_at: float, body: bytes) -> None:
         session, robots = self.session, Robots(body, product_token(self.options.user_agent))
@@ -117,25 +115,24 @@ class RobotsMiddleware(SessionMiddleware):
             self._apply_delay(origin, host, robots.crawl_delay)
 
         def store() -> None:
-            session.store.hosts.save_pace(host.name, host.pace, session.worker.id)
+            self.frontier.worker.save_pace(host)
             session.store.hosts.save_robots(origin, fetched_at, body)
-            if self.options.sitemaps and host.name in session.scope:
-                session.listings.discover(f"{origin}/robots.txt", robots.sitemaps)
+            if self.options.sitemaps and host.name in session.frontier.scope:
+                Listings(session.store, self.frontier).discover(
+                    f"{origin}/robots.txt", robots.sitemaps
+                )
 
-        session.ledger.commit(store)
+        session.frontier.commit(store)
         self._rules[origin] = _Rules(fetched_at, robots)
 
     def _apply_delay(self, origin: str, host: Host, delay: float) -> None:
         if delay > LONGEST_WAIT:
             why = f"its robots.txt has a Crawl-delay of {delay:g} s, and we wait {LONGEST_WAIT:g}"
-            self.session.hosts.stop(host, f"{why} at most")
+            host.stop(f"{why} at most")
             return
-        if delay > max(self.options.delay, host.crawl_delay) and host.name in self.session.scope:
+        if delay > self.options.delay and host.name in self.frontier.scope:
             logger.info("%s asks for a Crawl-delay of %g s.", host.name, delay)
-        self._crawl_delays[origin] = delay
-        origins = (f"http://{host.name}", f"https://{host.name}")
-        host.crawl_delay = max(self._crawl_delays.get(origin, 0) for origin in origins)
-        host.remembered_delay = 0
+        host.set_crawl_delay(origin, delay)
 
     async def _fetch_patiently(self, url: str, host: Host) -> bytes:
         tries = 0
@@ -146,7 +143,7 @@ class RobotsMiddleware(SessionMiddleware):
                 tries += 1
                 if error.final or tries > self.options.retries:
                     raise
-                await self._rest(host, self.session.hosts.now() + backoff(tries, random.random()))
+                await self._rest(host, self.frontier.clock.now() + backoff(tries, random.random()))
 
     async def _fetch(self, url: str, own: Host) -> bytes:
         """An empty file stands for one that is unavailable (section 2.3.1.3)."""
@@ -164,13 +161,13 @@ class RobotsMiddleware(SessionMiddleware):
     async def _get(self, url: str, own: Host) -> Response:
         """Asks again for as long as the host is only paused."""
         session = self.session
-        host = session.hosts[host_of(url)]
+        host = session.frontier.hosts[host_of(url)]
         while True:
-            session.hosts.stop_if_held(host)
+            host.stop_if_held()
             await self._rest(host, host.ready_at)
             if host.stopped:
-                session.hosts.stop(own, f"its robots.txt is on {host.name}, and {host.stopped}")
-            if session.stopping or host.stopped:
+                own.stop(f"its robots.txt is on {host.name}, and {host.stopped}")
+            if session.control.stopping or host.stopped:
                 raise Postponed
             try:
                 response = await self.crawler.engine.download_async(plain_request(url, Want.ROBOTS))
@@ -185,5 +182,7 @@ class RobotsMiddleware(SessionMiddleware):
 
     async def _rest(self, host: Host, until: float) -> None:
         session = self.session
-        while (left := until - session.hosts.now()) > 0 and not (session.stopping or host.stopped):
+        while (left := until - session.frontier.clock.now()) > 0 and not (
+            session.control.stopping or host.stopped
+        ):
             await host.wait(left)

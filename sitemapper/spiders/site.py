@@ -17,16 +17,17 @@ from sitemapper.crawl.startup import open_session
 from sitemapper.errors import SitemapperError
 from sitemapper.frontier.tasks import HTML, TASK, Answer, Postponed, Refused, Task, plain_request
 from sitemapper.items import Record
-from sitemapper.linkextractor import DOCUMENT, PageLinkExtractor
+from sitemapper.linkextractor import DOCUMENT, PARSER, PageLinkExtractor
+from sitemapper.rules import apply_rules
 from sitemapper.store.rows import NO_RULE, Reason
+from sitemapper.web.document import Document, Parser
 from sitemapper.web.failures import Code, FetchError
-from sitemapper.web.urls import Url
 
 logger = logging.getLogger(__name__)
 
 
 class SiteSpider(CrawlSpider):
-    """Arguments: start, start_file, target, site, resume.
+    """Maps a site. Its arguments are start, start_file, target, site and resume.
 
     Every page gives a record, and the rules choose which of its links are followed. Those go into
     the store with the page, in one transaction, and the scheduler makes requests of them.
@@ -36,18 +37,20 @@ class SiteSpider(CrawlSpider):
     rules = (Rule(PageLinkExtractor(), follow=True),)  # type: ignore[arg-type]
 
     session: Session
+    _parser: Parser
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         arguments = Arguments.read(kwargs, crawler.settings)
         spider = super().from_crawler(crawler, *args, site=arguments.site, _job=arguments.job)
-        # A stored page has the links that the plain rule finds. Any other rule needs its body.
-        spider.session = open_session(crawler, arguments, may_carry_over=spider._plain)
+        # A user's rules and callbacks need each page's body, which a 304 lacks.
+        has_own_code = (
+            spider.rules is not SiteSpider.rules
+            or cls.parse_start_url is not CrawlSpider.parse_start_url
+        )
+        spider.session = open_session(crawler, arguments, may_carry_over=not has_own_code)
+        spider._parser = spider.session.options.parser(spider.session.frontier.resolver)
         return spider
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._plain = _is_plain(self)
 
     async def start(self) -> AsyncIterator[Any]:
         """The start URLs are rows in the store like all others."""
@@ -56,7 +59,8 @@ class SiteSpider(CrawlSpider):
 
     def request_for(self, task: Task) -> Request:
         request = plain_request(task.url.request, task.want)
-        request.callback, request.errback = self.parse_page, self.page_failed
+        request.callback = self.parse_page
+        request.errback = self.page_failed
         request.meta[TASK] = task
         request.meta["depth"] = task.row.depth
         return request
@@ -67,79 +71,71 @@ class SiteSpider(CrawlSpider):
         rule = self._rule_that_found(task)
         try:
             if HTML in response.flags and task.is_page:
-                answer.document = self.session.parser.parse(
-                    answer.body, response.url, answer.headers
-                )
-                answer.document.needs_rendering &= answer.unrendered is None
-                if not self._plain:
-                    response.meta[DOCUMENT] = answer.document
-                    response = response.replace(
-                        cls=HtmlResponse, body=answer.document.html, encoding="utf-8"
-                    )
-                    answer.followed = self._follow(response) if not rule or rule.follow else {}
+                document = self._parser.parse(answer.body, response.url, answer.headers)
+                document.needs_rendering &= answer.unrendered is None
+                response = self._as_html(response, document)
+                rules = self._rules if not rule or rule.follow else []
+                answer.links = apply_rules(rules, response, document, self._parser.resolver)
+                answer.document = document
         except FetchError as error:
-            answer.document, answer.error = None, error
+            answer.error = error
         except Exception as error:
             logger.exception("Cannot read %s", task.url.canonical)
-            answer.document, answer.error = None, FetchError(Code.BODY, repr(error), final=True)
+            answer.error = FetchError(Code.BODY, repr(error), final=True)
 
-        if record := self._store(task, answer):
+        record = self._store(task, answer)
+        if record:
             yield record
             callback = rule.callback if rule else self.parse_start_url
-            if answer.ok and not self._plain and callable(callback):
+            if answer.ok and callable(callback):
                 cb_kwargs = rule.cb_kwargs if rule else {}
                 async for output in self.parse_with_rules(response, callback, cb_kwargs, False):
                     yield output
 
     def page_failed(self, failure: Failure) -> Iterator[Any]:
-        meta, error = failure.request.meta, failure.value  # type: ignore[attr-defined]
-        outcome: Answer | Refused | None = None
-        if isinstance(error, SitemapperError):
-            self.session.stop(error)
-        elif isinstance(error, Refused):
-            outcome = error
-        elif isinstance(error, FetchError):
-            outcome = Answer(error.status, error, meta.get("download_latency", 0))
-        elif not isinstance(error, IgnoreRequest):
-            logger.error("A downloader middleware failed", exc_info=error)
-            outcome = Answer(None, FetchError(Code.CONNECTION, repr(error), final=True))
-        elif not isinstance(error, Postponed):
-            outcome = Refused(Reason.DENIED, "a downloader middleware")
-
-        if record := self._store(meta[TASK], outcome):
+        meta = failure.request.meta  # type: ignore[attr-defined]
+        record = self._store(meta[TASK], self._meaning_of(failure.value, meta))
+        if record:
             yield record
             rule = self._rule_that_found(meta[TASK])
             if rule and callable(rule.errback):
                 yield from rule.errback(failure) or ()
 
-    def _store(self, task: Task, outcome: Answer | Refused | None) -> Record | None:
+    def _meaning_of(self, error: Any, meta: dict[str, Any]) -> Answer | Refused | None:
+        """Returns None if the row stays as it is."""
+        if isinstance(error, SitemapperError):
+            self.session.control.stop(error)
+            return None
+        if isinstance(error, Postponed):
+            return None
+        if isinstance(error, Refused):
+            return error
+        if isinstance(error, IgnoreRequest):
+            return Refused(Reason.DENIED, "a downloader middleware")
+        if isinstance(error, FetchError):
+            return Answer(error.status, error, meta.get("download_latency", 0))
+        logger.error("A downloader middleware failed", exc_info=error)
+        return Answer(None, FetchError(Code.CONNECTION, repr(error), final=True))
+
+    def _store(self, task: Task, result: Answer | Refused | None) -> Record | None:
         try:
-            with self.session.stop_on_error():
-                return self.session.recorder.record(task, outcome) if outcome else None
+            with self.session.control.stop_on_error():
+                if isinstance(result, Refused):
+                    return self.session.recorder.record_skip(task, result)
+                if result:
+                    return self.session.recorder.record(task, result)
             return None
         finally:
-            self.session.frontier.release(task)
+            self.session.frontier.queue.release(task)
 
     def _rule_that_found(self, task: Task) -> Rule | None:
-        return self._rules[task.row.rule] if NO_RULE < task.row.rule < len(self._rules) else None
+        if NO_RULE < task.row.rule < len(self._rules):
+            return self._rules[task.row.rule]
+        return None
 
-    def _follow(self, response: Response) -> dict[int, tuple[Url, int]]:
-        """As in CrawlSpider, a link belongs to the first rule that takes it."""
-        followed: dict[int, tuple[Url, int]] = {}
-        for number, rule in enumerate(self._rules):
-            assert callable(rule.process_links) and callable(rule.process_request)
-            for link in rule.process_links(rule.link_extractor.extract_links(response)):  # type: ignore[arg-type]
-                meta = {"verbatim_url": True, "rule": number, "link_text": link.text}
-                request = rule.process_request(Request(link.url, meta=meta), response)
-                if request and (url := self.session.resolver.url(request.url)):
-                    followed.setdefault(url.key, (url, number))
-        return followed
-
-
-def _is_plain(spider: SiteSpider) -> bool:
-    """Whether the rules follow every link and do nothing else, so that no Link need be built."""
-    if len(spider.rules) != 1 or type(spider).parse_start_url is not CrawlSpider.parse_start_url:
-        return False
-    rule = spider.rules[0]
-    plain = Rule(rule.link_extractor, follow=True)
-    return type(rule.link_extractor) is PageLinkExtractor and vars(rule) == vars(plain)  # type: ignore[comparison-overlap]
+    def _as_html(self, response: Response, document: Document) -> HtmlResponse:
+        """Returns the response as extractors and callbacks get it, decoded as a browser does."""
+        response.meta[DOCUMENT] = document
+        response.meta[PARSER] = self._parser
+        body = response.body if document.encoding.lower() == "utf-8" else document.html
+        return response.replace(cls=HtmlResponse, body=body, encoding="utf-8")

@@ -8,7 +8,12 @@ from enum import IntEnum, StrEnum
 from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from sitemapper.web.urls import Url, host_of
+
 T = TypeVar("T")
+
+AT_ONCE = -1
+"""The `due_at` of a redirect's next hop, which goes before all others of its rank."""
 
 NO_RULE = -1
 """In `links`: no rule follows it. In `urls`: no rule led here."""
@@ -195,6 +200,23 @@ class UrlRow:
     document: int | None = None
     cause: str | None = None
     content_type: str | None = None
+
+    @classmethod
+    def of(cls, url: Url, via: Via, rank: Rank) -> "UrlRow":
+        request = None if url.request == url.canonical else url.request
+        return cls(url.key, url.canonical, request, url.host, None, via, *rank)
+
+    def start_over(self) -> None:
+        """Forgets what its requests have come to."""
+        self.host = host_of(self.url)
+        self.chain = self.target = self.document = None
+        self.status = self.error = self.cause = None
+        self.tries = 0
+        self.due_at = 0
+
+    @property
+    def address(self) -> Url:
+        return Url.of(self.key, self.url, self.request)
 
     @property
     def hops(self) -> list[Hop]:

@@ -20,12 +20,19 @@ _CACHE_ENTRY_BYTES = 200
 
 
 class Url(NamedTuple):
+    """A resolved http(s) URL, in the forms that a crawl needs."""
+
     canonical: str
     request: str
     """The spelling to send: the link's own parameter order and escapes."""
     host: str
     key: int
     """The page's identity, made from the request fingerprint."""
+
+    @classmethod
+    def of(cls, key: int, canonical: str, request: str | None = None) -> "Url":
+        """Makes one of a stored URL, which has a `request` only if that is another spelling."""
+        return cls(canonical, request or canonical, host_of(canonical), key)
 
 
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
@@ -87,20 +94,28 @@ class Canonicalizer:
         self,
         drop_params: Iterable[str] = (),
         rewrites: Iterable[tuple[re.Pattern[str], str]] = (),
+        tracking_params: Iterable[str] = TRACKING_PARAMS,
     ) -> None:
-        names = (translate(name.replace("[", "[[]")) for name in (*TRACKING_PARAMS, *drop_params))
-        self._dropped = re.compile("|".join(names), re.IGNORECASE).match
+        self._drop_params = tuple(drop_params)
         self._rewrites = tuple(rewrites)
+        names = (*tracking_params, *self._drop_params)
+        patterns = [translate(name.replace("[", "[[]")) for name in names]
+        self._is_dropped = re.compile("|".join(patterns) or "(?!)", re.IGNORECASE).match
+
+    def keeping_tracking(self) -> "Canonicalizer":
+        """Returns one that applies only what the user has asked for."""
+        return Canonicalizer(self._drop_params, self._rewrites, tracking_params=())
 
     def spellings(self, resolved: str) -> tuple[str, str]:
-        """The canonical URL and the one to request."""
-        spellings = self._clean(bare(resolved))
-        rewritten = spellings[0]
+        """Returns the canonical URL and the one to request."""
+        canonical, request = self._clean(bare(resolved))
+        rewritten = canonical
         for pattern, replacement in self._rewrites:
             rewritten = pattern.sub(replacement, rewritten)
-        if rewritten != spellings[0] and (url := resolve(rewritten)):
+        url = resolve(rewritten) if rewritten != canonical else None
+        if url:
             return self._clean(bare(url))
-        return spellings
+        return canonical, request
 
     def _clean(self, url: str) -> tuple[str, str]:
         path, mark, query = url.partition("?")
@@ -108,15 +123,15 @@ class Canonicalizer:
             path = self._drop_path_params(path)
         if not mark:
             return path, path
-        kept = [param for param in query.split("&") if not self._dropped(unquote(_name(param)))]
+        kept = [param for param in query.split("&") if not self._is_dropped(unquote(_name(param)))]
         ordered = sorted(filter(None, kept), key=_name)
         canonical = f"{path}?{'&'.join(ordered)}" if ordered else path
         request = f"{path}?{'&'.join(kept)}" if kept else path
-        return canonical, canonical if request == canonical else request
+        return canonical, request
 
     def _drop_path_params(self, url: str) -> str:
         origin = origin_of(url)
-        path = _PATH_PARAM.sub(lambda p: "" if self._dropped(p[1]) else p[0], url[len(origin) :])
+        path = _PATH_PARAM.sub(lambda p: "" if self._is_dropped(p[1]) else p[0], url[len(origin) :])
         # What is left of "/..;jsessionid=1" is a dot segment.
         return resolve(origin + path) or url
 
@@ -130,24 +145,37 @@ class Resolver:
 
     def __init__(self, canonicalizer: Canonicalizer, key_of: Callable[[str], int]) -> None:
         self._canonicalizer = canonicalizer
+        self._keeping_tracking = canonicalizer.keeping_tracking()
         self._key_of = key_of
         self._urls: dict[str, Url] = {}
         self._hrefs: dict[str, dict[str, Url]] = {}
         self._size = 0
 
     def url(self, href: str, base: str | None = None, encoding: str = "utf-8") -> Url | None:
-        if known := self._urls.get(href):
-            return known
+        if href in self._urls:
+            return self._urls[href]
         resolved = resolve(href, base, encoding)
         if resolved is None:
             return None
-        url = self._urls.get(resolved)
-        if url is None:
-            canonical, request = self._canonicalizer.spellings(resolved)
-            url = Url(canonical, request, sys.intern(host_of(canonical)), self._key_of(request))
+        if resolved not in self._urls:
+            url = self._identify(resolved)
             self._charge(resolved)
             self._urls[resolved] = url
-        return url
+        return self._urls[resolved]
+
+    def _identify(self, resolved: str) -> Url:
+        """Drops tracking parameters only if the fingerprinter says that the page is the same."""
+        canonical, request = self._canonicalizer.spellings(resolved)
+        key = self._key_of(request)
+        if request != resolved:
+            tracked_canonical, tracked = self._keeping_tracking.spellings(resolved)
+            if tracked != request and self._key_of(tracked) != key:
+                canonical = tracked_canonical
+                request = tracked
+                key = self._key_of(tracked)
+        if request == canonical:
+            request = canonical  # One string for both saves memory.
+        return Url(canonical, request, sys.intern(host_of(canonical)), key)
 
     def for_page(self, base: str, encoding: str) -> Callable[[str], Url | None]:
         """Resolves one page's hrefs, sharing the work with the pages of its folder and host."""

@@ -1,0 +1,70 @@
+"""What is written beside the store for an answer: a saved file, and a copy in the archive."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sitemapper.config.options import Options
+from sitemapper.crawl.downloads import save_file
+from sitemapper.crawl.pruning import prune
+from sitemapper.frontier.tasks import NOT_DUE, SITEMAP, UNREAD, Answer, Task
+from sitemapper.store.files import SavedFile
+from sitemapper.store.sites import RunStore
+
+
+@dataclass
+class Kept:
+    """The files that hold an answer's body."""
+
+    file: SavedFile | None = None
+    copy: str | None = None
+    is_newly_archived: bool = False
+
+
+class Keeper:
+    """Writes an answer's files before its transaction. They count only after it."""
+
+    def __init__(self, options: Options, folder: Path, store: RunStore, writer: str) -> None:
+        self._options = options
+        self._folder = folder
+        self._store = store
+        self.archive = None
+        if options.archive:
+            from sitemapper.crawl.archive import Archive
+
+            self.archive = Archive(folder, store, writer)
+
+    def write(self, task: Task, answer: Answer) -> Kept:
+        kept = Kept()
+        url = task.url.canonical
+        previous = task.previous if task.carries_over(answer) else None
+        has_body = answer.ok and UNREAD not in answer.flags and SITEMAP not in answer.flags
+        if previous and previous.file:
+            kept.file = SavedFile(url, previous.file, previous.content_type or "", previous.bytes)
+        elif has_body and self._options.downloads(answer.media_type):
+            kept.file = save_file(self._folder, url, answer.media_type, answer.body)
+        earlier_copy = previous.archive if previous else None
+        if NOT_DUE in answer.flags:
+            kept.copy = earlier_copy
+        elif self.archive and answer.status and task.is_page and answer.headers:
+            kept.copy = self.archive.write(url, answer, earlier_copy)
+            kept.is_newly_archived = True
+        return kept
+
+    def store(self, kept: Kept) -> None:
+        """Inside the answer's transaction."""
+        if self.archive and kept.is_newly_archived:
+            self.archive.store_size()
+
+    def committed(self, kept: Kept) -> None:
+        if self.archive and kept.is_newly_archived:
+            self.archive.commit()
+
+    def prune(self) -> None:
+        prune(self._store, self._folder, self._options.keep_runs)
+
+    def repair(self, still_writing: set[str]) -> None:
+        """Cuts off what a killed writer left in the archive after its last stored page."""
+        if (self._folder / "archive").is_dir():
+            from sitemapper.crawl.archive import repair_archives
+
+            repair_archives(self._folder, self._store, still_writing)

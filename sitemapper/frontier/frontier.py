@@ -1,0 +1,82 @@
+"""All that decides what is requested next, in one place."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from sitemapper.config.options import Options
+from sitemapper.frontier.admission import Admission
+from sitemapper.frontier.clock import Clock
+from sitemapper.frontier.control import Control
+from sitemapper.frontier.hosts import Host, Hosts
+from sitemapper.frontier.queue import Queue
+from sitemapper.frontier.workers import Solo, TeamMember, Writer
+from sitemapper.store.rows import Delivery
+from sitemapper.store.sites import RunStore
+from sitemapper.web.scope import Scope
+from sitemapper.web.urls import Resolver, host_of
+
+T = TypeVar("T")
+
+
+class Frontier:
+    """A run's scope, admission, queue and hosts. Memory learns of a change after the store."""
+
+    def __init__(
+        self,
+        *,
+        options: Options,
+        store: RunStore,
+        control: Control,
+        resolver: Resolver,
+        starts: list[str],
+        writer: Writer,
+        after_kill: bool,
+    ) -> None:
+        in_scope = (*map(host_of, starts), *options.hosts, *store.hosts.adopted())
+        self.scope = Scope(in_scope, options.allow, options.deny)
+        self.resolver = resolver
+        self.clock = Clock(store.db.now())
+        self.hosts = Hosts(options, store, self.clock, after_kill)
+        worker_type = TeamMember if store.db.shared else Solo
+        self.worker = worker_type(store, self.hosts, writer)
+        self.queue = Queue(options, store, self.clock, self.hosts, self.worker)
+        self.admission = Admission(options, self.scope, store, resolver)
+        self.delivered: list[tuple[Delivery, str | None, int]] = []
+        """The marks of delivered records, which ride along with the next transaction."""
+        self._store = store
+        self._control = control
+        control.on_stop.append(self.hosts.notify)
+
+    def may_send(self, host: Host) -> bool:
+        """Whether a request may leave for the host at this moment."""
+        if self._control.stopping or host.stopped or host.is_held:
+            return False
+        return self.worker.holds(host)
+
+    def commit(self, change: Callable[[], T]) -> T:
+        """Makes a change in one transaction, and wakes the hosts that it gives work."""
+
+        def work() -> T:
+            self.admission.begin()
+            result = change()
+            self.admission.flush()
+            if self.delivered:
+                self._store.pages.mark_delivered(self.delivered)
+            return result
+
+        result = self._store.db.transaction(work)
+        self.delivered.clear()
+        self.admission.committed()
+        for name in sorted(self.admission.hosts_with_work):
+            self.queue.wake(self.hosts[name])
+        return result
+
+    def keep_up_with_others(self) -> None:
+        """Renews this worker's leases, and learns what the other workers have found."""
+        for name in self.worker.renew(self.queue.busy_hosts()):
+            self.queue.wake(self.hosts[name])
+        for twin in self._store.hosts.adopted():
+            if twin not in self.scope:
+                self.scope.add(twin)
+                self.commit(partial(self.admission.reconsider, twin))
