@@ -9,6 +9,8 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
 from sitemapper.crawl.session import Session
+from sitemapper.frontier.tasks import TASK, Refused, Task
+from sitemapper.store.rows import Reason
 
 TICK_SECONDS = 0.5
 MOST_RECORDS_IN_PIPELINES = 8
@@ -26,6 +28,8 @@ class StoreScheduler(BaseScheduler):
         self._starts = session.run.starts
         self._control = session.control
         self._lifecycle = session.lifecycle
+        self._recorder = session.recorder
+        self._most_repeats = session.options.retries + session.options.max_redirects
         self._queue = session.frontier.queue
         self._clock = session.frontier.clock
         self._users_requests: deque[Request] = deque()
@@ -54,13 +58,22 @@ class StoreScheduler(BaseScheduler):
         if self._users_requests and not self._control.stopping:
             return True
         with self._control.stop_on_error():
+            # The engine asks this only when no request is under way.
+            for task in self._queue.tasks():
+                self._give_up(task)
             return self._lifecycle.has_work()
         return False
 
     def enqueue_request(self, request: Request) -> bool:
         if request is self._nudge:
             return True
-        if not request.dont_filter:
+        task: Task | None = request.meta.get(TASK)
+        if task:
+            task.repeats += 1
+            if task.repeats > self._most_repeats:
+                self._give_up(task)
+                return False
+        elif not request.dont_filter:
             fingerprint = self._crawler.request_fingerprinter.fingerprint(request)
             if fingerprint in self._seen:
                 return False
@@ -80,6 +93,16 @@ class StoreScheduler(BaseScheduler):
                 return request
             self._set_alarm()
         return None
+
+    def _give_up(self, task: Task) -> None:
+        """A user's middleware has put another request in the task's place, or too many."""
+        if self._control.stopping:
+            return
+        refused = Refused(Reason.DENIED, "a downloader middleware")
+        with self._control.stop_on_error():
+            self._recorder.record_skip(task, refused)
+        self._queue.release(task)
+        self._wake_engine()
 
     def _pipelines_are_behind(self) -> bool:
         """Scrapy holds back only by the bytes of responses, and a 304 has none."""

@@ -104,8 +104,10 @@ DOWNLOADER_MIDDLEWARES = {
     # First, so that it sees a response last, when pacing has let go of the host.
     "sitemapper.middlewares.rendering.RenderingMiddleware": 200,
     "sitemapper.middlewares.access.AccessMiddleware": 310,
+    "sitemapper.middlewares.outage.OutageMiddleware": 590,
     # A disallowed URL must not use up the ceiling; a page that is carried over must.
     "sitemapper.middlewares.robots.RobotsMiddleware": 600,
+    "sitemapper.middlewares.views.ViewsMiddleware": 605,
     "sitemapper.middlewares.ceiling.CeilingMiddleware": 610,
     "sitemapper.middlewares.conditional.ConditionalMiddleware": 620,
     # Last, so that nothing can hold a request back between their checks and the socket.
@@ -122,8 +124,8 @@ DOWNLOADER_MIDDLEWARES_BASE = {
     "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
     "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
 }
-# Depth and URL length are judged when a URL is admitted, and every status is a record.
-SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
+# A page's depth and URL length are judged when it is admitted, and every status is a record.
+SPIDER_MIDDLEWARES_BASE = {"sitemapper.middlewares.callbacks.CallbackRequestMiddleware": 900}
 # Only http(s), so that no link reads a local file.
 DOWNLOAD_HANDLERS_BASE = {
     "http": "sitemapper.download.handler.HttpHandler",

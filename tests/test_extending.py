@@ -1,8 +1,13 @@
 """It is a Scrapy project: a user's rule, fingerprinter or pipeline changes the crawl."""
 
+import re
+
 import pytest
+from scrapy.http import HtmlResponse
 from support.cli import read_lines
 from support.server import Reply, html
+
+from sitemapper.linkextractor import PageLinkExtractor
 
 SPIDER = """
 from scrapy.linkextractors import LinkExtractor
@@ -114,3 +119,81 @@ def test_a_pipeline_that_cannot_start_is_named(project, site, method):
     project.write("own.py", f"class Bad:\n    def {method}(self): raise OSError('no database')")
     result = project.begin(site, ITEM_PIPELINES={"own.Bad": 1}).finish(1, traceback=True)
     assert "no database" in result.err and not site.log
+
+
+RULED = """
+from scrapy import Request
+from scrapy.http import HtmlResponse
+from scrapy.spiders import Rule
+from sitemapper.linkextractor import PageLinkExtractor
+from sitemapper.spiders.site import SiteSpider
+
+class Deep(SiteSpider):
+    name = "deep"
+    rules = (Rule(PageLinkExtractor(deny="/no"), follow=True),)
+
+    def parse_start_url(self, response):
+        yield Request(response.urljoin("/own/1"), self.go_on, meta=response.meta)
+
+    def go_on(self, response):
+        yield Request(response.urljoin(str(response.meta["depth"] + 1)), self.go_on)
+
+class Meddle:
+    def process_response(self, request, response):
+        if request.url.endswith("/again"):
+            return request.replace(dont_filter=False)
+        if request.url.endswith("/swapped"):
+            return Request(request.url + "/other", callback=lambda response: None)
+        if request.url.endswith("/robots.txt"):
+            return response
+        return HtmlResponse(response.url, response.status, body=response.body, encoding="utf-8")
+"""
+
+
+def test_the_shipped_spider_follows_only_what_its_rules_extractor_gives(project, site):
+    site.tree(3)
+    patch = "from sitemapper.linkextractor import PageLinkExtractor as E\n"
+    project.own_settings(f"{patch}E.extract_links = lambda self, response: []")
+    project.crawl(site)
+    assert site.paths == ["/"] and project.skipped() == {"/1": "denied", "/2": "denied"}
+
+
+def test_a_users_requests_and_middleware_are_bounded(project, site):
+    site.fallback = html()
+    site.page("/", "/a", "/no", "/again", "/swapped", title="Grün")
+    site.page("/a", "/b")
+    project.write("own.py", RULED)
+    own = {"SPIDER_MODULES": "own", "DOWNLOADER_MIDDLEWARES": {"own.Meddle": 500}}
+    project.crawl(site, spider="deep", DEPTH_LIMIT=3, RETRY_TIMES=0, REDIRECT_MAX_TIMES=2, **own)
+    assert [path for path in site.paths if "own" in path] == ["/own/1", "/own/2", "/own/3"]
+    assert site.paths.count("/again") == 3
+    assert list(project.pages) == ["/", "/a", "/b"] and project.pages["/"]["title"] == "Grün"
+
+
+def test_the_fingerprinter_alone_decides_whether_tracking_parameters_count(project, site):
+    site.page("/", "/a?utm_source=1", "/a?utm_source=2")
+    project.write("own.py", FINGERPRINTER)
+    project.crawl(site, REQUEST_FINGERPRINTER_CLASS="own.IgnoreCase")
+    assert site.paths == list(project.pages) == ["/", "/a?utm_source=1", "/a?utm_source=2"]
+
+
+PAGE = """<base href="/d/"><nav><a href="menu">m</a><table><tr><td><a href="cell"></table></nav>
+<a href="/a.pdf">p</a><a href="http://docs.b.test:81/">d</a><img src="/i.png">"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({}, ["menu", "cell", "a.pdf", ""]),
+        ({"allow": r"\.pdf$"}, ["a.pdf"]),
+        ({"deny": ["menu", re.compile("b.test")]}, ["cell", "a.pdf"]),
+        ({"allow_domains": "b.test"}, [""]),
+        ({"deny_domains": ["docs.b.test:81"]}, ["menu", "cell", "a.pdf"]),
+        ({"restrict_css": "nav"}, ["menu", "cell"]),
+        ({"restrict_xpaths": ["//td"], "allow": "/d/"}, ["cell"]),
+    ],
+)
+def test_the_extractor_takes_scrapys_arguments(arguments, expected):
+    response = HtmlResponse("http://a.test/", body=PAGE, encoding="utf-8")
+    links = PageLinkExtractor(**arguments).extract_links(response)
+    assert [link.url.rpartition("/")[2] for link in links] == expected

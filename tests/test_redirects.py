@@ -93,3 +93,26 @@ def test_a_start_that_leaves_the_site_names_where_to_start(project, site, new_si
     site["/"] = redirect(f"{other.url}/home")
     assert f"-a start={other.url}/home" in project.crawl(site, code=1).err
     assert not other.log
+
+
+def test_a_300_a_redirect_to_mail_and_a_link_late_in_a_long_chain(project, site):
+    site.page("/", "/choice", "/mail", "/1", "/later")
+    site["/choice"] = redirect("/chosen", 300)
+    site["/mail"] = redirect("mailto:a@b.test", 302)
+    site.routes |= {f"/{n}": redirect(f"/{n + 1}") for n in range(1, 5)}
+    site.page("/later", "/3")
+    for path in ("/5", "/chosen"):
+        site.page(path)
+    project.crawl(site, REDIRECT_MAX_TIMES=3)
+    assert outline(project.pages["/choice"]) == ("fetched", 200, "/chosen", ["/choice"])
+    assert outline(project.pages["/mail"]) == ("redirected", 302, "/mail", ["/mail"])
+    assert outline(project.pages["/3"]) == ("fetched", 200, "/5", ["/3", "/4"])
+    assert list(project.findings()["broken"]) == ["/1"]
+
+
+def test_scrapys_settings_on_redirects_and_retries_act(project, site):
+    site.page("/", "/moved", "/404", "/500")
+    site.routes |= {"/moved": redirect("/new"), "/500": Reply(status=500)}
+    project.crawl(site, REDIRECT_ENABLED=False, RETRY_HTTP_CODES="404", RETRY_TIMES=1)
+    assert site.paths == ["/", "/moved", "/404", "/500", "/404"]
+    assert project.pages["/moved"]["status"] == 301

@@ -7,13 +7,19 @@ from sitemapper.crawl.keeping import Kept
 from sitemapper.crawl.listings import Listings
 from sitemapper.crawl.pages import PageWriter
 from sitemapper.crawl.redirects import store_hops
+from sitemapper.frontier import views
 from sitemapper.frontier.frontier import Frontier
 from sitemapper.frontier.tasks import SITEMAP, Answer, Refused, Task
 from sitemapper.items import PageState, Record
+from sitemapper.store.database import to_json
+from sitemapper.store.documents import DocumentRow
+from sitemapper.store.pagerow import PageRow
+from sitemapper.store.records import document_row
 from sitemapper.store.rows import Kind, Reason, State, UrlRow
 from sitemapper.store.sites import RunStore
+from sitemapper.web.failures import Cause
 from sitemapper.web.sitemaps import NOT_A_SITEMAP, read_sitemap
-from sitemapper.web.urls import Url
+from sitemapper.web.urls import Url, host_of
 
 
 class Finisher:
@@ -52,7 +58,25 @@ class Finisher:
             self._read_sitemap(row, last, task.url, answer.body)
         if row.kind == Kind.PAGE:
             return self._end_page(row, last, task, answer, kept)
+        if answer.document:  # It is a probe or a stylesheet.
+            document = document_row(answer.document, extras=())
+            anchors = to_json(answer.document.anchors)
+            last.document = self._store.documents.add(document, anchors, answer.links)
         self._close(row, last)
+        if answer.links:
+            self._frontier.admission.offer_page(last, answer.links)
+        return None
+
+    def end_too_long(self, row: UrlRow, task: Task, answer: Answer) -> Record | None:
+        """Only the first URL has failed. The way is shorter from each later one."""
+        for key in {hop.key for hop in row.hops} - {row.key}:
+            self._frontier.admission.forget(key)
+        row.status = answer.status
+        row.error = str(answer.error)
+        row.cause = Cause.REDIRECT
+        if row.kind == Kind.PAGE:
+            return self._end_page(row, row, task, answer, Kept())
+        self._close(row, row)
         return None
 
     def end_at_redirect(self, row: UrlRow, answer: Answer) -> Record | None:
@@ -65,7 +89,7 @@ class Finisher:
         self._close(row, row)
         if row.kind != Kind.PAGE:
             return None
-        page, document = self._pages.write(page, task, answer, [], self._frontier.clock.now())
+        page, document = self._pages.write(page, task, answer, [], self._frontier.clock.date())
         return self._store.pages.record(page, document, self._options.extras)
 
     def skip(self, row: UrlRow, task: Task, refused: Refused) -> Record | None:
@@ -73,6 +97,8 @@ class Finisher:
         if refused.reason == Reason.CEILING:
             self._store.urls.cut_by_ceiling(row.host)
             return None
+        if refused.detail == views.LIMIT_NAME:
+            self._frontier.admission.views.note_cut(row)
         if not row.chain:
             if row.counted:
                 self._store.runs.give_place_back(self._store.run)
@@ -103,7 +129,7 @@ class Finisher:
         page = self._pages.new_page(row, task.url, answer, state)
         page.file = kept.file.path if kept.file else None
         page.archive = kept.copy
-        now = self._frontier.clock.now()
+        now = self._frontier.clock.date()
         page, document = self._pages.write(page, task, answer, answer.links, now)
         last.document = page.document
         if task.carries_over(answer):
@@ -111,10 +137,21 @@ class Finisher:
             last.content_type = page.content_type
         self._close(row, last)
         if page.document:
+            self._note_view(row, page, document)
             if last.url != page.final_url:
                 last = replace(last, url=page.final_url)
             self._frontier.admission.offer_page(last, answer.links if answer.document else None)
         return self._store.pages.record(page, document, self._options.extras)
+
+    def _note_view(self, row: UrlRow, page: PageRow, document: DocumentRow) -> None:
+        # A staging site names its pages' twins in production, and they are no copies for that.
+        names_another = (
+            document.canonical_key not in (None, page.final_key)
+            and host_of(document.canonical or "") in self._frontier.scope
+        )
+        self._frontier.admission.views.note_page(
+            row, noindex=bool(page.noindex), names_another=names_another
+        )
 
     def _mark_skipped(self, row: UrlRow, refused: Refused) -> None:
         row.state = State.SKIPPED

@@ -4,11 +4,12 @@ from sitemapper.config.options import Options
 from sitemapper.crawl import ending
 from sitemapper.crawl.keeping import Keeper
 from sitemapper.errors import SitemapperError
-from sitemapper.frontier.admission import Offer
 from sitemapper.frontier.control import Control
 from sitemapper.frontier.frontier import Frontier
+from sitemapper.frontier.offers import Offer
 from sitemapper.store.rows import START, Outcome, Review, Via
 from sitemapper.store.sites import RunStore
+from sitemapper.web.urls import has_token, host_of
 
 _TOUCH_SECONDS = 30
 
@@ -31,6 +32,7 @@ class Lifecycle:
         self._control = control
         self._frontier = frontier
         self._keeper = keeper
+        self._starts: list[str] = []
         self._touched_at = frontier.clock.now()
         self._has_analyzed = False
 
@@ -38,8 +40,14 @@ class Lifecycle:
         frontier = self._frontier
         self._keeper.repair(frontier.worker.other_writers())
         frontier.commit(self._review)
-        urls = filter(None, map(frontier.resolver.url, starts))
-        offers = [Offer(url, Via.START, START, None) for url in urls]
+        self._starts = starts
+        offers = []
+        for start in starts:
+            url = frontier.resolver.url(start)
+            if url and has_token(start):
+                url = url._replace(request=start)  # The user has asked for this one.
+            if url:
+                offers.append(Offer(url, Via.START, START, None))
         frontier.commit(lambda: frontier.admission.offer(offers))
         for name in self._store.urls.queued_hosts():
             frontier.queue.wake(frontier.hosts[name])
@@ -62,7 +70,7 @@ class Lifecycle:
         now = frontier.clock.now()
         if now > self._touched_at + _TOUCH_SECONDS:
             self._touched_at = now
-            self._store.runs.touch(self._store.run, now)
+            self._store.runs.touch(self._store.run, frontier.clock.date())
         if self._store.db.shared:
             frontier.keep_up_with_others()
 
@@ -77,9 +85,10 @@ class Lifecycle:
         if not self._has_analyzed:
             self._has_analyzed = True
             self._store.db.analyze()
-        for late_work in (self._follow_lone_copies, self._recheck):
+        admission = self._frontier.admission
+        for late_work in (self._follow_lone_copies, admission.requeue_views, self._recheck):
             self._frontier.commit(late_work)
-            if self._frontier.admission.hosts_with_work:
+            if admission.hosts_with_work:
                 self._control.wake_engine()
                 return True
         return False
@@ -117,15 +126,33 @@ class Lifecycle:
             if host.contacted:
                 worker.save_pace(host)
         worker.leave()
-        if self._control.error:
-            outcome = Outcome.FAILED
-        elif by_itself:
-            outcome = ending.natural_outcome(store)
-        else:
-            outcome = Outcome.INTERRUPTED
+        outcome = self._outcome(by_itself)
         if by_itself or not worker.other_writers():
+            if self._control.halted:
+                self._stop_hosts(self._control.halted)
             store.urls.mark_stopped()
             cut_short = outcome in (Outcome.STOPPED, Outcome.INTERRUPTED)
             cut_short |= self._control.error is not None
             store.runs.finish(store.run, outcome, store.db.now(), cut_short=cut_short)
         return outcome
+
+    def _outcome(self, by_itself: bool) -> Outcome:
+        control = self._control
+        failures = []
+        if by_itself or control.halted:
+            failures = self._store.urls.failure_examples()
+        control.error = control.error or ending.error_for_exceptions(failures) or control.late_error
+        if control.error:
+            return Outcome.FAILED
+        if control.halted:
+            return Outcome.STOPPED
+        if by_itself:
+            return ending.natural_outcome(self._store, failures)
+        return Outcome.INTERRUPTED
+
+    def _stop_hosts(self, why: str) -> None:
+        """Only the site's own, since a link to another site that is stopped is a finding."""
+        stopped = self._store.hosts.stopped()
+        for name in {*self._store.urls.queued_hosts(), *map(host_of, self._starts)}:
+            if name in self._frontier.scope and name not in stopped:
+                self._store.hosts.stop(name, why)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sitemapper.frontier.admission import Offer
 from sitemapper.frontier.frontier import Frontier
+from sitemapper.frontier.offers import Offer
 from sitemapper.store.rows import Kind, Rank, Stage, State, UrlRow, Via, sitemap_key
 from sitemapper.store.sites import RunStore
 from sitemapper.web.sitemaps import Sitemap

@@ -5,16 +5,16 @@ import logging
 from sitemapper.config.options import Options
 from sitemapper.crawl.finisher import Finisher
 from sitemapper.crawl.keeping import Keeper, Kept
-from sitemapper.crawl.redirects import Redirects
-from sitemapper.crawl.retries import stays_queued
+from sitemapper.crawl.redirects import ChainTooLong, Redirects, is_redirect
+from sitemapper.crawl.retries import MOST_PARKED, Retries
 from sitemapper.errors import SitemapperError
 from sitemapper.frontier.frontier import Frontier
 from sitemapper.frontier.tasks import NOT_DUE, Answer, Refused, Task
 from sitemapper.items import Record
 from sitemapper.store.rows import Attempt, State, UrlRow
 from sitemapper.store.sites import RunStore
-from sitemapper.web.failures import Code, FetchError
-from sitemapper.web.headers import REDIRECTS
+from sitemapper.web.failures import Cause, Code, FetchError
+from sitemapper.web.text import without_passwords
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +31,12 @@ class Recorder:
         keeper: Keeper,
         finisher: Finisher,
     ) -> None:
-        self._options = options
+        self._follows_redirects = options.follow_redirects
         self._store = store
         self._frontier = frontier
         self._keeper = keeper
         self._finisher = finisher
+        self._retries = Retries(options, frontier)
         self._redirects = Redirects(options, store, frontier)
 
     def record(self, task: Task, answer: Answer) -> Record | None:
@@ -45,9 +46,7 @@ class Recorder:
         except SitemapperError:
             raise
         except Exception as error:
-            # A row that stayed queued would be requested again for ever.
-            logger.exception("Cannot store %s", task.url.canonical)
-            return self._record(task, Answer(error=FetchError(Code.BODY, repr(error), final=True)))
+            return self._record(task, Answer(error=our_fault(task, error)))
 
     def record_skip(self, task: Task, refused: Refused) -> Record | None:
         """For a request that a middleware did not let out."""
@@ -59,6 +58,8 @@ class Recorder:
         return self._frontier.commit(change)
 
     def _record(self, task: Task, answer: Answer) -> Record | None:
+        if NOT_DUE not in answer.flags:
+            self._frontier.hosts[task.url.host].note_request_since(task.taken_at)
         kept = self._keeper.write(task, answer)
 
         def change() -> Record | None:
@@ -68,6 +69,8 @@ class Recorder:
 
         record = self._frontier.commit(change)
         self._keeper.committed(kept)
+        if len(self._retries.parked) >= MOST_PARKED:
+            self._frontier.control.halt(f"faults on our side have put off {MOST_PARKED} URLs")
         return record
 
     def _current_row(self, task: Task) -> UrlRow | None:
@@ -81,26 +84,32 @@ class Recorder:
         return row
 
     def _move_on(self, row: UrlRow, task: Task, answer: Answer, kept: Kept) -> Record | None:
-        now = self._frontier.clock.now()
+        now = self._frontier.clock.date()
         if NOT_DUE not in answer.flags:
             self._store.urls.add_attempt(_attempt(row, task, answer, now))
-        status = answer.status or 0
-        if status >= 500 or status == 408:
-            answer = answer.failing(FetchError(Code.HTTP, f"the server answered {status}"))
-
-        if stays_queued(row, answer, self._frontier.hosts[task.url.host], self._options, now):
+        answer = self._retries.with_failure(answer)
+        if self._retries.keep_queued(row, task, answer):
             self._store.urls.update([row])
             return None
-        if status not in REDIRECTS or answer.error:
+        if not (self._follows_redirects and is_redirect(answer)):
             return self._finisher.end(row, task, answer, kept)
         try:
             goes_on = self._redirects.follow(row, task, answer)
+        except ChainTooLong as too_long:
+            return self._finisher.end_too_long(row, task, answer.failing(too_long))
         except FetchError as dead_end:
             return self._finisher.end(row, task, answer.failing(dead_end), kept)
         if not goes_on:
             return self._finisher.end_at_redirect(row, answer)
         self._store.urls.update([row])
         return None
+
+
+def our_fault(task: Task, error: BaseException) -> FetchError:
+    """Logs an exception from our code or the user's, and returns it as the task's failure."""
+    logger.error("Cannot handle %s", task.url.canonical, exc_info=error)
+    detail = without_passwords(repr(error))
+    return FetchError(Code.BODY, detail, cause=Cause.EXCEPTION, final=True)
 
 
 def _attempt(row: UrlRow, task: Task, answer: Answer, now: float) -> Attempt:

@@ -1,24 +1,41 @@
 """What a redirect does to the row that met it, and to the rows of the URLs on its way."""
 
 import logging
+import re
 from collections.abc import Sequence
 
 from sitemapper.config.options import Options
 from sitemapper.crawl.listings import as_sitemap
-from sitemapper.frontier.admission import Admission, Offer
+from sitemapper.frontier.admission import Admission
 from sitemapper.frontier.frontier import Frontier
+from sitemapper.frontier.offers import Offer
 from sitemapper.frontier.tasks import Answer, Task
 from sitemapper.store.database import to_json
 from sitemapper.store.rows import AT_ONCE, START, Hop, Kind, Rank, Reason, Stage, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Code, FetchError
-from sitemapper.web.headers import first_line
+from sitemapper.web.headers import REDIRECTS, first_line
 from sitemapper.web.scope import twin_of
 from sitemapper.web.urls import Url, bare, host_of, resolve
 
 logger = logging.getLogger(__name__)
 
 _MOST_COOKIE_BOUNCES = 3
+# A browser hands mailto:, tel: and the like to another program. These it refuses.
+_FOR_ANOTHER_PROGRAM = re.compile(
+    r"(?!(?:https?|file|javascript|data|blob|about):)[a-z][a-z0-9+.-]*:", re.IGNORECASE
+)
+
+
+class ChainTooLong(FetchError):
+    """A row has been redirected more than REDIRECT_MAX_TIMES."""
+
+
+def is_redirect(answer: Answer) -> bool:
+    """A 300 is one only if it names the server's own choice."""
+    if answer.error:
+        return False
+    return answer.status in REDIRECTS or (answer.status == 300 and "location" in answer.headers)
 
 
 class Redirects:
@@ -37,6 +54,10 @@ class Redirects:
             raise FetchError(Code.REDIRECT, f"{answer.status} with no Location")
         resolved = resolve(location, task.url.request)
         target = resolved and self._frontier.resolver.url(resolved)
+        if not resolved and _FOR_ANOTHER_PROGRAM.match(location):
+            # It leads out of the web, so the row ends where it is.
+            row.chain = to_json([*row.hops, _hop(task.url, answer, task.url)])
+            return False
         if not resolved or not target:
             raise FetchError(Code.REDIRECT, "the Location is not an http or https URL")
         if row.stage == Stage.SITEMAP:
@@ -52,7 +73,7 @@ class Redirects:
         if goes_back and _is_loop(hops):
             raise FetchError(Code.REDIRECT, f"a loop back to {target.canonical}")
         if len(hops) > self._most_hops:
-            raise FetchError(
+            raise ChainTooLong(
                 Code.REDIRECT, f"more than {self._most_hops} hops (REDIRECT_MAX_TIMES)"
             )
         if not goes_back and not self._claim(row, task, target):

@@ -13,9 +13,14 @@ from sitemapper.store.rows import Outcome, Review, Run
 from sitemapper.store.runs import Runs
 from sitemapper.store.settings import differing_settings
 from sitemapper.store.sites import RunStore
-from sitemapper.web.timing import DAY
+from sitemapper.web.timing import DAY, HOUR
 
-_ASSETS = {"SITEMAPPER_CHECK_ASSETS", "SITEMAPPER_CHECK_EXTERNAL", "SITEMAPPER_DOWNLOAD_TYPES"}
+_ASSETS = {
+    "SITEMAPPER_CHECK_ASSETS",
+    "SITEMAPPER_CHECK_EXTERNAL",
+    "SITEMAPPER_DOWNLOAD_TYPES",
+    "SITEMAPPER_AUDIT",
+}
 
 
 class Arrival(Enum):
@@ -83,7 +88,7 @@ def _resume_or_start(db: Database, last: Run, arguments: Arguments, options: Opt
     if not arguments.resume:
         if arguments.resume is False or not last.cut_short:
             return _start(db, arguments, options, "", after_kill=was_killed)
-        obstacle = _obstacle(last, differing, db.now())
+        obstacle = _obstacle(last, differing, db.now(), options.resume_hours)
         if obstacle:
             why = f", since run {last.id} was cut short {obstacle}"
             return _start(db, arguments, options, why, after_kill=was_killed)
@@ -97,10 +102,12 @@ def _resume_or_start(db: Database, last: Run, arguments: Arguments, options: Opt
     return ChosenRun(last.id, starts, Arrival.RESUMED, f"{message}.", was_killed)
 
 
-def _obstacle(last: Run, differing: list[str], now: float) -> str | None:
+def _obstacle(last: Run, differing: list[str], now: float, hours: float) -> str | None:
     """Says what keeps a run that was cut short from being resumed by itself."""
-    if now - last.active_at >= DAY:
-        return "over a day ago"
+    age = now - last.active_at
+    if age >= hours * HOUR or not hours:
+        when = "a day" if age >= DAY else f"{hours:g} h"
+        return f"over {when} ago (SITEMAPPER_RESUME_HOURS is {hours:g})"
     if differing:
         return f"with another {', '.join(differing)}"
     return None

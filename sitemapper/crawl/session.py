@@ -59,6 +59,7 @@ class Session:
             starts=self.run.starts,
             writer=writer,
             after_kill=self.run.after_kill,
+            has_credentials=bool(arguments.logins or options.cookies_file),
         )
         self.pages = PageWriter(options, store, writer.name, shape)
         self.keeper = keeper = Keeper(options, self.folder, store, writer.name)

@@ -1,18 +1,19 @@
 """The one step that every URL passes: it becomes a row, queued or skipped with its reason."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from sitemapper.config.options import Options
+from sitemapper.frontier.offers import Offer
 from sitemapper.frontier.placement import Placement
 from sitemapper.frontier.policy import Policy
+from sitemapper.frontier.probes import Probes
 from sitemapper.frontier.quotas import Quotas
+from sitemapper.frontier.views import LIMIT_NAME, Views
 from sitemapper.store.documents import LinkRow
 from sitemapper.store.rows import NO_RULE, Kind, Rank, Reason, Stage, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.links import PAGE_ELEMENTS
-from sitemapper.web.scope import Scope
 from sitemapper.web.traps import CHAIN_CLICKS, is_barren
 from sitemapper.web.urls import Resolver, Url
 
@@ -22,27 +23,21 @@ _UNFOLLOWED = Rank(Stage.UNFOLLOWED)
 _NOT_OFFERED = Rank(len(Stage))
 
 
-class Offer(NamedTuple):
-    """One way that leads to a URL."""
-
-    url: Url
-    via: Via
-    rank: Rank
-    source: str | None
-    rule: int = NO_RULE
-
-
 class Admission:
     """Turns offers into rows. It works inside a transaction, between `begin` and `flush`."""
 
-    def __init__(self, options: Options, scope: Scope, store: RunStore, resolver: Resolver) -> None:
-        self.policy = Policy(options, scope)
+    def __init__(
+        self, options: Options, policy: Policy, store: RunStore, resolver: Resolver
+    ) -> None:
+        self.policy = policy
         self.quotas = Quotas(options.traps, store, resolver)
+        self.views = Views(options.traps.views, self.quotas)
         self.hosts_with_work: set[str] = set()
         self._options = options
-        self._scope = scope
+        self._scope = policy.scope
         self._store = store
-        self._placement = Placement(options, scope, self.policy, self.quotas)
+        self._placement = Placement(options, policy, self.quotas)
+        self._probes = Probes(policy.scope, resolver, self.quotas)
         # Nine links in ten are repeats. These spare the store a look at them.
         self._lowest_ranks: dict[int, Rank] = {}
         self._embedded: set[int] = set()
@@ -63,7 +58,7 @@ class Admission:
         """Without this call, the next transaction forgets what this one has offered."""
         self._is_stored = True
 
-    def offer_page(self, page: UrlRow, links: Iterable[LinkRow] | None = None) -> None:
+    def offer_page(self, page: UrlRow, links: Sequence[LinkRow] | None = None) -> None:
         """Offers what a finished page leads to. With no `links`, the stored ones."""
         self.offer(self._offers_behind(page, links))
 
@@ -79,12 +74,18 @@ class Admission:
         for rows in self._store.urls.undecided(host):
             self._store.urls.update([row for row in rows if self._place_again(row)])
 
+    def requeue_views(self) -> None:
+        """Queues the views that were cut again, if their group has since led to originals."""
+        for rows in self._store.urls.skipped_as(Reason.TRAP, LIMIT_NAME):
+            wanted = [row for row in rows if not self.views.cuts(row)]
+            self._store.urls.update([row for row in wanted if self._place_again(row)])
+
     def forget(self, key: int) -> None:
         self._store.urls.delete(key)
         self._lowest_ranks.pop(key, None)
 
     def _offers_behind(
-        self, row: UrlRow, links: Iterable[LinkRow] | None = None
+        self, row: UrlRow, links: Sequence[LinkRow] | None = None
     ) -> Iterator[Offer]:
         if row.document:
             original = self._trusted_canonical(row)
@@ -93,13 +94,15 @@ class Admission:
             if links is None:
                 links = self._store.documents.distinct_links(row.document)
             yield from self._link_offers(row, links, follow=original is None)
+            if self._options.audit and row.kind == Kind.PAGE:
+                yield from self._probes.behind(row, self._store.documents.get(row.document), links)
         elif row.target:
             target = self._store.urls.get(row.target)
             if target:
                 yield Offer(target.address, Via.REDIRECT, row.rank, row.source, row.rule)
 
     def _link_offers(
-        self, page: UrlRow, links: Iterable[LinkRow], *, follow: bool
+        self, page: UrlRow, links: Sequence[LinkRow], *, follow: bool
     ) -> Iterator[Offer]:
         one_click_on = page.rank.next()
         takes_assets = self._options.check_assets or self._options.download_types
@@ -121,7 +124,7 @@ class Admission:
 
     def _trusted_canonical(self, row: UrlRow) -> Url | None:
         """The page that this one says it is a copy of, if that one is crawled in its place."""
-        if not self._options.trust_canonical:
+        if not self._options.trust_canonical or row.kind != Kind.PAGE:
             return None
         document = self._store.documents.get(row.document)
         url = document.canonical

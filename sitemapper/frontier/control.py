@@ -1,9 +1,12 @@
 """Stopping and pausing the crawl, from any of its parts."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sitemapper.errors import SitemapperError
+
+logger = logging.getLogger(__name__)
 
 
 class Control:
@@ -13,6 +16,10 @@ class Control:
         self.stopping = False
         self.paused = False
         self.error: SitemapperError | None = None
+        self.late_error: SitemapperError | None = None
+        """One that lets the crawl go on, and fails it at its end."""
+        self.halted: str | None = None
+        """Why the site cannot be crawled for now."""
         self.on_stop: list[Callable[[], None]] = []
         self.wake_engine: Callable[[], None] = lambda: None
         """Makes Scrapy's engine ask the scheduler again."""
@@ -26,6 +33,13 @@ class Control:
         for listener in self.on_stop:
             listener()
         self.wake_engine()
+
+    def halt(self, why: str) -> None:
+        """Stops the crawl as if each host had been stopped, for a cause that may pass."""
+        if not self.stopping:
+            logger.warning("Stopped: %s.", why)
+            self.halted = why
+            self.stop()
 
     @contextmanager
     def stop_on_error(self) -> Iterator[None]:

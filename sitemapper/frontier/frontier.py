@@ -9,11 +9,12 @@ from sitemapper.frontier.admission import Admission
 from sitemapper.frontier.clock import Clock
 from sitemapper.frontier.control import Control
 from sitemapper.frontier.hosts import Host, Hosts
+from sitemapper.frontier.policy import Policy
 from sitemapper.frontier.queue import Queue
 from sitemapper.frontier.workers import Solo, TeamMember, Writer
 from sitemapper.store.rows import Delivery
 from sitemapper.store.sites import RunStore
-from sitemapper.web.scope import Scope
+from sitemapper.web.scope import Scope, twin_of
 from sitemapper.web.urls import Resolver, host_of
 
 T = TypeVar("T")
@@ -32,25 +33,29 @@ class Frontier:
         starts: list[str],
         writer: Writer,
         after_kill: bool,
+        has_credentials: bool,
     ) -> None:
         in_scope = (*map(host_of, starts), *options.hosts, *store.hosts.adopted())
         self.scope = Scope(in_scope, options.allow, options.deny)
         self.resolver = resolver
+        resolver.masks_tokens = not options.follow_actions
+        resolver.is_outside = lambda host: not (host in self.scope or twin_of(host) in self.scope)
         self.clock = Clock(store.db.now())
         self.hosts = Hosts(options, store, self.clock, after_kill)
         worker_type = TeamMember if store.db.shared else Solo
         self.worker = worker_type(store, self.hosts, writer)
         self.queue = Queue(options, store, self.clock, self.hosts, self.worker)
-        self.admission = Admission(options, self.scope, store, resolver)
+        policy = Policy(options, self.scope, starts, has_credentials=has_credentials)
+        self.admission = Admission(options, policy, store, resolver)
         self.delivered: list[tuple[Delivery, str | None, int]] = []
         """The marks of delivered records, which ride along with the next transaction."""
         self._store = store
-        self._control = control
+        self.control = control
         control.on_stop.append(self.hosts.notify)
 
     def may_send(self, host: Host) -> bool:
         """Whether a request may leave for the host at this moment."""
-        if self._control.stopping or host.stopped or host.is_held:
+        if self.control.stopping or host.stopped or host.is_held:
             return False
         return self.worker.holds(host)
 

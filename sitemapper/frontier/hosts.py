@@ -67,9 +67,11 @@ class Host:
     def recall(self, answered_at_least: float = 0) -> None:
         """Takes over what an earlier run or another worker knew."""
         pace = self._store.hosts.pace(self.name)
-        self.answered_at = max(self.answered_at, pace.answered_at, answered_at_least)
-        if pace.held_until > self.held_until:
-            self.held_until = pace.held_until
+        # An answer from the future means that the clock has been set back since.
+        set_back = max(0, pace.answered_at - self._clock.now())
+        self.answered_at = max(self.answered_at, pace.answered_at - set_back, answered_at_least)
+        if pace.held_until - set_back > self.held_until:
+            self.held_until = pace.held_until - set_back
             self._held_by = pace.held_by
         self._crawl_delay = max([pace.crawl_delay, *self._crawl_delays.values()])
 
@@ -92,6 +94,12 @@ class Host:
         self.active -= 1
         self.answered_at = self._clock.now()
         self.notify()
+
+    def note_request_since(self, moment: float) -> None:
+        """Keeps the delay also if the middleware that times the requests is switched off."""
+        if self.answered_at < moment:
+            self.answered_at = self._clock.now()
+            self.contacted = True
 
     def note_answer(self, seconds: float) -> None:
         self.strain.answered(seconds)

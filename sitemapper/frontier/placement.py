@@ -1,23 +1,24 @@
 """What a URL is requested for, if at all: as a page, as a sitemap, or for its status."""
 
 from sitemapper.config.options import Options
+from sitemapper.frontier import views
 from sitemapper.frontier.filetypes import may_be_of
 from sitemapper.frontier.policy import Policy, Skip
 from sitemapper.frontier.quotas import Quotas
 from sitemapper.store.rows import Kind, Reason, Stage, State, UrlRow, Via
-from sitemapper.web.scope import Scope
 from sitemapper.web.urls import host_of
 
 # A page with one of these reasons has passed the quotas already.
 _CHARGED = (None, Reason.CEILING, Reason.ROBOTS, Reason.STOPPED_HOST)
+_PROBES = (Via.MADE_UP, Via.CANONICAL, Via.HREFLANG, Via.PLAIN_HTTP)
 
 
 class Placement:
     """Gives a row its kind, its state and the reason why it is skipped."""
 
-    def __init__(self, options: Options, scope: Scope, policy: Policy, quotas: Quotas) -> None:
+    def __init__(self, options: Options, policy: Policy, quotas: Quotas) -> None:
         self._options = options
-        self._scope = scope
+        self._scope = policy.scope
         self._policy = policy
         self._quotas = quotas
 
@@ -38,6 +39,7 @@ class Placement:
         if kind != row.kind and row.state == State.QUEUED:
             row.step += 1  # Voids the answer to a status check that is under way.
         row.kind = kind
+        row.cause = row.error = None
         row.state = State.QUEUED if is_wanted else State.SKIPPED
         return is_wanted
 
@@ -47,9 +49,9 @@ class Placement:
         return self._options.check_assets or may_be_of(url, self._options.download_types)
 
     def _charge(self, row: UrlRow, barren: bool) -> Skip | None:
-        if row.via == Via.START or row.stage in (Stage.SITEMAP, Stage.CHECK):
+        if row.stage in (Stage.SITEMAP, Stage.CHECK):
             return None
-        if row.kind == Kind.PAGE and row.reason in _CHARGED:
+        if row.kind == Kind.PAGE and (row.reason in _CHARGED or row.detail == views.LIMIT_NAME):
             return None
         return self._quotas.charge(row, barren=barren)
 
@@ -61,6 +63,8 @@ class Placement:
             return Kind.PAGE, True
         if skip and skip.reason == Reason.OFFSITE:
             return Kind.EXTERNAL, self._checks_external(row)
+        if skip is None and row.via in _PROBES:
+            return Kind.PROBE, True
         if self._checks_asset(row):
             return Kind.ASSET, True
         if row.stage == Stage.CHECK:

@@ -12,6 +12,9 @@ from sitemapper.frontier.workers import Solo
 from sitemapper.store.rows import Kind, Stage, UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.scope import twin_of
+from sitemapper.web.timing import LONGEST_BACKOFF
+
+HANG_SECONDS = 3.0
 
 _TWIN_SECONDS = 0.5
 
@@ -38,6 +41,10 @@ class Queue:
     @property
     def is_full(self) -> bool:
         return self.out >= self._options.concurrency
+
+    def tasks(self) -> list[Task]:
+        """Returns those that are handed out."""
+        return [task for out in self._out.values() for task in out.values()]
 
     def busy_hosts(self) -> set[str]:
         return {host.name for host in self._out}
@@ -89,6 +96,7 @@ class Queue:
 
     def _hand_out(self, host: Host, row: UrlRow, now: float) -> Task:
         task = Task.of(row)
+        task.taken_at = now
         out = self._out.setdefault(host, {})
         out[row.key] = task
         self.out += 1
@@ -102,10 +110,13 @@ class Queue:
             return None
         if not self._worker.serves(host):
             return None
-        # Rows that are out are still queued, so they keep the next rank waiting.
         rows = self._store.urls.first_queued(host.name, len(out) + 1)
         row = next((row for row in rows if row.key not in out), None)
-        if row is None or row.rank > rows[0].rank:
+        if row is None:
+            return None
+        # Rows that are out are still queued, and keep later ranks waiting.
+        earlier = [out[each.key] for each in rows if each.rank < row.rank]
+        if earlier and not self._may_overtake(row, earlier, host, now):
             return None
         if row.kind == Kind.PAGE and self._cut_by_ceiling(host):
             self.wake(host)
@@ -114,12 +125,28 @@ class Queue:
             self.wake(host, now + _TWIN_SECONDS)
             return None
         host.stop_if_held()
-        ready_at = max(host.ready_at, row.due_at)
+        ready_at = host.ready_at
+        if row.due_at <= now + LONGEST_BACKOFF:  # Else the clock has been set back.
+            ready_at = max(ready_at, row.due_at)
         if ready_at <= now:
             return row
         if not host.stopped:
             self.wake(host, ready_at)
         return None
+
+    def _may_overtake(self, row: UrlRow, earlier: list[Task], host: Host, now: float) -> bool:
+        """Whether the row may go ahead of nearer ones that hang.
+
+        No link on a page can make a row nearer that is only one click further. A page that hangs
+        on a retry is likely to have no links at all.
+        """
+        hangs_at = max(task.taken_at for task in earlier) + HANG_SECONDS
+        if now < hangs_at:
+            self.wake(host, hangs_at)
+            return False
+        if row.stage == Stage.CHECK:
+            return True
+        return all(task.row.tries or task.row.rank.next() == row.rank for task in earlier)
 
     def _must_wait_for_twin(self, row: UrlRow) -> bool:
         """A sitemap's URLs may redirect to the www. twin, and take its pages without a depth."""

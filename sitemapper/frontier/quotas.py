@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 
 from sitemapper.frontier.policy import Skip
-from sitemapper.store.rows import Reason, UrlRow
+from sitemapper.store.rows import Reason, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.traps import TrapLimits
 from sitemapper.web.urls import Resolver
@@ -49,7 +49,7 @@ class Quotas:
         if in_path:
             quotas.append(in_path)
         for quota in quotas:
-            if self.used(quota.group) >= quota.most:
+            if self.used(quota.group) >= quota.most and row.via != Via.START:
                 return Skip(Reason.TRAP, quota.limit_name)
         for quota in quotas:
             if quota.adds:

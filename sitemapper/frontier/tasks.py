@@ -6,14 +6,15 @@ from typing import Self
 
 from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response
 
 from sitemapper.store.documents import LinkRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import Kind, Reason, UrlRow, Via
 from sitemapper.web.document import Document
 from sitemapper.web.failures import Cause, FetchError
-from sitemapper.web.headers import HeaderLines, header_lines, media_type
+from sitemapper.web.headers import HTML_TYPES, HeaderLines, header_lines, media_type
+from sitemapper.web.sitemaps import is_sitemap
 from sitemapper.web.urls import Url
 
 # Keys of Request.meta.
@@ -69,6 +70,9 @@ class Task:
     row: UrlRow
     url: Url
     """Where the row's redirects have led so far."""
+    taken_at: float = 0
+    repeats: int = 0
+    """The times that a user's middleware has given it a new request."""
     previous: PageRow | None = None
     """An earlier run's page, if this request may carry it over."""
 
@@ -87,6 +91,8 @@ class Task:
     def want(self) -> Want:
         if self.is_page:
             return Want.START if self.row.via == Via.START else Want.PAGE
+        if self.row.kind == Kind.PROBE and self.row.via != Via.PLAIN_HTTP:
+            return Want.PAGE
         if self.row.kind == Kind.SITEMAP:
             return Want.SITEMAP
         return Want.FILE if self.row.kind == Kind.ASSET else Want.STATUS
@@ -113,7 +119,7 @@ class Answer:
 
     @classmethod
     def of(cls, response: Response) -> Self:
-        return cls(
+        answer = cls(
             status=response.status,
             elapsed=response.meta.get("download_latency", 0),
             headers=headers_of(response),
@@ -121,6 +127,19 @@ class Answer:
             unrendered=response.meta.get(UNRENDERED),
             flags=tuple(response.flags),
         )
+        if answer.ok and not {HTML, SITEMAP, UNREAD}.intersection(answer.flags):
+            answer._recognize(response)
+        return answer
+
+    def _recognize(self, response: Response) -> None:
+        """A user's middleware may have made the response, which then lacks our flags."""
+        if response.meta.get(WANT) == Want.START and is_sitemap(self.body):
+            self.flags += (SITEMAP,)
+        elif isinstance(response, HtmlResponse) or self.media_type in HTML_TYPES:
+            self.flags += (HTML,)
+            if isinstance(response, HtmlResponse):
+                content_type = f"text/html; charset={response.encoding}"
+                self.headers = {**self.headers, "content-type": content_type}
 
     def failing(self, error: FetchError) -> Self:
         return replace(self, error=error)

@@ -1,29 +1,38 @@
 """scrapy crawl site -a start=URL"""
 
-import logging
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
+from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import HtmlResponse, Response
 from scrapy.spiders import CrawlSpider, Rule
 from twisted.python.failure import Failure
 
 from sitemapper.config.arguments import Arguments
+from sitemapper.crawl.links import link_rows
+from sitemapper.crawl.recorder import our_fault
 from sitemapper.crawl.session import Session
 from sitemapper.crawl.startup import open_session
 from sitemapper.errors import SitemapperError
-from sitemapper.frontier.tasks import HTML, TASK, Answer, Postponed, Refused, Task, plain_request
+from sitemapper.frontier.tasks import (
+    HTML,
+    SITEMAP,
+    TASK,
+    Answer,
+    Postponed,
+    Refused,
+    Task,
+    plain_request,
+)
 from sitemapper.items import Record
 from sitemapper.linkextractor import DOCUMENT, PARSER, PageLinkExtractor
 from sitemapper.rules import apply_rules
-from sitemapper.store.rows import NO_RULE, Reason
+from sitemapper.store.rows import NO_RULE, Kind, Reason
 from sitemapper.web.document import Document, Parser
-from sitemapper.web.failures import Code, FetchError
-
-logger = logging.getLogger(__name__)
+from sitemapper.web.failures import FetchError
 
 
 class SiteSpider(CrawlSpider):
@@ -50,6 +59,7 @@ class SiteSpider(CrawlSpider):
         )
         spider.session = open_session(crawler, arguments, may_carry_over=not has_own_code)
         spider._parser = spider.session.options.parser(spider.session.frontier.resolver)
+        crawler.signals.connect(spider._callback_raised, signals.spider_error)
         return spider
 
     async def start(self) -> AsyncIterator[Any]:
@@ -62,35 +72,67 @@ class SiteSpider(CrawlSpider):
         request.callback = self.parse_page
         request.errback = self.page_failed
         request.meta[TASK] = task
-        request.meta["depth"] = task.row.depth
+        request.meta["depth"] = task.row.distance
         return request
 
     async def parse_page(self, response: Response) -> AsyncIterator[Any]:
         task: Task = response.meta[TASK]
         answer = Answer.of(response)
-        rule = self._rule_that_found(task)
+        outputs = []
+        closing = None
         try:
-            if HTML in response.flags and task.is_page:
-                document = self._parser.parse(answer.body, response.url, answer.headers)
-                document.needs_rendering &= answer.unrendered is None
-                response = self._as_html(response, document)
-                rules = self._rules if not rule or rule.follow else []
-                answer.links = apply_rules(rules, response, document, self._parser.resolver)
-                answer.document = document
+            if task.is_page:
+                response = self._read_page(task, answer, response)
+                # Before the page is stored, so that one whose callback raises is asked again.
+                async for output in self._call_back(task, answer, response):
+                    outputs.append(output)
+            else:
+                self._read_for_report(task, answer, response.url)
+        except CloseSpider as error:
+            closing = error
         except FetchError as error:
-            answer.error = error
+            answer = replace(answer, error=error, document=None, links=[])
         except Exception as error:
-            logger.exception("Cannot read %s", task.url.canonical)
-            answer.error = FetchError(Code.BODY, repr(error), final=True)
+            answer = Answer(error=our_fault(task, error), elapsed=answer.elapsed)
 
         record = self._store(task, answer)
         if record:
             yield record
-            callback = rule.callback if rule else self.parse_start_url
-            if answer.ok and callable(callback):
-                cb_kwargs = rule.cb_kwargs if rule else {}
-                async for output in self.parse_with_rules(response, callback, cb_kwargs, False):
-                    yield output
+            for output in outputs:
+                yield output
+        if closing:
+            raise closing
+
+    def _read_page(self, task: Task, answer: Answer, response: Response) -> Response:
+        """Parses the page, and has the rules choose its links."""
+        if HTML not in answer.flags:
+            return response
+        document = self._parser.parse(answer.body, response.url, answer.headers)
+        document.needs_rendering &= answer.unrendered is None
+        response = self._as_html(response, document)
+        found_by = self._rule_that_found(task)
+        rules = self._rules if found_by is None or found_by.follow else []
+        answer.links = apply_rules(rules, response, document, self._parser.resolver)
+        answer.document = document
+        return response
+
+    async def _call_back(
+        self, task: Task, answer: Answer, response: Response
+    ) -> AsyncIterator[Any]:
+        rule = self._rule_that_found(task)
+        callback = rule.callback if rule else self.parse_start_url
+        if answer.ok and callable(callback) and SITEMAP not in answer.flags:
+            cb_kwargs = rule.cb_kwargs if rule else {}
+            async for output in self.parse_with_rules(response, callback, cb_kwargs, follow=False):
+                yield output
+
+    def _read_for_report(self, task: Task, answer: Answer, url: str) -> None:
+        """Reads a probe's facts, or the files that a stylesheet names."""
+        if task.row.kind == Kind.PROBE and HTML in answer.flags:
+            answer.document = self._parser.parse(answer.body, url, answer.headers)
+        elif task.row.kind == Kind.ASSET and answer.body and answer.media_type == "text/css":
+            answer.document = self._parser.parse_stylesheet(answer.body, url, answer.headers)
+            answer.links = link_rows(answer.document.links, {})
 
     def page_failed(self, failure: Failure) -> Iterator[Any]:
         meta = failure.request.meta  # type: ignore[attr-defined]
@@ -114,8 +156,14 @@ class SiteSpider(CrawlSpider):
             return Refused(Reason.DENIED, "a downloader middleware")
         if isinstance(error, FetchError):
             return Answer(error.status, error, meta.get("download_latency", 0))
-        logger.error("A downloader middleware failed", exc_info=error)
-        return Answer(None, FetchError(Code.CONNECTION, repr(error), final=True))
+        return Answer(error=our_fault(meta[TASK], error))
+
+    def _callback_raised(self, failure: Failure, response: Response | Failure) -> None:
+        """Scrapy only logs an exception in the callback of a user's own request, or an errback."""
+        control = self.session.control
+        url = response.request.url  # type: ignore[union-attr]
+        message = f"Handling {url} raised {failure.value!r}. The log has the traceback."
+        control.late_error = control.late_error or SitemapperError(message)
 
     def _store(self, task: Task, result: Answer | Refused | None) -> Record | None:
         try:

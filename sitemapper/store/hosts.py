@@ -7,6 +7,8 @@ from sitemapper.store.database import Database
 
 
 class Pace(NamedTuple):
+    """What politeness must remember of a host."""
+
     answered_at: float = 0
     held_until: float = 0
     held_by: int = 0
@@ -14,12 +16,16 @@ class Pace(NamedTuple):
 
 
 class Lease(NamedTuple):
+    """A host, and the one worker that may send it requests."""
+
     host: str
     owner: str
     wanted_by: str | None
 
 
 class Hosts:
+    """What a run knows of its hosts, and the pace that outlasts it."""
+
     def __init__(self, db: Database, run: int) -> None:
         self._db = db
         self._run = run
@@ -77,12 +83,24 @@ class Hosts:
             *(self._run, origin, fetched_at, body),
         )
 
+    def witness(self, host: str) -> str | None:
+        """Returns a URL on the host that has answered in this run, robots.txt if it can."""
+        origin = self._db.value(
+            "SELECT MAX(origin) FROM robots WHERE run = ? AND origin IN (?, ?)",
+            *(self._run, f"http://{host}", f"https://{host}"),
+        )
+        if origin:
+            return f"{origin}/robots.txt"
+        sql = "SELECT url FROM attempts WHERE run = ? AND host = ? AND status < 400 LIMIT 1"
+        url: str | None = self._db.value(sql, self._run, host)
+        return url
+
     def forget_robots(self) -> None:
         self._db.execute("DELETE FROM robots WHERE run = ?", self._run)
 
 
 class Workers:
-    """A lease lasts as long as its worker's heartbeat."""
+    """The workers of a site. A lease lasts as long as its worker's heartbeat."""
 
     def __init__(self, db: Database) -> None:
         self._db = db

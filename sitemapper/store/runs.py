@@ -13,6 +13,8 @@ _TABLES_BY_RUN = (
 
 
 class Runs:
+    """A site's runs."""
+
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -42,6 +44,11 @@ class Runs:
         self._db.execute(
             """UPDATE urls SET reason = NULL
                WHERE run = ? AND state = 'queued' AND reason = 'stopped_host'""",
+            run,
+        )
+        self._db.execute(
+            """UPDATE urls SET cause = NULL, error = NULL, tries = 0
+               WHERE run = ? AND state = 'queued' AND (cause IS NOT NULL OR tries > 0)""",
             run,
         )
         self._db.execute("UPDATE run_hosts SET stopped = NULL WHERE run = ?", run)

@@ -10,9 +10,13 @@ _BATCH = 2_000
 # Key, URL and request never change, and assigning the key would write its index again.
 _FIXED = 3
 _ASSIGNMENTS = ", ".join(f"{name} = ?" for name in URL.names[_FIXED:])
+# A queued row with a cause is parked: a fault of ours has put it off until the run is resumed.
+_WAITING = "state = 'queued' AND cause IS NULL"
 
 
 class Urls:
+    """A run's rows of the table `urls`, and what their requests came to."""
+
     def __init__(self, db: Database, run: int) -> None:
         self._db = db
         self._run = run
@@ -43,7 +47,7 @@ class Urls:
     def first_queued(self, host: str, count: int) -> list[UrlRow]:
         rows = self._db.all(
             f"""SELECT {URL.listed} FROM urls
-                WHERE run = ? AND host = ? AND state = 'queued'
+                WHERE run = ? AND host = ? AND {_WAITING}
                 ORDER BY stage, distance, due_at, id LIMIT ?""",
             *(self._run, host, count),
         )
@@ -52,11 +56,11 @@ class Urls:
     def queued_hosts(self) -> list[str]:
         """Steps from host to host in the index, so the length of the queue costs nothing."""
         return self._db.column(
-            """WITH RECURSIVE found (host) AS (
-                   SELECT MIN(host) FROM urls WHERE run = ? AND state = 'queued'
+            f"""WITH RECURSIVE found (host) AS (
+                   SELECT MIN(host) FROM urls WHERE run = ? AND {_WAITING}
                    UNION ALL
                    SELECT (SELECT MIN(host) FROM urls
-                           WHERE run = ? AND state = 'queued' AND host > found.host)
+                           WHERE run = ? AND {_WAITING} AND host > found.host)
                    FROM found WHERE host IS NOT NULL
                )
                SELECT host FROM found WHERE host IS NOT NULL""",
@@ -65,8 +69,21 @@ class Urls:
 
     def undecided(self, host: str | None) -> Iterator[list[UrlRow]]:
         """In batches, the rows that other settings or a wider scope might place elsewhere."""
-        undecided = "(state <> 'done' OR kind IN ('asset', 'external'))"
+        undecided = "(state <> 'done' OR kind IN ('asset', 'external', 'probe'))"
         return self._batches(f"{undecided} AND host = COALESCE(?, host)", host)
+
+    def skipped_as(self, reason: str, detail: str) -> Iterator[list[UrlRow]]:
+        return self._batches("state = 'skipped' AND reason = ? AND detail = ?", reason, detail)
+
+    def failure_examples(self) -> list[UrlRow]:
+        """Returns one row for each kind, state and cause of failure that the run has."""
+        rows = self._db.all(
+            f"""SELECT {URL.listed} FROM urls WHERE id IN (
+                    SELECT MIN(id) FROM urls WHERE run = ? AND cause IS NOT NULL
+                    GROUP BY kind, state, cause)""",
+            self._run,
+        )
+        return [UrlRow(*row) for row in rows]
 
     def parsed(self) -> Iterator[UrlRow]:
         return chain.from_iterable(self._batches("document IS NOT NULL"))

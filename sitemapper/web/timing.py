@@ -9,6 +9,7 @@ HOUR = 3600.0
 DAY = 24 * HOUR
 LONGEST_WAIT = 600.0
 """A host that asks for more, by Retry-After or Crawl-delay, is stopped instead."""
+LONGEST_BACKOFF = 90.0
 FAILURES_TO_STOP = 15
 REFUSALS_TO_STOP = 6
 
@@ -21,7 +22,7 @@ _BASELINE_SAMPLES = 5
 
 def backoff(tries: int, jitter: float) -> float:
     """1, 2, 4... seconds after the first, second, third failure; `jitter` (0 to 1) adds a half."""
-    return min(2.0 ** min(tries - 1, 10), 60.0) * (1 + jitter / 2)
+    return min(2.0 ** min(tries - 1, 10), LONGEST_BACKOFF / 1.5) * (1 + jitter / 2)
 
 
 def retry_after(value: str | None, sent: str | None, now: float) -> float | None:

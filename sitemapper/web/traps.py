@@ -30,7 +30,7 @@ _POSSIBLE_DATE = re.compile(
 _CALENDAR = re.compile(r"(?<![a-z])(?:cal|calendar|agenda|month|week|year)(?![a-z])", re.I)
 _DATE_WORD = re.compile(rf"{_CALENDAR.pattern}|(?<![a-z])(?:date|day|events?|y?m)(?![a-z])", re.I)
 _VALUE_SEPARATOR = re.compile(r",|\||%2C|%7C", re.IGNORECASE)
-_POSITION = re.compile(r"p|pg|.*(?:page|offset|start|skip|cursor).*", re.IGNORECASE)
+POSITION_PARAM = re.compile(r"p|pg|.*(?:page|offset|start|skip|cursor).*", re.IGNORECASE)
 _IDENTIFIER = re.compile(r".*(?:id|sku)|item|product|article", re.IGNORECASE)
 _LONG_NUMBER = re.compile(r"\d\d")
 
@@ -47,6 +47,8 @@ class Quota(NamedTuple):
 
 @dataclass(frozen=True)
 class TrapLimits:
+    """The limits by their names in the setting. 0 lifts one."""
+
     url_length: int = 2_048
     params: int = 20
     path_depth: int = 20
@@ -54,6 +56,8 @@ class TrapLimits:
     urls_per_pattern: int | None = None
     """None counts only self-made URLs; a number caps every pattern."""
     pages_per_host: int = 5_000_000
+    views: int = 10
+    """The copies of one form that may lead to no original: see frontier/views.py."""
 
     def broken_by(self, url: str) -> str | None:
         """The name of the limit that this URL is past by its shape alone."""
@@ -161,6 +165,6 @@ def _filters(query: str) -> set[tuple[str, str]]:
     return {
         (name, one)
         for name, _, values in params
-        if not _POSITION.fullmatch(name)
+        if not POSITION_PARAM.fullmatch(name)
         for one in _VALUE_SEPARATOR.split(values)
     }

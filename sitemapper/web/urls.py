@@ -11,6 +11,14 @@ from ada_url import join_url
 
 TRACKING_PARAMS = ("utm_*", "gclid", "fbclid", "msclkid", "sessionid", "phpsessid", "jsessionid")
 
+TOKEN_PARAM = re.compile(
+    r"[\w-]*?(?:nonce|[cx]srf[\w-]*)|_token|authenticity_token|form_key|sectok|sesskey"
+    r"|__requestverificationtoken",
+    re.IGNORECASE,
+)
+"""The names under which a link carries a token against forged requests."""
+
+_TOKEN = re.compile(rf"([?&](?:{TOKEN_PARAM.pattern})=)[^&#]+", re.IGNORECASE)
 _PATH_PARAM = re.compile(r";([^;/=]+)=[^;/]*")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
@@ -61,6 +69,10 @@ def bare(url: str) -> str:
         return url
     scheme, _, authority, rest = url.split("/", 3)
     return f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+
+
+def has_token(url: str) -> bool:
+    return bool(_TOKEN.search(url))
 
 
 def host_of(url: str) -> str:
@@ -144,6 +156,10 @@ class Resolver:
     """Turns hrefs into `Url`s, each distinct one once, behind a cache of bounded size."""
 
     def __init__(self, canonicalizer: Canonicalizer, key_of: Callable[[str], int]) -> None:
+        self.masks_tokens = False
+        """Whether a token's value is left out, for a crawl that requests no link with one."""
+        self.is_outside: Callable[[str], bool] = lambda host: False
+        """Whether a host is another site's, whose links are requested as they are written."""
         self._canonicalizer = canonicalizer
         self._keeping_tracking = canonicalizer.keeping_tracking()
         self._key_of = key_of
@@ -165,6 +181,8 @@ class Resolver:
 
     def _identify(self, resolved: str) -> Url:
         """Drops tracking parameters only if the fingerprinter says that the page is the same."""
+        if self.masks_tokens and "?" in resolved:
+            resolved = _TOKEN.sub(r"\1-", resolved)
         canonical, request = self._canonicalizer.spellings(resolved)
         key = self._key_of(request)
         if request != resolved:
@@ -173,6 +191,8 @@ class Resolver:
                 canonical = tracked_canonical
                 request = tracked
                 key = self._key_of(tracked)
+            if self.is_outside(host_of(canonical)):
+                request = bare(resolved)
         if request == canonical:
             request = canonical  # One string for both saves memory.
         return Url(canonical, request, sys.intern(host_of(canonical)), key)

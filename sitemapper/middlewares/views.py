@@ -1,0 +1,23 @@
+"""Skipping the views that multiply a site's pages."""
+
+from scrapy import Request
+
+from sitemapper.frontier.tasks import TASK, Refused
+from sitemapper.frontier.views import LIMIT_NAME
+from sitemapper.middlewares.base import SessionMiddleware
+from sitemapper.store.rows import Reason
+
+
+class ViewsMiddleware(SessionMiddleware):
+    """Judges a page when its turn comes, since by then others of its form have been read.
+
+    Settings: `views` in SITEMAPPER_TRAP_LIMITS.
+    """
+
+    def process_request(self, request: Request) -> None:
+        task = request.meta.get(TASK)
+        views = self.frontier.admission.views
+        if not task or not task.is_page or not views.may_cut(task.row):
+            return
+        if self.frontier.commit(lambda: views.cuts(task.row)):
+            raise Refused(Reason.TRAP, LIMIT_NAME)

@@ -1,0 +1,259 @@
+"""Admission, its policy and the queue, without a crawl."""
+
+import time
+from contextlib import ExitStack, closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.frontier import HOME, Bench
+
+from sitemapper.store.hosts import Pace
+from sitemapper.store.rows import START, Rank, Stage, Via
+from sitemapper.web.actions import Actions, is_back_office
+from sitemapper.web.urls import resolve
+from sitemapper.web.views import continues_a_list, groups_of, is_view_of
+
+
+@pytest.fixture
+def bench(tmp_path):
+    with ExitStack() as stack:
+        yield lambda **given: stack.enter_context(closing(Bench(tmp_path, **given)))
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the machine's clock by some seconds."""
+    real, moved = time.time, [0]
+    monkeypatch.setattr(time, "time", lambda: real() + sum(moved))
+    return moved.append
+
+
+def clicks(number):
+    return Rank(Stage.LINKED, number)
+
+
+EXTERNAL = {"SITEMAPPER_CHECK_EXTERNAL": True}
+ASSETS = {"SITEMAPPER_CHECK_ASSETS": True}
+NO_LINKS = {"SITEMAPPER_FOLLOW_LINKS": False}
+
+
+@pytest.mark.parametrize(
+    ("settings", "href", "via", "expected"),
+    [
+        ({}, "/a", Via.LINK, "page queued None"),
+        ({}, "http://b.test/", Via.LINK, "external skipped offsite"),
+        (EXTERNAL, "http://b.test/", Via.LINK, "external queued offsite"),
+        (
+            EXTERNAL | {"SITEMAPPER_DENY": "b.test"},
+            "//b.test/",
+            Via.LINK,
+            "external skipped offsite",
+        ),
+        (EXTERNAL, "http://b.test/unsubscribe?id=7", Via.LINK, "external skipped offsite"),
+        ({"SITEMAPPER_DENY": "/a$"}, "/a", Via.LINK, "page skipped denied"),
+        ({"SITEMAPPER_ALLOW": "/docs/"}, "/a", Via.LINK, "page skipped denied"),
+        (ASSETS | {"SITEMAPPER_ALLOW": "/docs/"}, "/a.png", Via.EMBED, "asset queued None"),
+        ({}, "/a", Via.NOFOLLOW, "page skipped nofollow"),
+        ({}, "/a/a/a/a/a", Via.LINK, "page skipped trap"),
+        ({}, "/?add-to-cart=7", Via.LINK, "page skipped action"),
+        (ASSETS, "/?action=logout", Via.EMBED, "asset skipped action"),
+        ({"SITEMAPPER_FOLLOW_ACTIONS": True}, "/?add-to-cart=7", Via.LINK, "page queued None"),
+        ({}, "/admin/", Via.LINK, "page queued None"),
+        ({"has_credentials": True}, "/admin/", Via.LINK, "page skipped action"),
+        (
+            {"has_credentials": True, "start": f"{HOME}admin/"},
+            "/admin/a",
+            Via.LINK,
+            "page queued None",
+        ),
+        (NO_LINKS, "/a", Via.LINK, "page skipped denied"),
+        (NO_LINKS | EXTERNAL, "http://b.test/", Via.LINK, "external skipped offsite"),
+    ],
+)
+def test_where_a_url_is_placed(bench, settings, href, via, expected):
+    row = bench(**settings).offer(href, via)
+    assert f"{row.kind} {row.state} {row.reason}" == expected
+
+
+def test_the_nearest_way_counts_and_a_sitemap_lifts_the_depth_limit(bench):
+    run = bench(DEPTH_LIMIT=2)
+    assert run.offer("/a", rank=clicks(3)).reason == "too_deep"
+    nearer = run.offer("/a", rank=clicks(2), source=f"{HOME}near")
+    assert (nearer.state, nearer.depth, nearer.source) == ("queued", 2, f"{HOME}near")
+    assert run.offer("/a", rank=clicks(5)).depth == 2
+    run.offer("/b", rank=clicks(3))
+    listed = run.offer("/b", Via.SITEMAP)
+    assert (listed.state, listed.depth) == ("queued", 3)
+
+
+def test_a_start_url_counts_against_its_hosts_limit(bench):
+    run = bench(SITEMAPPER_TRAP_LIMITS={"pages_per_host": 2})
+    run.offer("/", Via.START, START)
+    assert [run.offer(path).state for path in ("/a", "/b")] == ["queued", "skipped"]
+
+
+def test_outside_links_are_requested_as_written_and_tokens_are_not_stored(bench):
+    run = bench(**EXTERNAL)
+    outside = "http://b.test/p?sessionid=7&utm_id=3"
+    assert run.offer(outside).address.request == outside
+    assert run.offer("/p?sessionid=7&b=1").address.request == f"{HOME}p?b=1"
+    row = run.offer("/p?z=1&_wpnonce=s3cret")
+    assert row.reason == "action" and "s3cret" not in repr(row)
+
+
+def handed_out(run):
+    tasks = iter(run.frontier.queue.next_task, None)
+    return [task.url.canonical.removeprefix(HOME) for task in tasks]
+
+
+def test_a_page_that_hangs_keeps_only_the_depths_waiting_that_it_could_change(bench, later):
+    run = bench(CONCURRENT_REQUESTS_PER_DOMAIN=8)
+    for depth in (3, 1, 2):
+        run.offer(f"/{depth}", rank=clicks(depth))
+    assert handed_out(run) == ["1"]
+    later(4)
+    assert handed_out(run) == ["2"]
+    later(4)
+    assert handed_out(run) == []
+    run.frontier.queue.tasks()[0].row.tries = 1
+    run.frontier.queue.wake(run.frontier.hosts["a.test"])
+    assert handed_out(run) == ["3"]
+
+
+def test_a_clock_that_is_set_back_leaves_the_usual_delay(bench, later):
+    run = bench(DOWNLOAD_DELAY=5)
+    run.store.hosts.save_pace("a.test", Pace(answered_at=time.time() + 3600), None)
+    row = run.offer("/a")
+    row.due_at = time.time() + 3600
+    run.store.urls.update([row])
+    assert handed_out(run) == []
+    later(-3600)
+    assert handed_out(run) == []
+    later(6)
+    assert handed_out(run) == ["a"]
+
+
+ALWAYS = [
+    "/?add-to-cart=7",
+    "/cart/add?id=7",
+    "/p?action=delete&id=7",
+    "/index.php?route=account/logout",
+    "/login.php?action=logout",
+    "/logout",
+    "/account/sign_out/",
+    "/unsubscribe?u=7",
+    "/posts/7/delete",
+    "/delete/7",
+    "/delete.php?id=7",
+    "/p?csrf_token=x",
+    "/p?_wpnonce=x",
+    "/c?remove_item=ab",
+    "/doku.php?do=login&sectok=x",
+    "/blog/7/trash",
+    "/index.php?task=user.logout",
+    "/a.php?action=trashcomment&c=1",
+]
+WITH_CREDENTIALS = [
+    "/logout.html",
+    "/portal/logoff.aspx",
+    "/settings/delete-account",
+    "/p?do=approve",
+    "/wiki/Special:UserLogout",
+    "/index.php?title=Special:UserLogout",
+    "/topics/7/watch",
+]
+NEVER = [
+    "/docs/sql-delete.html",
+    "/lang_delete.html",
+    "/docs/16/delete",
+    "/docs/commands/delete/",
+    "/how-to-log-out",
+    "/blog/unsubscribe-from-emails",
+    "/wiki/Logout",
+    "/api/logout",
+    "/search?q=delete",
+    "/?post_status=trash",
+    "/icons/trash.svg",
+    "/doku.php?id=delete",
+    "/announce?announce=1",
+    "/cart",
+    "/tag/trash/",
+    "/help/delete-account",
+    "/git-remote.html",
+    "/p?like_count=3",
+    "/guide/add-to-cart",
+    "/?action=edit",
+]
+
+
+@pytest.mark.parametrize("has_credentials", [False, True])
+def test_which_links_act(has_credentials):
+    actions = Actions(has_credentials=has_credentials)
+    found = [path for path in ALWAYS + WITH_CREDENTIALS + NEVER if actions.find(HOME + path[1:])]
+    assert found == ALWAYS + WITH_CREDENTIALS * has_credentials
+
+
+def test_which_urls_are_in_a_back_office():
+    inside = ["admin", "admin/users", "administrator/index.php", "wp-admin/", "blog/wp-admin/a.php"]
+    outside = ["docs/admin/", "author/admin/", "administration", "ref/django-admin.html"]
+    assert [path for path in inside + outside if is_back_office(HOME + path)] == inside
+
+
+def crawl_views(run, pages):
+    """Goes through (URL, source, is a copy) as a crawl would, and returns the URLs requested."""
+    views, requested = run.frontier.admission.views, []
+    home = run.offer("/", Via.START, START, None)
+    run.frontier.commit(lambda: views.note_page(home, noindex=False, names_another=False))
+
+    def visit(row, is_copy):
+        if views.may_cut(row) and views.cuts(row):
+            views.note_cut(row)
+        else:
+            requested.append(row.url.removeprefix(HOME))
+            views.note_page(row, noindex=is_copy, names_another=False)
+
+    for href, source, is_copy in pages:
+        row = run.offer(href, source=HOME + source)
+        run.frontier.commit(lambda: visit(row, is_copy))  # noqa: B023
+    return requested
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        "post-{n}/?replytocom={n}",
+        "post-{n}/history",
+        "print/post-{n}",
+        "login?next=%2Fpost-{n}%2F",
+        "index.php?action=edit&title=post-{n}",
+    ],
+)
+def test_few_views_of_one_form_are_requested(bench, view):
+    pages = [(view.format(n=n), f"post-{n}/", True) for n in range(300)]
+    assert 10 <= len(crawl_views(bench(), pages)) <= 20
+
+
+def test_one_kind_of_view_does_not_cut_another(bench):
+    pages = [(f"doku.php?do=edit&id=p{n}", f"doku.php?id=p{n}", True) for n in range(200)]
+    pages += [(f"doku.php?id=q{n}", "doku.php?id=p1", False) for n in range(20)]
+    pages += [("doku.php?do=index&id=p1", "doku.php?id=p1", True)]
+    assert crawl_views(bench(), pages)[-21:] == [href for href, _, _ in pages[-21:]]
+
+
+def test_a_long_noindex_list_is_read_to_its_end(bench):
+    pages = [(f"list?page={n + 1}", f"list?page={n}", True) for n in range(200)]
+    assert len(crawl_views(bench(), pages)) == 200
+
+
+def test_a_few_noindex_products_do_not_cut_the_others(bench):
+    pages = [(f"product?id={n}", "list", n < 70) for n in range(200)]
+    assert len([href for href in crawl_views(bench(), pages) if int(href[11:]) >= 100]) == 100
+
+
+@given(*[st.lists(st.sampled_from([*"/?&=a7.:%", "page", "delete", "do"])).map("".join)] * 2)
+def test_no_url_makes_the_rules_raise(href, other):
+    url, source = (resolve(text, HOME) or HOME for text in (href, other))
+    assert all(group.name for group in groups_of(url, source))
+    assert {is_view_of(url, source), continues_a_list(url, source)} <= {True, False}
+    assert Actions(has_credentials=True).find(url) != ""

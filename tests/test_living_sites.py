@@ -1,0 +1,76 @@
+"""A crawl of a CMS ends by itself and does no harm."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+from support.cli import short
+from support.server import Reply, html, redirect
+
+NOINDEX = '<meta name="robots" content="noindex">'
+ARTICLES = 120
+
+
+def wiki(hit):
+    """Its articles are only in noindex lists, and each has views that never end."""
+    query = dict(parse_qsl(urlsplit(hit.path).query))
+    name, revision = query.get("id"), int(query.get("rev", 0))
+    if hit.path == "/":
+        return html(*(f"/w.php?do=list&shelf={n}" for n in range(ARTICLES)))
+    if query.get("do") == "list":
+        return html(f"/w.php?id=a{query['shelf']}", head=NOINDEX)
+    if "do" in query:
+        diffs = [f"/w.php?do=diff&id={name}&rev={revision * 5 + n}" for n in range(1, 6)]
+        return html(f"/w.php?id={name}", *diffs, head=NOINDEX)
+    if "sort" in query:
+        return html(head=f'<link rel="canonical" href="/w.php?id={name}">')
+    views = (f"/w.php?id={name}&{view}" for view in ("do=history", "do=edit", "sort=date"))
+    return html(*views, title=name)
+
+
+def test_a_wiki_ends_with_all_its_articles_and_few_views(on_both, site):
+    site.robots()
+    site.fallback = wiki
+    result = on_both.crawl(site)
+    assert sum(path.startswith("/w.php?id=") and "&" not in path for path in site.paths) == ARTICLES
+    assert len(site.paths) < 2 * ARTICLES + 100
+    cut = on_both.run("export", "skipped").lines
+    assert {(row["reason"], row["detail"]) for row in cut} == {("trap", "views")}
+    assert on_both.summary["outcome"] == "complete" and "views" in result.err
+
+
+def test_links_that_act_are_not_requested(project, site):
+    acting = ["/logout", "/p?action=delete&id=7", "/?add-to-cart=7", "/p?_wpnonce=t0ken"]
+    site["/"] = "".join(f'<a href="{href}">' for href in (*acting, "/docs/sql-delete.html", "/go"))
+    site["/go"] = redirect("/posts/7/delete")
+    project.crawl(f"http://me:pw@{site.host}/", SITEMAPPER_EXTRAS="links")
+    assert site.paths == ["/", "/docs/sql-delete.html", "/go"]
+    assert list(project.skipped().values()) == ["action"] * 5
+    assert b"t0ken" not in project.everything_written()
+    project.crawl(site, SITEMAPPER_FOLLOW_ACTIONS=True)
+    assert set(acting) <= set(site.paths)
+
+
+def test_a_list_of_urls_is_checked_without_its_links(project, site):
+    site.page("/a", "/linked", body='<img src="/i.png">')
+    site["/old"] = redirect("/new")
+    site.page("/new", "/linked")
+    settings = {"SITEMAPPER_FOLLOW_LINKS": False, "SITEMAPPER_AUDIT": True}
+    project.crawl(f"{site.url}/a {site.url}/old {site.url}/dead", **settings)
+    assert site.paths == ["/a", "/old", "/new", "/dead"]
+    assert project.summary["outcome"] == "complete"
+
+
+def test_an_audit_requests_what_pages_and_stylesheets_name(on_both, site, new_site):
+    cdn = new_site()
+    cdn["/map.txt"] = Reply(f"{site.url}/listed", type="text/plain")
+    site.robots(f"Sitemap: {cdn.url}/map.txt")
+    head = """<link rel=canonical href=/original><link rel=alternate hreflang=de href=/de>
+              <link rel=stylesheet href=/a.css>"""
+    site.page("/", head=head)
+    site.page("/original", "/behind")
+    site["/a.css"] = Reply('@import "b.css";', type="text/css")
+    site["/b.css"] = Reply("p { background: url(gone.png) }", type="text/css")
+    on_both.crawl(site, SITEMAPPER_AUDIT=True)
+    made_up = [path for path in site.paths if "no-such-page" in path]
+    expected = ["/", "/listed", "/original", "/de", "/a.css", "/b.css", "/gone.png", *made_up]
+    assert len(made_up) == 1 and sorted(site.paths) == sorted(expected)
+    assert [short(record["url"]) for record in on_both.records] == ["/", "/listed"]
