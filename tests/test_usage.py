@@ -6,8 +6,6 @@ from contextlib import suppress
 
 import pytest
 
-from sitemapper.config.starturls import parse_start_url, read_start_file
-
 
 @pytest.mark.parametrize(
     ("given", "message"),
@@ -54,63 +52,6 @@ def test_commands_name_what_is_missing(project, site):
     assert "no run before" in project.run("diff", code=1).err
     (project.site_folder / "store.sqlite").write_text("not a database" * 100)
     assert "store.sqlite" in project.run("report", code=1).err
-
-
-def test_start_urls():
-    assert parse_start_url("example.test") == "https://example.test/"
-    assert parse_start_url("example.test:8080/a") == "https://example.test:8080/a"
-    assert parse_start_url("ftp://example.test/") is None
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize(
-    "text",
-    [
-        "https://a.test/\nhttps://b.test/é,1",
-        "# mine\r\n\r\n  a.test  \r\nb.test/é,1\r\n",
-        'Pages to check\nname,url\n"Shop, A",https://a.test/\nB,"https://b.test/é,1"\n',
-        "name;url\nA\tshop;https://a.test/;1\nB;https://b.test/é,1;2",
-        "Site;Domain;URL\nA;x.test;https://a.test/\nB;y.test;https://b.test/é,1",
-        "https://a.test/;Hello, world\nhttps://b.test/é,1;a, b, c",
-        "Address;Status\ra.test;200\rb.test/é,1;404",
-        "1\thttps://a.test/\n2\thttps://b.test/é,1\n",
-    ],
-)
-def test_start_files_as_people_save_them(tmp_path, text, encoding):
-    (tmp_path / "list").write_bytes(text.encode(encoding))
-    assert read_start_file(tmp_path / "list") == (
-        ["https://a.test/", "https://b.test/%C3%A9,1"],
-        [],
-    )
-
-
-@pytest.mark.parametrize(
-    ("text", "urls", "warnings"),
-    [
-        ("a.test,b.test", ["a.test/", "b.test/"], 0),
-        (
-            "https://a.test/Paris,_TX\nhttps://a.test/Rome,_GA",
-            ["a.test/Paris,_TX", "a.test/Rome,_GA"],
-            0,
-        ),
-        (
-            "https://a.test/x Home page\nhttps://a.test/my file.pdf # ours",
-            ["a.test/x", "a.test/my%20file.pdf"],
-            1,
-        ),
-    ],
-)
-def test_commas_and_spaces_in_a_plain_list(tmp_path, text, urls, warnings):
-    (tmp_path / "list").write_text(text)
-    found, said = read_start_file(tmp_path / "list")
-    assert found == [f"https://{url}" for url in urls] and len(said) == warnings
-
-
-def test_an_unusable_line_is_reported_with_its_number(project, site):
-    site.page("/1")
-    project.write("list.txt", f"{site.url}/1\nnot a url\n{site.url}/2\n")
-    assert "line 2" in project.crawl(None, start_file="list.txt").err
-    assert site.paths == ["/1", "/2"]
 
 
 def test_scrapys_own_log_appears_only_when_asked_for(project, site):

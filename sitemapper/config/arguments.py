@@ -10,7 +10,8 @@ from urllib.parse import unquote
 from scrapy.settings import BaseSettings
 
 from sitemapper import settings as defaults
-from sitemapper.config.starturls import parse_start_url, read_start_file
+from sitemapper.config.startfile import read_start_file
+from sitemapper.config.starturls import parse_start_url
 from sitemapper.config.values import Values, as_flag
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.store.location import folder_name
