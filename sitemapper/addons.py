@@ -13,6 +13,7 @@ from sitemapper.config.values import Values
 
 _WIRING = (
     "SCHEDULER",
+    "ITEM_PROCESSOR",
     "DOWNLOADER_MIDDLEWARES_BASE",
     "DOWNLOAD_HANDLERS_BASE",
     "EXTENSIONS_BASE",
@@ -31,10 +32,14 @@ class StockScrapy:
 
     def update_settings(self, settings: BaseSettings) -> None:
         for name in _WIRING:
-            del settings[name]
-            settings.set(name, getattr(default_settings, name), "project")
+            if settings[name] == getattr(ours, name) or name.endswith("_BASE"):
+                del settings[name]
+                settings.set(name, getattr(default_settings, name), "project")
         for path in ours.DOWNLOADER_MIDDLEWARES:
             settings["DOWNLOADER_MIDDLEWARES"].pop(path, None)
+        for scheme, path in ours.FEED_STORAGES.items():
+            if settings["FEED_STORAGES"].get(scheme) == path:
+                del settings["FEED_STORAGES"][scheme]
         if list(settings.getdict("FEEDS")) == list(ours.FEEDS):
             settings.set("FEEDS", {}, "project")  # The last crawl's records stay.
         settings.set("USER_AGENT", read_user_agent(Values(settings), "USER_AGENT"), "project")

@@ -1,60 +1,133 @@
-"""Item exporters for the feeds."""
+"""Item exporters for the feeds. A pipeline may hand them any item that itemadapter can read."""
 
+import codecs
+import logging
+import re
 from collections.abc import Mapping
 from io import RawIOBase
 from typing import IO, Any, Self
 
 from itemadapter import ItemAdapter
 from scrapy.crawler import Crawler
-from scrapy.exporters import BaseItemExporter, JsonLinesItemExporter
+from scrapy.exporters import BaseItemExporter, JsonLinesItemExporter, XmlItemExporter
 
 from sitemapper.config.values import Values
-from sitemapper.reports.spreadsheet import BOM, Lines, flatten
+from sitemapper.reports.spreadsheet import Lines, flatten
+
+logger = logging.getLogger(__name__)
+
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_IN_AN_XML_NAME = re.compile(
+    "^(?=[0-9.-]|$)|[^A-Za-z0-9_.\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0388-\u1fff\u3041-\ud7a3-]"
+)
 
 
 class LinesExporter(JsonLinesItemExporter):
     """Scrapy's JSON Lines, without its look at each field of a plain dict."""
 
+    def __init__(self, file: Any, **options: Any) -> None:
+        super().__init__(file, **options)
+        self._output = _Output(file, self.encoding or "utf-8", "backslashreplace")
+
     def export_item(self, item: Any) -> None:
-        if type(item) is dict and self.fields_to_export is None:
-            _write(self.file, f"{self.encoder.encode(item)}\n".encode(self.encoding or "utf-8"))
-        else:
-            super().export_item(item)
+        if type(item) is not dict or self.fields_to_export is not None:
+            item = dict(self.get_serialized_fields(item))
+        self._output.write(f"{self.encoder.encode(item)}\n")
 
 
 class SpreadsheetExporter(BaseItemExporter):
-    """CSV with a column for each of SITEMAPPER_FIELDS. An appended file gets no second header."""
+    """CSV with a column for each of SITEMAPPER_FIELDS. An appended file gets no second header.
+
+    It takes the options of Scrapy's CsvItemExporter, and so all those of `csv.writer`.
+    """
 
     def __init__(self, file: IO[bytes], field_names: list[str], **options: Any) -> None:
-        self._header = options.pop("include_headers_line", True)
-        dialect = {name: options.pop(name) for name in ("delimiter", "quoting") if name in options}
+        wants_header = options.pop("include_headers_line", True)
+        errors = options.pop("errors", None) or "replace"
         super().__init__(dont_fail=True, **options)
-        self._file = file
+        self._lines = Lines(**self._kwargs)
         self._field_names = field_names
-        self._lines = Lines(**dialect)
-        self._columns: list[str] | None = None
+        self._columns: list[str] = []
+        self._known: set[str] = set()
+
+        encoding = self.encoding or "utf-8"
+        if encoding == "utf-8" and wants_header:
+            encoding = "utf-8-sig"  # Without a byte order mark, Excel reads another encoding.
+        self._output = _Output(file, encoding, errors)
+        self._needs_header = wants_header and not self._output.is_appended
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, file: IO[bytes], **options: Any) -> Self:
         return cls(file, list(Values(crawler.settings).mapping("SITEMAPPER_FIELDS")), **options)
 
     def export_item(self, item: Any) -> None:
-        row = flatten(ItemAdapter(item), self._field_names)
-        text, encoding = "", self.encoding or "utf-8"
-        if self._columns is None:
-            chosen = self.fields_to_export or row
-            self._columns = list(chosen)
-            if self._header and not (self._file.seekable() and self._file.tell()):
-                titles = (
-                    chosen.values() if chosen is not row and isinstance(chosen, Mapping) else chosen
-                )
-                text = (BOM if encoding == "utf-8" else "") + self._lines.line(titles)
-        text += self._lines.line(row.get(column) for column in self._columns)
-        _write(self._file, text.encode(encoding, "replace"))
+        if type(item) is not dict:
+            item = self._as_dict(item)
+        row = flatten(item, self._field_names)
+        if not self._columns:
+            self._begin(row)
+        if not self.fields_to_export and not self._known.issuperset(row):
+            self._warn_of_columns([name for name in row if name not in self._known])
+        self._output.write(self._lines.line(map(row.get, self._columns)))
+
+    def _as_dict(self, item: Any) -> dict[str, Any]:
+        """Each declared field, also an empty one, as its serializer gives it."""
+        adapter = ItemAdapter(item)
+        values = dict.fromkeys(adapter.field_names() or ())
+        for name, value in adapter.asdict().items():
+            values[name] = self.serialize_field(adapter.get_field_meta(name), name, value)
+        return values
+
+    def _begin(self, first_row: dict[str, Any]) -> None:
+        self._columns = list(self.fields_to_export or first_row)
+        self._known.update(self._columns)
+        titles = self._columns
+        if isinstance(self.fields_to_export, Mapping):
+            titles = list(self.fields_to_export.values())
+        if self._needs_header:
+            self._output.write(self._lines.line(titles))
+
+    def _warn_of_columns(self, names: list[str]) -> None:
+        self._known.update(names)
+        logger.warning(
+            "The CSV feed leaves out %s, since its columns are those of its first item. "
+            "List all columns in FEED_EXPORT_FIELDS, or write JSON Lines.",
+            ", ".join(map(repr, names)),
+        )
 
 
-def _write(file: IO[bytes], data: bytes) -> None:
-    """An unbuffered pipe takes only a part when a signal arrives."""
-    written = file.write(data)
-    while isinstance(file, RawIOBase) and (data := data[written or 0 :]):
-        written = file.write(data)
+class WellFormedXmlExporter(XmlItemExporter):
+    """Scrapy's XML, which stays well-formed whatever a site puts in a text or in a key."""
+
+    def serialize_field(self, field: Any, name: str, value: Any) -> Any:
+        return _fit_for_xml(super().serialize_field(field, name, value))
+
+
+def _fit_for_xml(value: Any) -> Any:
+    if isinstance(value, str):
+        return _NOT_IN_XML.sub("\ufffd", value)
+    if isinstance(value, Mapping):
+        return {_NOT_IN_AN_XML_NAME.sub("_", str(key)): _fit_for_xml(value[key]) for key in value}
+    if isinstance(value, list | tuple):
+        return [_fit_for_xml(item) for item in value]
+    return value
+
+
+class _Output:
+    """Writes text to a feed's file, with a byte order mark at the file's very start at most."""
+
+    def __init__(self, file: IO[bytes], encoding: str, errors: str) -> None:
+        self._file = file
+        self._is_raw = isinstance(file, RawIOBase)
+        self._encode = codecs.getincrementalencoder(encoding)(errors).encode
+        self.is_appended = file.seekable() and file.tell() > 0
+        if self.is_appended:
+            self._encode("")  # This uses up the mark.
+
+    def write(self, text: str) -> None:
+        data = self._encode(text)
+        written = self._file.write(data)
+        # An unbuffered pipe takes only a part when a signal arrives.
+        while self._is_raw and written != len(data):
+            data = data[written or 0 :]
+            written = self._file.write(data)

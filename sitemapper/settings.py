@@ -99,6 +99,7 @@ COMMANDS_MODULE = "sitemapper.commands"
 ADDONS = {"sitemapper.addons.StockScrapy": 0}
 SCHEDULER = "sitemapper.scheduler.StoreScheduler"
 REQUEST_FINGERPRINTER_CLASS = "sitemapper.fingerprinter.CanonicalFingerprinter"
+ITEM_PROCESSOR = "sitemapper.extensions.delivery.CheckedPipelines"
 
 DOWNLOADER_MIDDLEWARES = {
     # First, so that it sees a response last, when pacing has let go of the host.
@@ -113,6 +114,7 @@ DOWNLOADER_MIDDLEWARES = {
     # Last, so that nothing can hold a request back between their checks and the socket.
     "sitemapper.middlewares.pacing.PacingMiddleware": 940,
     "sitemapper.middlewares.ratelimit.RateLimitMiddleware": 950,
+    "sitemapper.middlewares.stats.DownloaderStats": 960,
 }
 
 # These replace Scrapy's lists. A component that is only switched off is still imported.
@@ -133,7 +135,10 @@ DOWNLOAD_HANDLERS_BASE = {
 }
 # No telnet console and no remote control: the process listens on no port.
 EXTENSIONS_BASE = {
+    # First, since the others may need the run's outcome when the engine has stopped.
+    "sitemapper.extensions.ending.RunEnding": -10,
     "scrapy.extensions.corestats.CoreStats": 0,
+    "scrapy.extensions.logcount.LogCount": 0,
     "scrapy.extensions.memusage.MemoryUsage": 0,
     "sitemapper.extensions.closespider.CloseSpiderExceptPageCount": 0,
     "sitemapper.extensions.feeds.ResumingFeedExporter": 0,
@@ -148,9 +153,15 @@ FEED_EXPORTERS = {
     "jl": "sitemapper.exporters.LinesExporter",
     "jsonl": "sitemapper.exporters.LinesExporter",
     "jsonlines": "sitemapper.exporters.LinesExporter",
+    "xml": "sitemapper.exporters.WellFormedXmlExporter",
+}
+FEED_STORAGES = {
+    "": "sitemapper.extensions.feedfiles.FileFeedStorage",
+    "file": "sitemapper.extensions.feedfiles.FileFeedStorage",
 }
 FEED_EXPORT_ENCODING = "utf-8"
 
+LOGSTATS_INTERVAL = 10  # Seconds between lines of progress, where there is no bar.
 DOWNLOAD_DELAY_JITTER = 0  # Scrapy's jitter also goes below the delay.
 CONCURRENT_ITEMS = 1  # The default starts 100 tasks for each response.
 WARN_ON_GENERATOR_RETURN_VALUE = False  # It reads the callback's source, which an egg lacks.

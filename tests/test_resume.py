@@ -74,6 +74,23 @@ def test_ctrl_c_sends_no_further_request_and_waits_for_none(on_both, site):
     assert len(on_both.records) == 30
 
 
+def test_ctrl_c_while_the_database_is_away_is_a_stop_like_any_other(project, site, postgres):
+    site.tree(6)
+    site["/3"] = Reply(html(), wait=1)
+    project.settings["SITEMAPPER_STORE"] = postgres.new_database()
+    crawl = project.begin(site)
+    site.wait_for(5)
+    postgres.stop()
+    try:
+        assert any("Waiting for it" in line for line in crawl.stderr)
+        crawl.send_signal(signal.SIGINT)
+        assert "resume=yes" in crawl.finish(3).err
+    finally:
+        postgres.start()
+    assert project.summary["outcome"] == "interrupted"
+    assert "Resuming" in project.crawl(site).err and len(project.pages) == 6
+
+
 def test_a_second_process_is_refused_and_readers_are_not(project, site):
     site.tree(5)
     site["/2"] = Reply(html(), wait=60)

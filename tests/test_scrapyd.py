@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 from contextlib import suppress
-from urllib.parse import urlencode
+from unittest.mock import ANY
+from urllib.parse import parse_qs, urlencode
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -21,6 +24,7 @@ class Scrapyd:
         options = f"http_port = {port}\npoll_interval = 0.1\nitems_dir = {items_dir}\n"
         (folder / "scrapyd.conf").write_text(f"[scrapyd]\nbind_address = 127.0.0.1\n{options}")
         self.env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+        self.env.pop("PYTHONPATH", None)  # It would come before the egg.
         self.process = subprocess.Popen([need("scrapyd"), "-l", "log"], cwd=folder, env=self.env)
 
     def deploy(self, checkout):
@@ -42,15 +46,18 @@ class Scrapyd:
         form |= {"project": "sitemapper", "spider": "site"}
         return self.call("schedule.json", **form)["jobid"]
 
+    def log(self, job):
+        return (self.folder / f"logs/sitemapper/site/{job}.log").read_text()
+
     def summary(self, job):
         wait_until(lambda: job in [done["id"] for done in self.call("listjobs.json")["finished"]])
-        assert "Traceback" not in (self.folder / f"logs/sitemapper/site/{job}.log").read_text()
-        (path,) = self.folder.glob(f"crawls/**/jobs/{job}.json")
+        assert "Traceback" not in self.log(job)
+        (path,) = self.folder.glob(f"crawls/**/jobs/{job.replace(':', '_')}.json")
         return json.loads(path.read_text())
 
     def result(self, job):
         summary = self.summary(job)
-        own = f"crawls/{summary['site']}/jobs/{job}.jsonl"
+        own = f"crawls/{summary['site']}/jobs/{job.replace(':', '_')}.jsonl"
         feed = f"items/sitemapper/site/{job}.jl" if self.items_dir else own
         return summary, read_lines(self.folder / feed)
 
@@ -85,6 +92,11 @@ def test_jobs_run_side_by_side_and_a_cancelled_one_is_resumed(scrapyd, site, new
     assert (summary["outcome"], len(records), len(site.log)) == ("interrupted", 4, 6)
 
     site.page("/4")
-    summary, records = scrapyd.result(scrapyd.schedule(**job))
+    assert "'downloader/request_count': 6" in scrapyd.log(first)
+    url, *options = shlex.split(re.search(r"  curl (.*)", scrapyd.log(first))[1])
+    assert url == f"{scrapyd.url}schedule.json"
+    form = parse_qs("&".join(options[1::2]))
+    assert form == job | {"start": [site.url], "resume": ["yes"], "project": ANY, "spider": ANY}
+    summary, records = scrapyd.result(scrapyd.schedule(**form, jobid="shop-03:00"))
     assert (summary["run"], summary["outcome"], len(records)) == (1, "complete", 10)
     assert len(site.paths) == 11

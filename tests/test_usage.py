@@ -26,6 +26,8 @@ import pytest
         ({"SITEMAPPER_DROP_PARAMS": "[sid,ref]"}, "SITEMAPPER_DROP_PARAMS"),
         ({"target": "dmeo"}, "demo"),
         ({"resume": "maybe"}, "resume"),
+        ({"FEED_EXPORT_BATCH_ITEM_COUNT": 10}, "%(batch_id)d"),
+        ({"SITEMAPPER_DOCUMENT_ROOT": "nowhere"}, "not a folder"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

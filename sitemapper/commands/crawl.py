@@ -1,28 +1,22 @@
 """scrapy crawl: Scrapy's command, with a quiet log, a prompt Ctrl-C and our exit codes."""
 
 import argparse
-import asyncio
 import gc
 import logging
-import os
-import signal
-from typing import Any
 
-from scrapy import signals
 from scrapy.commands.crawl import Command as ScrapyCrawl
-from scrapy.crawler import AsyncCrawlerProcess, Crawler
+from scrapy.settings import Settings
+from scrapy.utils.conf import arglist_to_dict
 
-from sitemapper.commands.shared.log import Log
 from sitemapper.commands.shared.output import exit_on_error
-from sitemapper.errors import SitemapperError, UsageError, suggestion
+from sitemapper.errors import SitemapperError, UsageError
 
 logger = logging.getLogger(__name__)
 
-_EXIT_CODES = {"complete": 0, "limited": 0, "failed": 1, "stopped": 3, "interrupted": 3}
-_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGBREAK") if hasattr(signal, n)]
-
 
 class Command(ScrapyCrawl):
+    """Scrapy imports every command to run one, so this imports the crawl only in `run`."""
+
     requires_crawler_process = False
 
     def syntax(self) -> str:
@@ -46,80 +40,62 @@ class Command(ScrapyCrawl):
         super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        gc.disable()  # Until the spider opens: start-up makes many objects, and no garbage.
-        from sitemapper.config.arguments import apply_target
-        from sitemapper.extensions.summary import write_failed_start
-
+        gc.disable()  # Until the engine starts: start-up makes many objects, and no garbage.
         assert self.settings is not None
-        log = None
         with exit_on_error():
-            try:
-                try:
-                    if "target" in opts.spargs:
-                        apply_target(opts.spargs["target"], self.settings)
-                finally:
-                    log = Log(self.settings)  # After the target, which may name the log's level.
-                self._crawl(args, opts.spargs, log)
-            except SitemapperError as error:
-                if log and log.to_file:
-                    logger.error("%s", error)
-                write_failed_start(opts.spargs, self.settings, error)
-                raise
-
-    def _crawl(self, args: list[str], arguments: dict[str, str], log: Log) -> None:
-        self._interrupted = False
-        process = AsyncCrawlerProcess(self.settings)
-        log.quieten_libraries()
-        self._crawler = crawler = process.create_crawler(_spider_name(args, process))
-        crawler.signals.connect(self._spider_opened, signals.spider_opened)
-        self._loop = asyncio.get_event_loop()
-        for number in _SIGNALS:
-            signal.signal(number, self._interrupt)
-        crawl = process.crawl(crawler, **arguments)
-        process.start(install_signal_handlers=False)
-
-        if error := crawl.exception():
-            if isinstance(error, SitemapperError):
-                raise error
-            logger.error("The crawl could not start.", exc_info=error)  # As a rule, a user's code.
-            raise SitemapperError(f"The crawl could not start: {error!r}.")
-        if session := _session_of(crawler):
-            self.exitcode = _EXIT_CODES.get(session.lifecycle.outcome, 1)
-            if session.control.error:
-                raise session.control.error
-
-    def _spider_opened(self) -> None:
-        # What start-up has built stays, and the crawl's own objects rarely form cycles.
-        gc.freeze()
-        gc.set_threshold(20_000, 5, 10)
-        gc.enable()
-        if self._interrupted and (session := _session_of(self._crawler)):
-            session.control.stop()
-
-    def _interrupt(self, number: int, frame: object) -> None:
-        if self._interrupted:
-            os._exit(3)  # As safe as a kill.
-        self._interrupted = True
-        if session := _session_of(self._crawler):
-            session.control.stopping = (
-                True  # At once, since the loop may be busy or waiting for the store.
-            )
-            self._loop.call_soon_threadsafe(session.control.stop)
+            self.exitcode = _crawl(args, opts, self.settings)
 
 
-def _session_of(crawler: Crawler) -> Any:
-    return getattr(crawler.spider, "session", None)
+def _crawl(args: list[str], opts: argparse.Namespace, settings: Settings) -> int:
+    from sitemapper.commands.shared.runner import Runner, open_log
+    from sitemapper.config.rerun import CommandLine
+    from sitemapper.extensions.summary import write_failed_start
+
+    log = None
+    runner = None
+    try:
+        log = open_log(settings, opts.spargs)
+        runner = Runner(settings, log)
+        spider_class = runner.spider_class(_spider_name(args))
+        arguments = dict(opts.spargs)
+        if hasattr(spider_class, "request_for"):  # It is a SiteSpider.
+            arguments["_command_line"] = CommandLine(arglist_to_dict(opts.set), _other_words(opts))
+        return runner.run(runner.process.create_crawler(spider_class), arguments)
+    except SitemapperError as error:
+        if log and log.to_file:
+            logger.error("%s", error)
+        if not (runner and runner.has_started):
+            write_failed_start(opts.spargs, settings, error)
+        raise
 
 
-def _spider_name(args: list[str], process: AsyncCrawlerProcess) -> str:
-    names = process.spider_loader.list()
+def _spider_name(args: list[str]) -> str:
     if len(args) > 1:
-        extra = args[1]
-        hint = f"-a {extra}" if "=" in extra.partition("?")[0] else f"-a start={extra}"
-        meant = "" if extra.startswith("-") else f" Did you mean {hint}?"
-        raise UsageError(f"Unexpected {extra!r}.{meant}")
-    if not args or "." in args[0]:
-        raise UsageError(f"Name the spider: crawl site -a start={args[0] if args else 'URL'}")
-    if args[0] not in names:
-        raise UsageError(f"There is no spider {args[0]!r}. {suggestion(args[0], names)}")
+        raise UsageError(f"Unexpected {args[1]!r}. {_meant(args[1])}".strip())
+    if not args:
+        raise UsageError("Name the spider: crawl site -a start=URL")
+    if "." in args[0]:
+        raise UsageError(f"Name the spider: crawl site -a start={args[0]}")
     return args[0]
+
+
+def _meant(word: str) -> str:
+    if word.startswith("-"):
+        return ""
+    if "=" in word.partition("?")[0]:
+        return f"Did you mean -a {word}?"
+    return f"Did you mean -a start={word}?"
+
+
+def _other_words(opts: argparse.Namespace) -> list[str]:
+    """The options besides -a and -s that the command to continue the run needs too."""
+    words = []
+    for feed in opts.output or ():
+        words += ["-o", feed]
+    for feed in opts.overwrite_output or ():
+        words += ["-O", feed]
+    if opts.logfile:
+        words += ["--logfile", opts.logfile]
+    if opts.loglevel:
+        words += ["-L", opts.loglevel]
+    return words

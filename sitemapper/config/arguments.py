@@ -1,7 +1,8 @@
 """The spider's arguments (-a), and the target that they may name."""
 
+import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -10,14 +11,17 @@ from urllib.parse import unquote
 from scrapy.settings import BaseSettings
 
 from sitemapper import settings as defaults
-from sitemapper.config.startfile import read_start_file
-from sitemapper.config.starturls import parse_start_url
+from sitemapper.config.secrets import refuse_masks
+from sitemapper.config.starturls import looks_like_url, parse_start_url
 from sitemapper.config.values import Values, as_flag
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.store.location import folder_name
 from sitemapper.web.urls import bare, host_of
 
 ARGUMENTS = ("start", "start_file", "target", "site", "resume")
+
+_PATH = re.compile(r"\.{1,2}(?:[/\\]|$)|~|/(?!/)|\\|[a-z]:[/\\](?!/)|file:", re.IGNORECASE)
+_FILE_NAME = re.compile(r".*\.(?:html?|txt|csv|xml|jsonl?)", re.IGNORECASE)
 
 # Names that people try as arguments, and the option that does what they mean.
 _MEANT = {
@@ -51,34 +55,79 @@ class Arguments:
     target: str | None
     resume: bool | None
     job: str | None
-    """scrapyd's id for this process."""
+    """scrapyd's id for this process, fit for a file's name."""
     warnings: tuple[str, ...]
+    given: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The arguments as they were typed, passwords and all."""
 
     @classmethod
-    def read(cls, given: Mapping[str, Any], settings: BaseSettings) -> Self:
-        """Also puts the target's settings in force."""
-        for name, value in given.items():
-            if name not in ARGUMENTS and not name.startswith("_"):
-                raise UsageError(f"Unknown argument {name!r}. {_meant(name, value)}")
-        given = {name: value for name, value in given.items() if value is not None}
-        target = given.get("target")
-        if target is not None:
-            own = apply_target(target, settings)
-            if "start" in given or "start_file" in given:
-                own = {name: value for name, value in own.items() if "start" not in name}
-            given = own | given
+    def read(
+        cls, given: Mapping[str, Any], settings: BaseSettings, start_urls: Sequence[str] = ()
+    ) -> Self:
+        """A subclass's `start_urls` count when no argument says where to start."""
+        chosen = _with_target(given, settings)
+        refuse_masks(settings, str(chosen.get("start", "")))
+        urls = _typed_urls(chosen.get("start", ""))
+        warnings: list[str] = []
+        if chosen.get("start_file"):
+            from sitemapper.config.startfile import read_start_file
 
-        urls, warnings = _start_urls(given.get("start", ""), given.get("start_file"))
+            listed, warnings = read_start_file(Path(str(chosen["start_file"])).expanduser())
+            urls += listed
+        urls = urls or _typed_urls(start_urls)
+        if not urls:
+            raise UsageError(
+                "Say where to start: -a start=URL, -a start_file=FILE or -a target=NAME."
+            )
         starts = tuple(dict.fromkeys(map(bare, urls)))
         return cls(
             starts=starts,
             logins={host_of(bare(url)): _login(url) for url in urls if "@" in host_of(url)},
-            site=_site(given.get("site") or target, starts[0]),
-            target=target,
-            resume=as_flag("resume", given["resume"]) if "resume" in given else None,
-            job=folder_name(str(given["_job"])) if given.get("_job") else None,
+            site=_site(chosen.get("site") or chosen.get("target"), starts[0]),
+            target=chosen.get("target"),
+            resume=as_flag("resume", chosen["resume"]) if "resume" in chosen else None,
+            job=folder_name(str(chosen["_job"])) if chosen.get("_job") else None,
             warnings=tuple(warnings),
+            given=given,
         )
+
+    def is_scrapyds_feed(self, uri: str) -> bool:
+        """Whether it is the file that scrapyd names for this job, under its items_dir."""
+        return bool(self.job) and unquote(uri).endswith(f"/{self.given['_job']}.jl")
+
+
+def own_arguments(
+    given: Mapping[str, Any], settings: BaseSettings, *, takes_any: bool
+) -> dict[str, Any]:
+    """The arguments for the spider's __init__. Only a subclass may have some of its own."""
+    chosen = _with_target(given, settings)
+    # scrapyd and our commands pass arguments whose names start with an underscore.
+    own = {k: v for k, v in chosen.items() if k not in ARGUMENTS and not k.startswith("_")}
+    if takes_any:
+        return own
+    for name, value in own.items():
+        if name in given:
+            raise UsageError(f"Unknown argument {name!r}. {_meant(name, value)}")
+        hint = re.sub(r"-[as] |=(?=\?)", "", _meant(name, ""))
+        raise UsageError(f"The target {chosen['target']!r} has an unknown key {name!r}. {hint}")
+    return {}
+
+
+def is_a_trial(given: Mapping[str, Any]) -> bool:
+    """Whether `scrapy check` or `scrapy parse` only tries a callback, which needs no run."""
+    return bool(given.get("_without_run") or os.environ.get("SCRAPY_CHECK"))
+
+
+def _with_target(given: Mapping[str, Any], settings: BaseSettings) -> dict[str, Any]:
+    """Adds the target's arguments to those given, and puts its settings in force."""
+    chosen = {name: value for name, value in given.items() if value is not None}
+    if "target" not in chosen:
+        return chosen
+    inherited = apply_target(chosen["target"], settings)
+    if "start" in chosen or "start_file" in chosen:
+        inherited.pop("start", None)
+        inherited.pop("start_file", None)
+    return inherited | chosen
 
 
 def apply_target(name: str, settings: BaseSettings) -> dict[str, Any]:
@@ -86,17 +135,14 @@ def apply_target(name: str, settings: BaseSettings) -> dict[str, Any]:
     targets = Values(settings).mapping("SITEMAPPER_TARGETS")
     if name not in targets:
         raise UsageError(f"SITEMAPPER_TARGETS has no {name!r}. {suggestion(name, targets)}")
-    if not isinstance(targets[name], Mapping):
+    if not isinstance(targets[name], Mapping) or "target" in targets[name]:
         raise UsageError(f'The target {name!r} must be a dict, such as {{"start": "https://..."}}.')
     arguments = {}
     for key, value in targets[name].items():
-        if key in ARGUMENTS and key != "target":
-            arguments[key] = value
-        elif str(key).isupper():
+        if str(key).isupper():
             settings.set(key, value, priority="spider")
         else:
-            hint = re.sub(r"-[as] |=(?=\?)", "", _meant(str(key), ""))
-            raise UsageError(f"The target {name!r} has an unknown key {key!r}. {hint}")
+            arguments[str(key)] = value
     return arguments
 
 
@@ -118,12 +164,18 @@ def _meant(name: str, value: object) -> str:
     return suggestion(name, ARGUMENTS)
 
 
-def _start_urls(start: object, start_file: object) -> tuple[list[str], list[str]]:
-    words = start if isinstance(start, list | tuple) else str(start).split()
-    urls: list[str] = []
-    warnings: list[str] = []
-    for word in map(str, words):
+def _typed_urls(start: object) -> list[str]:
+    if isinstance(start, list | tuple):
+        start = " ".join(str(url).strip().replace(" ", "%20") for url in start)
+    urls = []
+    for word in str(start).split():
         url = parse_start_url(word)
+        if _is_on_disk(word):
+            raise UsageError(
+                f"start: {word!r} is on disk. To check a built site, give its address and its "
+                "folder: -a start=https://example.com/ -s SITEMAPPER_DOCUMENT_ROOT=FOLDER. "
+                "A list of URLs goes in -a start_file."
+            )
         if url is None and "@" in str(start):
             raise UsageError(
                 "start has something that is not an http or https URL. "
@@ -132,12 +184,16 @@ def _start_urls(start: object, start_file: object) -> tuple[list[str], list[str]
         if url is None:
             raise UsageError(f"start: {word!r} is not an http or https URL.")
         urls.append(url)
-    if start_file:
-        listed, warnings = read_start_file(Path(str(start_file)).expanduser())
-        urls += listed
-    if not urls:
-        raise UsageError("Say where to start: -a start=URL, -a start_file=FILE or -a target=NAME.")
-    return urls, warnings
+    return urls
+
+
+def _is_on_disk(word: str) -> bool:
+    """Whether it is a path. A folder may well be named after its site, so example.com is none."""
+    if _PATH.match(word):
+        return True
+    if looks_like_url(word):
+        return bool(_FILE_NAME.fullmatch(word)) and os.path.isfile(word)  # noqa: PTH113
+    return os.path.exists(word)  # noqa: PTH110
 
 
 def _login(url: str) -> Login:

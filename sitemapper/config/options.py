@@ -19,9 +19,8 @@ from weakref import WeakKeyDictionary
 from scrapy.settings import BaseSettings
 
 from sitemapper.config import readers
-from sitemapper.config.location import read_location as read_location
+from sitemapper.config.location import read_location
 from sitemapper.config.readers import Revisit as Revisit
-from sitemapper.config.unused import unused_settings as unused_settings
 from sitemapper.config.values import Values
 from sitemapper.store.location import Location
 from sitemapper.store.settings import differing_settings
@@ -59,7 +58,14 @@ def setting(name: str, read: Callable[[Values, str], T], **traits: Any) -> T:
 
 
 def _stored_fields(fields: tuple[Field, ...]) -> dict[str, list[Any]]:
-    return {field.name: _as_json((field.xpath, field.all, field.urls)) for field in fields}
+    """A field that uses only the first release's keys is stored as it was then."""
+    stored = {}
+    for field in fields:
+        name, *keys = vars(field).values()
+        if not any(keys[3:]):
+            keys = keys[:3]
+        stored[name] = _as_json(tuple(keys))
+    return stored
 
 
 # It has no repr, which would show the proxy's password.
@@ -90,7 +96,7 @@ class Options:
     )
     trust_canonical: bool = setting("SITEMAPPER_TRUST_CANONICAL", Values.flag, stored=True)
     obey_nofollow: bool = setting("SITEMAPPER_OBEY_NOFOLLOW", Values.flag, stored=True)
-    follow_links: bool = setting("SITEMAPPER_FOLLOW_LINKS", Values.flag, stored=True)
+    follow_links: bool = setting("SITEMAPPER_FOLLOW_LINKS", readers.read_follow_links, stored=True)
     follow_actions: bool = setting("SITEMAPPER_FOLLOW_ACTIONS", Values.flag, stored=True)
     follow_redirects: bool = setting("REDIRECT_ENABLED", Values.flag, stored=True)
     traps: TrapLimits = setting(

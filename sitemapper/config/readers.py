@@ -41,6 +41,10 @@ def read_audit_part(values: Values, name: str) -> bool:
     return values.flag("SITEMAPPER_AUDIT")
 
 
+def read_follow_links(values: Values, name: str) -> bool:
+    return values.flag(name) and values.flag("CRAWLSPIDER_FOLLOW_LINKS")
+
+
 def read_hosts(values: Values, name: str) -> tuple[str, ...]:
     return tuple(sorted(_host(name, given) for given in values.names(name)))
 

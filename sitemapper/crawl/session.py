@@ -7,7 +7,7 @@ from uuid import uuid4
 from scrapy.crawler import Crawler
 
 from sitemapper.config.arguments import Arguments
-from sitemapper.config.feeds import Feeds, check_writable
+from sitemapper.config.feedclaim import FeedClaim
 from sitemapper.config.options import Options
 from sitemapper.crawl.finisher import Finisher
 from sitemapper.crawl.keeping import Keeper
@@ -15,7 +15,6 @@ from sitemapper.crawl.lifecycle import Lifecycle
 from sitemapper.crawl.pages import PageWriter
 from sitemapper.crawl.recorder import Recorder
 from sitemapper.crawl.resume import open_run
-from sitemapper.crawl.writers import claim_feeds
 from sitemapper.errors import UsageError
 from sitemapper.frontier.control import Control
 from sitemapper.frontier.frontier import Frontier
@@ -31,7 +30,7 @@ class Session:
         self,
         arguments: Arguments,
         options: Options,
-        feeds: Feeds,
+        claim: FeedClaim,
         resolver: Resolver,
         shape: str | None,
     ) -> None:
@@ -40,14 +39,11 @@ class Session:
         self.options = options
         self.control = control = Control()
 
-        check_writable(feeds)
         db = open_for_crawl(options.location, arguments.site)
         db.keep_waiting = lambda: not control.stopping
-        writer_name = ""
-        if db.shared:
-            feeds, writer_name, self._feed_lock = claim_feeds(feeds, self.folder)
-        writer = Writer(uuid4().hex, writer_name)
-        self.feeds = feeds
+        writer = Writer(uuid4().hex, claim.writer)
+        self.claim = claim
+        self.feeds = claim.feeds
         self.run = open_run(db, arguments, options, writer)
         self.store = store = RunStore(db, self.run.number)
 

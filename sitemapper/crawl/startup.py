@@ -4,59 +4,76 @@ import logging
 from collections.abc import Callable
 from hashlib import sha1
 
-from scrapy import Request
-from scrapy.crawler import Crawler
+from scrapy import Request, Spider
 from scrapy.settings import BaseSettings
-from scrapy.utils.misc import load_object
 from scrapy.utils.request import RequestFingerprinterProtocol
 
-from sitemapper import settings as defaults
 from sitemapper.config.arguments import Arguments
-from sitemapper.config.browser import find_browser
+from sitemapper.config.feedclaim import FeedClaim
 from sitemapper.config.feeds import choose_feeds
-from sitemapper.config.options import Options, unused_settings
+from sitemapper.config.options import Options
+from sitemapper.config.unused import unused_settings
 from sitemapper.config.values import Values
+from sitemapper.config.wiring import keep_wiring, override
 from sitemapper.crawl.session import Session
 from sitemapper.errors import UsageError
 from sitemapper.web.urls import Resolver
 
 logger = logging.getLogger(__name__)
 
-_OVERRIDE = 50
-_COMPONENTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 
-
-def open_session(crawler: Crawler, arguments: Arguments, *, may_carry_over: bool) -> Session:
+def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) -> Session:
+    crawler = spider.crawler
     settings = crawler.settings
     options = Options.of(crawler)
-    Values(settings).number("CLOSESPIDER_TIMEOUT")
-    _keep_wiring(settings)
-    _check_components(settings)
-    if options.render:
-        settings.set("SITEMAPPER_BROWSER", find_browser(options.browser), _OVERRIDE)
-    feeds = choose_feeds(settings, arguments, options.location.folder(arguments.site))
+    warnings = [*arguments.warnings, *unused_settings(settings)]
+    _check_the_rest(settings, options)
+    keep_wiring(settings)
+
+    folder = options.location.folder(arguments.site)
+    feeds = choose_feeds(settings, arguments, spider, folder)
+    claim = FeedClaim(feeds, folder, has_workers=bool(options.location.database))
     # Scrapy builds the fingerprinter after the spider.
     resolver = resolver_for(options, lambda: crawler.request_fingerprinter)
-    session = Session(
-        arguments, options, feeds, resolver, options.shape() if may_carry_over else None
-    )
+    shape = options.shape() if may_carry_over else None
+    try:
+        claim.notes.settle_appending(resume=arguments.resume)
+        session = Session(arguments, options, claim, resolver, shape)
+    except BaseException:
+        claim.release()
+        raise
 
     logger.info(session.run.message)
-    for warning in (*arguments.warnings, *unused_settings(settings)):
+    for warning in warnings:
         logger.warning(warning)
     if not settings["SITEMAPPER_CONTACT"] and not settings.getpriority("USER_AGENT"):
         logger.info("Set SITEMAPPER_CONTACT, so that the site's owner can reach you.")
-    # Scrapy's own components read these, and take fewer spellings than we do.
-    for name, value in {
-        "FEEDS": session.feeds,
-        "USER_AGENT": options.user_agent,
-        "CLOSESPIDER_PAGECOUNT": options.ceiling,
-        "CONCURRENT_REQUESTS": options.concurrency,
-        "CONCURRENT_REQUESTS_PER_DOMAIN": options.per_host,
-    }.items():
-        del settings[name]
-        settings.set(name, value, _OVERRIDE)
+    _tell_scrapy(settings, session)
     return session
+
+
+def _check_the_rest(settings: BaseSettings, options: Options) -> None:
+    """Checks what only a crawl needs, so that it does not keep `reparse` from reading Options."""
+    for name in ("CLOSESPIDER_TIMEOUT", "LOGSTATS_INTERVAL"):
+        Values(settings).number(name)
+    if options.document_root and not options.document_root.is_dir():
+        raise UsageError(f"SITEMAPPER_DOCUMENT_ROOT: {options.document_root} is not a folder.")
+    if options.render:
+        from sitemapper.config.browser import find_browser
+
+        override(settings, "SITEMAPPER_BROWSER", find_browser(options.browser))
+
+
+def _tell_scrapy(settings: BaseSettings, session: Session) -> None:
+    """Scrapy's own components read these settings, and take fewer spellings than we do."""
+    options = session.options
+    override(settings, "FEEDS", session.feeds)
+    override(settings, "FEED_URI", None)
+    override(settings, "USER_AGENT", options.user_agent)
+    override(settings, "CLOSESPIDER_PAGECOUNT", options.ceiling)
+    override(settings, "CONCURRENT_REQUESTS", options.concurrency)
+    override(settings, "CONCURRENT_REQUESTS_PER_DOMAIN", options.per_host)
+    override(settings, "CONCURRENT_ITEMS", 1)
 
 
 def resolver_for(
@@ -71,23 +88,3 @@ def resolver_for(
         return int.from_bytes(sha1(fingerprint, usedforsecurity=False).digest()[:8]) >> 1
 
     return Resolver(options.canonicalizer(), key_of)
-
-
-def _keep_wiring(settings: BaseSettings) -> None:
-    """A user's dict of components adds to ours, where it would replace it."""
-    for name in ("DOWNLOADER_MIDDLEWARES", "FEED_EXPORTERS"):
-        base = settings[f"{name}_BASE"]
-        base.update(getattr(defaults, name), priority=_OVERRIDE)
-
-
-def _check_components(settings: BaseSettings) -> None:
-    named = {"REQUEST_FINGERPRINTER_CLASS": [settings["REQUEST_FINGERPRINTER_CLASS"]]}
-    for name in _COMPONENTS:
-        Values(settings).mapping(name)
-        named[name] = [path for path, order in settings.getdict(name).items() if order is not None]
-    for name, paths in named.items():
-        for path in paths:
-            try:
-                load_object(path)
-            except (ImportError, NameError, TypeError, ValueError) as error:
-                raise UsageError(f"{name}: cannot load {path}: {error}") from None

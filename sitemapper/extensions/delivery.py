@@ -1,31 +1,42 @@
 """Knowing which records the pipelines and feeds have had, so that a kill loses none."""
 
 import asyncio
+import logging
 from typing import Any, Self
 
-from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider
+from scrapy.pipelines import ItemPipelineManager
 
 from sitemapper.crawl.session import Session
 from sitemapper.errors import SitemapperError
+from sitemapper.extensions.storeditems import pack_item
 from sitemapper.frontier.tasks import TASK
-from sitemapper.store.database import to_json
 from sitemapper.store.rows import Delivery
 from sitemapper.web.text import count
+
+logger = logging.getLogger(__name__)
 
 _SEEN = "_sitemapper_delivered"
 
 
 class DeliveryTracker:
-    """Records that an earlier process stored and did not deliver go through the pipelines first."""
+    """Marks each record when it has reached the feeds or been dropped.
+
+    Records that an earlier process stored and did not deliver go through the pipelines first.
+    """
 
     def __init__(self, crawler: Crawler) -> None:
+        session = Session.of(crawler)
         self._crawler = crawler
-        self._session = Session.of(crawler)
+        self._control = session.control
+        self._frontier = session.frontier
+        self._store = session.store
+        self._extras = session.options.extras
         self._has_pipelines = bool(crawler.settings.getwithbase("ITEM_PIPELINES"))
         self._sending: int | None = None
+        """The key of the stored record that is in the pipelines, which has no response."""
         self._failed: set[int] = set()
         self._first_failure = ""
         self._looked_at_the_end = False
@@ -33,7 +44,8 @@ class DeliveryTracker:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         tracker = cls(crawler)
-        crawler.signals.connect(tracker.catch_up, signals.spider_opened)
+        # The engine starts when the feeds have had their earlier records again.
+        crawler.signals.connect(tracker.catch_up, signals.engine_started)
         crawler.signals.connect(tracker.spider_idle, signals.spider_idle)
         crawler.signals.connect(tracker.item_scraped, signals.item_scraped)
         crawler.signals.connect(tracker.item_dropped, signals.item_dropped)
@@ -42,46 +54,46 @@ class DeliveryTracker:
         return tracker
 
     def catch_up(self) -> None:
-        self._session.control.paused = True
-        self._session.control.begin_side_job()
+        self._control.paused = True
+        self._control.begin_side_job()
         self._task = asyncio.create_task(self._send_pending())
 
     def spider_idle(self) -> None:
         """Another worker may have died with records in its hands."""
-        if self._session.store.db.shared and not (
-            self._looked_at_the_end or self._session.control.stopping
-        ):
+        if self._store.db.shared and not self._looked_at_the_end and not self._control.stopping:
             self._looked_at_the_end = True
             self.catch_up()
             raise DontCloseSpider
 
     async def _send_pending(self) -> None:
-        session, pages = self._session, self._session.store.pages
+        pages = self._store.pages
+        scraper = self._crawler.engine.scraper
         try:
-            with session.control.stop_on_error():
-                session.frontier.commit(self._take_over)
+            with self._control.stop_on_error():
+                self._frontier.commit(self._take_over)
                 for page, document, _ in pages.whole(
-                    Delivery.PENDING, session.frontier.worker.writer
+                    Delivery.PENDING, self._frontier.worker.writer
                 ):
-                    if not session.control.stopping and page.key not in self._failed:
+                    if not self._control.stopping and page.key not in self._failed:
                         self._sending = page.key
-                        record = pages.record(page, document, session.options.extras)
-                        await self._crawler.engine.scraper.start_itemproc_async(
-                            record, response=None
-                        )
+                        record = pages.record(page, document, self._extras)
+                        await scraper.start_itemproc_async(record, response=None)
         finally:
-            session.control.paused = False
-            session.control.end_side_job()
+            self._control.paused = False
+            self._control.end_side_job()
 
     def _take_over(self) -> None:
-        pages, worker = self._session.store.pages, self._session.frontier.worker
-        for feed in set(pages.pending_feeds()) - worker.other_writers() - {worker.writer}:
-            pages.take_pending(feed, worker.writer)
+        """Takes the undelivered records of the writers that are gone."""
+        pages = self._store.pages
+        worker = self._frontier.worker
+        for writer in set(pages.pending_feeds()) - worker.other_writers() - {worker.writer}:
+            pages.take_pending(writer, worker.writer)
 
     def _key(self, response: Any) -> int | None:
         """The page of an item, if it is a record: the first item of its response."""
         if response is None:
-            key, self._sending = self._sending, None
+            key = self._sending
+            self._sending = None
             return key
         meta = response.request.meta
         if TASK not in meta or meta.get(_SEEN):
@@ -91,25 +103,42 @@ class DeliveryTracker:
 
     def item_scraped(self, item: Any, response: Any) -> None:
         key = self._key(response)
-        if key is not None and not self._session.control.error:
-            keep = self._has_pipelines and ItemAdapter.is_item(item)
-            output = to_json(ItemAdapter(item).asdict()) if keep else None
-            self._session.frontier.delivered.append((Delivery.EXPORTED, output, key))
+        if key is not None and not self._control.error:
+            output = pack_item(item) if self._has_pipelines else None
+            self._frontier.delivered.append((Delivery.EXPORTED, output, key))
 
     def item_dropped(self, response: Any) -> None:
-        if (key := self._key(response)) is not None:
-            self._session.frontier.delivered.append((Delivery.DROPPED, None, key))
+        key = self._key(response)
+        if key is not None:
+            self._frontier.delivered.append((Delivery.DROPPED, None, key))
 
     def item_error(self, response: Any, failure: Any) -> None:
-        if (key := self._key(response)) is not None:
+        key = self._key(response)
+        if key is not None:
             self._failed.add(key)
             self._first_failure = self._first_failure or repr(failure.value)
 
     def spider_closed(self) -> None:
         if self._failed:
-            self._session.control.stop(
+            self._control.stop(
                 SitemapperError(
                     f"An item pipeline raised {self._first_failure}. The feed lacks "
                     f"{count(len(self._failed), 'record')}, which the next run delivers."
                 )
             )
+
+
+class CheckedPipelines(ItemPipelineManager):
+    """Fails the crawl if a pipeline cannot close, where Scrapy would only log it.
+
+    A pipeline often writes its last records then. Settings: ITEM_PROCESSOR.
+    """
+
+    async def close_spider_async(self) -> None:
+        try:
+            await super().close_spider_async()
+        except Exception as error:
+            logger.exception("An item pipeline could not close.")
+            assert self.crawler is not None
+            failure = SitemapperError(f"An item pipeline raised {error!r} in close_spider.")
+            Session.of(self.crawler).control.stop(failure)

@@ -1,67 +1,110 @@
 """Scrapy's feed exports, made safe to kill."""
 
-import json
+import asyncio
+import math
 import os
 import sys
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from scrapy import Spider
+from scrapy import Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
-from sitemapper.config.feeds import path_of
+from sitemapper.config.feednotes import FeedNote
+from sitemapper.config.feeds import is_live, is_overwritten
 from sitemapper.crawl.resume import Arrival
 from sitemapper.crawl.session import Session
-from sitemapper.errors import SitemapperError
+from sitemapper.errors import SitemapperError, UsageError
+from sitemapper.extensions.storeditems import unpack_item
+from sitemapper.store.delivery import exported_in_order
 from sitemapper.store.figures import Figures
+from sitemapper.store.rows import Outcome
 from sitemapper.web.text import without_passwords
-
-_LINE_FORMATS = ("jsonlines", "jsonl", "jl", "csv")
-_RECORD_START = b'{"url": '
-_LONGEST_LINE = 2**27
 
 
 class ResumingFeedExporter(FeedExporter):
-    """Flushes each record, stops the crawl if it cannot, and on resume writes an overwritten feed
-    again from the store."""
+    """Flushes each record, and stops the crawl if it cannot. When a run is resumed, it gives each
+    feed the earlier records that the feed lacks.
+    """
 
-    def open_spider(self, spider: Spider) -> None:
-        self._session = session = Session.of(self.crawler)
-        super().open_spider(spider)
-        for slot in self.slots:
-            if not _is_overwritten(slot) and _has_lines(slot) and (path := path_of(slot.uri)):
-                with suppress(OSError):
-                    _end_last_line(path)
-        overwritten = list(filter(_is_overwritten, self.slots))
-        if overwritten and session.run.arrival != Arrival.STARTED:
-            appended = [slot for slot in self.slots if slot not in overwritten]
-            own = session.frontier.worker.writer if session.run.arrival == Arrival.JOINED else None
-            self.slots = overwritten
-            with session.control.stop_on_error():
-                for item in session.store.pages.exported(session.options.extras, own):
-                    self.item_scraped(item, spider)
-            self.slots += appended
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        try:
+            exporter = super().from_crawler(crawler)
+        except NotConfigured:
+            if Session.of(crawler).feeds:
+                raise UsageError("A feed cannot be written, as the log says.") from None
+            raise
+        crawler.signals.connect(exporter.engine_stopped, signals.engine_stopped)
+        return exporter
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        session = Session.of(crawler)
+        self._session = session
+        self._control = session.control
+        self._notes = session.claim.notes
+        self._live = {uri for uri, options in self.feeds.items() if is_live(uri, options)}
+        self._has_failed = False
+
+    async def open_spider(self, spider: Spider) -> None:  # type: ignore[override]
+        try:
+            super().open_spider(spider)
+        except Exception as error:  # A placeholder in a feed's name, as a rule.
+            self._fail(error)
+        with self._control.stop_on_error():
+            held = {uri: self._records_held(uri) for uri in self.feeds}
+            for uri in self._notes.uris:
+                self._notes.write(uri, FeedNote(self._session.store.run, int(held[uri]), True))
+            if self._session.run.arrival != Arrival.STARTED and min(held.values()) < math.inf:
+                await self._write_again(held, spider)
+
+    def _records_held(self, uri: str) -> float:
+        """How many of the run's exported records the feed has: infinity if it has them all."""
+        if is_overwritten(uri, self.feeds[uri]):
+            return 0
+        if uri not in self._notes.uris:
+            return math.inf
+        note = self._notes.read(uri)
+        if note and note.run == self._session.store.run:
+            return note.records
+        return 0
+
+    async def _write_again(self, held: dict[str, float], spider: Spider) -> None:
+        session = self._session
+        writer = None
+        if session.run.arrival == Arrival.JOINED:
+            writer = session.frontier.worker.writer
+        for number, item in enumerate(session.store.pages.exported(session.options.extras, writer)):
+            ahead = [slot for slot in self.slots if number < held[slot.uri_template]]
+            self.slots = [slot for slot in self.slots if slot not in ahead]
+            self.item_scraped(unpack_item(item), spider)
+            self.slots += ahead
+            await asyncio.sleep(0)  # Scrapy closes a full batch in a task of its own.
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
-        if self._session.control.error:
+        if self._control.error:
             return
+        slots = self.slots  # Scrapy replaces that of a batch which this item fills.
         try:
             super().item_scraped(item, spider)
-            for slot in self.slots:
-                if slot.file and _has_lines(slot):
+            for slot in slots:
+                if slot.file and slot.uri_template in self._live:
                     slot.file.flush()
         except Exception as error:
             self._fail(error)
 
     async def close_spider(self, spider: Spider) -> None:
         # A crawl that does not reach the site leaves the last one's feed alone.
-        store, reached = self._session.store, False
-        with self._session.control.stop_on_error():
+        store = self._session.store
+        reached = False
+        with self._control.stop_on_error():
             reached = Figures(store.db, store.run).reached_a_start()
         try:
             for slot in self.slots:
-                slot.store_empty &= reached and not self._session.control.error
+                slot.store_empty &= reached and not self._control.error
                 slot.finish_exporting()
                 if slot.file and "postprocessing" not in slot.feed_options:
                     slot.file.flush()
@@ -71,48 +114,34 @@ class ResumingFeedExporter(FeedExporter):
         if any(name.startswith("feedexport/failed") for name in self.crawler.stats.get_stats()):
             self._fail(OSError(0, "storing it failed, as the log says"))
 
+    def engine_stopped(self) -> None:
+        """Notes what the feeds hold now. Without the note, a resume only repeats some records."""
+        if self._has_failed or not self._notes.uris:
+            return
+        store = self._session.store
+        cut_short = self._session.lifecycle.outcome not in (Outcome.COMPLETE, Outcome.LIMITED)
+        with suppress(SitemapperError):
+            # In a shared store, other workers' feeds hold some of the records.
+            records = 0 if store.db.shared else exported_in_order(store.db, store.run)
+            for uri in self._notes.uris:
+                self._notes.write(uri, FeedNote(store.run, records, cut_short))
+
     def _fail(self, error: Exception) -> None:
-        names = without_passwords(", ".join(slot.uri for slot in self.slots))
+        self._has_failed = True
+        names = without_passwords(", ".join(self.feeds))
         cause = error.strerror if isinstance(error, OSError) else repr(error)
-        self._session.control.stop(SitemapperError(f"Cannot write the feed {names}: {cause}."))
+        self._control.stop(SitemapperError(f"Cannot write the feed {names}: {cause}."))
         for slot in self.slots:
-            with suppress(Exception):
-                slot.finish_exporting()
-            with suppress(OSError):
-                if slot.file is sys.stdout.buffer:
-                    # Python would try the rest again at exit, and print that failure.
-                    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                elif slot.file:
-                    slot.file.close()
+            _abandon(slot)
         self.slots = []
 
 
-def _is_overwritten(slot: FeedSlot) -> bool:
-    is_remote = slot.uri != "stdout:" and path_of(slot.uri) is None
-    return bool(slot.feed_options.get("overwrite", is_remote))
-
-
-def _has_lines(slot: FeedSlot) -> bool:
-    return slot.format in _LINE_FORMATS and "postprocessing" not in slot.feed_options
-
-
-def _end_last_line(path: Path) -> None:
-    """Removes half a record of ours. Anything else just gets its line break."""
-    if not path.is_file() or not (size := path.stat().st_size):
-        return
-    with path.open("r+b") as file:
-        file.seek(size - 1)
-        if file.read() == b"\n":
-            return
-        file.seek(max(0, size - _LONGEST_LINE))
-        tail = file.read().rpartition(b"\n")[2]
-        if _RECORD_START.startswith(tail[: len(_RECORD_START)]) and not _is_json(tail):
-            file.truncate(size - len(tail))
-        else:
-            file.write(b"\n")
-
-
-def _is_json(line: bytes) -> bool:
-    with suppress(ValueError):
-        return bool(json.loads(line))
-    return False
+def _abandon(slot: FeedSlot) -> None:
+    with suppress(Exception):
+        slot.finish_exporting()
+    with suppress(OSError):
+        if slot.file is getattr(sys.stdout, "buffer", False):
+            # Python would try the rest again at exit, and print that failure.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        elif slot.file:
+            slot.file.close()

@@ -6,11 +6,12 @@ import sys
 import time
 from collections import deque
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
 
+from sitemapper.config.feeds import STDOUT
 from sitemapper.crawl.session import Session
 from sitemapper.store.figures import Figures
 
@@ -20,22 +21,27 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _BAR_SECONDS = 0.25
-_LINE_SECONDS = 10.0
 _RATE_SECONDS = 30
-# Counting a long queue takes time, so it is done less often.
+# Counting a long queue takes time, so it gets at most this share of it.
 _MOST_OF_THE_TIME = 0.02
 
 
 class Progress:
+    """Shows the pages done and queued, the rate and the time left. Settings: LOGSTATS_INTERVAL."""
+
     def __init__(self, crawler: Crawler) -> None:
-        self._session = Session.of(crawler)
-        self._figures = Figures(self._session.store.db, self._session.store.run)
+        session = Session.of(crawler)
+        self._control = session.control
+        self._ceiling = session.options.ceiling
+        self._figures = Figures(session.store.db, session.store.run)
         self._samples: deque[tuple[float, int]] = deque()
+        """The time and the pages done, over the last _RATE_SECONDS."""
         self._timer: asyncio.TimerHandle | None = None
         self._bar: rich.progress.Progress | None = None
-        quiet = not crawler.settings.getbool("LOG_ENABLED")
-        shares_terminal = "stdout:" in self._session.feeds and sys.stdout.isatty()
-        self._live = sys.stderr.isatty() and not quiet and not shares_terminal
+        self._interval = crawler.settings.getfloat("LOGSTATS_INTERVAL")
+        shares_terminal = STDOUT in session.feeds and sys.stdout.isatty()
+        is_logged = crawler.settings.getbool("LOG_ENABLED")
+        self._wants_bar = is_logged and sys.stderr.isatty() and not shares_terminal
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -45,10 +51,12 @@ class Progress:
         return progress
 
     def spider_opened(self) -> None:
-        if self._live:
+        if self._wants_bar:
+            self._interval = _BAR_SECONDS
             self._bar = _new_bar()
             self._bar.start()
-        self._update()
+        if self._interval:
+            self._update()
 
     def spider_closed(self) -> None:
         if self._timer:
@@ -58,22 +66,20 @@ class Progress:
 
     def _update(self) -> None:
         began = time.monotonic()
-        with self._session.control.stop_on_error():
+        with self._control.stop_on_error():
             self._show(began, *self._figures.progress())
-        rest = (time.monotonic() - began) / _MOST_OF_THE_TIME
-        rest = max(rest, _BAR_SECONDS if self._bar else _LINE_SECONDS)
+        rest = max(self._interval, (time.monotonic() - began) / _MOST_OF_THE_TIME)
         self._timer = asyncio.get_event_loop().call_later(rest, self._update)
 
     def _show(self, now: float, pages: int, errors: int, queued: int) -> None:
         is_first = not self._samples
-        self._samples.append((now, pages))
-        while len(self._samples) > 2 and self._samples[0][0] < now - _RATE_SECONDS:
-            self._samples.popleft()
-        since, before = self._samples[0]
-        rate = (pages - before) / (now - since) if now > since else 0
-        ceiling = self._session.options.ceiling
-        to_do = max(0, min(queued, ceiling - pages)) if ceiling else queued
-        left = timedelta(seconds=round(to_do / rate)) if rate else "-:--:--"
+        rate = self._rate(now, pages)
+        to_do = queued
+        if self._ceiling:
+            to_do = max(0, min(queued, self._ceiling - pages))
+        left = "-:--:--"
+        if rate:
+            left = str(timedelta(seconds=round(to_do / rate)))
         text = f"{pages:,} pages, {queued:,} queued, {rate:.1f}/s, {errors:,} errors, {left} left"
         if self._bar:
             task = self._bar.task_ids[0]
@@ -82,8 +88,18 @@ class Progress:
         elif not is_first:
             logger.info(text)
 
+    def _rate(self, now: float, pages: int) -> float:
+        """Takes a sample, and returns the recent pages a second."""
+        self._samples.append((now, pages))
+        while len(self._samples) > 2 and self._samples[0][0] < now - _RATE_SECONDS:
+            self._samples.popleft()
+        since, pages_then = self._samples[0]
+        if now == since:
+            return 0
+        return (pages - pages_then) / (now - since)
 
-def _new_bar() -> Any:
+
+def _new_bar() -> "rich.progress.Progress":
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 

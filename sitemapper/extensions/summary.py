@@ -1,7 +1,9 @@
-"""Ends the run, and says how it went: summary.json, and a few lines for a person."""
+"""Saying how a run went: summary.json, and a few lines for a person."""
 
 import json
 import logging
+import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -11,9 +13,11 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from sitemapper.config.arguments import Arguments
+from sitemapper.config.feeds import STDOUT
 from sitemapper.config.rerun import rerun_command
 from sitemapper.crawl.session import Session
-from sitemapper.errors import SitemapperError
+from sitemapper.errors import SitemapperError, UsageError
+from sitemapper.extensions.ending import RunEnding
 from sitemapper.reports.closing import closing_lines
 from sitemapper.reports.summary import summarize
 from sitemapper.store.location import folder_name
@@ -24,83 +28,93 @@ from sitemapper.wholefile import replacing
 
 logger = logging.getLogger(__name__)
 
+_FILE = "summary.json"
+
 
 class Summary:
+    """Writes summary.json, and logs the closing lines, when the run's outcome is stored."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler = crawler
         self._session = Session.of(crawler)
-        self._by_itself = False
+        self._paths = [self._session.folder / _FILE]
+        if self._session.arguments.job:
+            self._paths.append(_job_file(self._session.folder, self._session.arguments.job))
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         summary = cls(crawler)
-        crawler.signals.connect(summary.spider_closed, signals.spider_closed)
         crawler.signals.connect(summary.engine_stopped, signals.engine_stopped)
         return summary
 
-    def spider_closed(self, reason: str) -> None:
-        self._by_itself = reason == "finished"
-
     def engine_stopped(self) -> None:
-        """By now the feeds are closed, so a failure to write them is known."""
-        session = self._session
-        session.lifecycle.finish(by_itself=self._by_itself)
-        summary = {"site": session.arguments.site, "run": session.store.run}
-        lines: list[str] = []
+        store = self._session.store
+        site = self._session.arguments.site
+        summary = {"site": site, "run": store.run}
         try:
-            with session.store.db.snapshot():
-                summary = summarize(session.store, session.arguments.site) | self._ending()
-                lines = closing_lines(session.store, summary, self._output(), self._rerun)
+            with store.db.snapshot():
+                summary = summarize(store, site) | self._ending()
+                lines = closing_lines(store, summary, self._output(), self._rerun)
         except SitemapperError as error:
-            session.lifecycle.fail(error)
-        self._write(summary | self._ending())
+            self._fail(error)
+            lines = ["The store is out of reach. To continue:", f"  {self._rerun()}"]
+            if self._session.control.error:
+                lines = []  # The error says it all.
+        for path in self._paths:
+            try:
+                _replace(path, summary | self._ending())
+            except OSError as error:
+                self._fail(SitemapperError(f"Cannot write {path}: {error.strerror}."))
         for line in lines:
             logger.info(line)
-        session.store.db.close()
 
     def _ending(self) -> dict[str, Any]:
         """This process's, which other workers or a full disk may keep from being the run's."""
-        session = self._session
+        error = self._session.control.error
         return {
-            "outcome": str(session.lifecycle.outcome),
-            "error": session.control.error and str(session.control.error),
-            "finished_at": iso(session.frontier.clock.now()),
+            "outcome": str(self._session.lifecycle.outcome),
+            "error": error and without_passwords(str(error)),
+            "finished_at": iso(self._session.frontier.clock.now()),
         }
 
     def _output(self) -> list[str]:
-        feeds = [uri.replace("stdout:", "standard output") for uri in self._session.feeds]
-        return [without_passwords(", ".join(feeds)), str(self._paths()[-1])]
+        feeds = [uri.replace(STDOUT, "standard output") for uri in self._session.feeds]
+        return [without_passwords(", ".join(feeds)), str(self._paths[-1])]
 
     def _rerun(self, *changes: str) -> str:
-        return rerun_command(self._session.arguments, changes)
+        return rerun_command(self._crawler.spidercls.name, self._session.arguments, changes)
 
-    def _paths(self) -> list[Path]:
-        folder, job = self._session.folder, self._session.arguments.job
-        return [folder / "summary.json", *([_job_file(folder, job)] if job else [])]
-
-    def _write(self, summary: dict[str, Any]) -> None:
-        session = self._session
-        for path in self._paths():
-            try:
-                _replace(path, summary)
-            except OSError as error:
-                failure = SitemapperError(f"Cannot write {path}: {error.strerror}.")
-                session.lifecycle.fail(failure)
+    def _fail(self, error: SitemapperError) -> None:
+        RunEnding.of(self._crawler).fail(error)
 
 
-def write_failed_start(given: dict[str, str], settings: BaseSettings, error: Exception) -> None:
-    """scrapyd shows no exit code, so a job that never opened a run leaves a summary too."""
-    if not given.get("_job"):
+def write_failed_start(
+    given: Mapping[str, Any], settings: BaseSettings, error: SitemapperError
+) -> None:
+    """For a crawl that ended before its first request.
+
+    The last run's summary must not pass for this one's, unless the command was only mistyped.
+    scrapyd shows no exit code, so a job always leaves a summary.
+    """
+    is_mistyped = isinstance(error, UsageError)
+    if is_mistyped and not given.get("_job"):
         return
     site = None
     with suppress(SitemapperError):
         site = Arguments.read(given, settings).site
     folder = Path(str(settings["SITEMAPPER_DIR"])).expanduser() / (site or "")
-    path = _job_file(folder, folder_name(given["_job"]))
-    summary = {"site": site, "run": None, "outcome": str(Outcome.FAILED)}
+    summary = {
+        "site": site,
+        "run": None,
+        "outcome": str(Outcome.FAILED),
+        "error": without_passwords(str(error)),
+        "finished_at": iso(time.time()),
+    }
     with suppress(OSError):
-        if not path.exists():
-            _replace(path, summary | {"error": without_passwords(str(error))})
+        if given.get("_job"):
+            _replace(_job_file(folder, folder_name(given["_job"])), summary)
+        if not is_mistyped and (folder / _FILE).exists():
+            _replace(folder / _FILE, summary)
 
 
 def _job_file(folder: Path, job: str) -> Path:
@@ -110,4 +124,4 @@ def _job_file(folder: Path, job: str) -> Path:
 def _replace(path: Path, summary: dict[str, Any]) -> None:
     text = json.dumps(summary, indent=2, ensure_ascii=False) + "\n"
     with replacing(path) as partial:
-        partial.write_text(text, "utf-8")
+        partial.write_text(text, "utf-8", "replace")

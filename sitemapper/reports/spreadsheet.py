@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet opens as it was meant: UTF-8 with a BOM, and no formulas."""
+"""CSV that a spreadsheet opens as it was meant, and that is harmless on a terminal."""
 
 import csv
 import re
@@ -12,34 +12,49 @@ BOM = "\ufeff"
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+@\uff1d\uff0b\uff0d\uff20-]")
 _NUMBER = re.compile(r"-\d[\d.,]*")
+# Every control character but the tab and the line breaks, which CSV can quote.
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 class Lines:
-    def __init__(self, **dialect: Any) -> None:
+    """Makes one line of CSV at a time. `dialect` has the options of `csv.writer`."""
+
+    def __init__(self, join_multivalued: str = " | ", **dialect: Any) -> None:
+        self._separator = join_multivalued
         self._buffer = StringIO()
         self._writer = csv.writer(self._buffer, **dialect)
 
     def line(self, values: Iterable[object]) -> str:
         self._buffer.seek(0)
         self._buffer.truncate()
-        self._writer.writerow(map(_cell, values))
+        self._writer.writerow(map(self._cell, values))
         return self._buffer.getvalue()
+
+    def _cell(self, value: object) -> object:
+        if isinstance(value, str):
+            return _as_text(value)
+        if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+            return _as_text(self._separator.join(value))
+        if isinstance(value, bool | list | tuple | dict):
+            return _as_text(to_json(value))
+        return value
+
+
+def _as_text(text: str) -> str:
+    """A spreadsheet takes a cell that starts with an apostrophe for text, never for a formula."""
+    text = _CONTROLS.sub("\ufffd", text)
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        return f"'{text}"
+    return text
 
 
 def flatten(record: Mapping[str, Any], field_names: Sequence[str]) -> dict[str, Any]:
-    """A column for each of the user's fields, in place of `fields`."""
+    """The record with a column for each of the user's fields, in place of `fields`."""
     flat = dict(record)
-    if isinstance(fields := flat.get("fields"), Mapping):
+    fields = flat.get("fields")
+    if isinstance(fields, Mapping):
         del flat["fields"]
         for name in (*field_names, *fields):
-            flat[f"fields.{name}" if name in record else name] = fields.get(name)
+            column = f"fields.{name}" if name in record else name
+            flat[column] = fields.get(name)
     return flat
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-        value = " | ".join(value)
-    if isinstance(value, str):
-        text = value.replace("\0", "\ufffd")
-        return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
-    return to_json(value) if isinstance(value, bool | list | tuple | dict) else value

@@ -11,7 +11,7 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.spiders import CrawlSpider, Rule
 from twisted.python.failure import Failure
 
-from sitemapper.config.arguments import Arguments
+from sitemapper.config.arguments import Arguments, is_a_trial, own_arguments
 from sitemapper.crawl.links import link_rows
 from sitemapper.crawl.recorder import our_fault
 from sitemapper.crawl.session import Session
@@ -50,14 +50,18 @@ class SiteSpider(CrawlSpider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        arguments = Arguments.read(kwargs, crawler.settings)
-        spider = super().from_crawler(crawler, *args, site=arguments.site, _job=arguments.job)
+        own = own_arguments(kwargs, crawler.settings, takes_any=cls is not SiteSpider)
+        spider = super().from_crawler(crawler, *args, **own)
+        if is_a_trial(kwargs):
+            return spider
+        arguments = Arguments.read(kwargs, crawler.settings, spider.start_urls)
+        vars(spider).update(site=arguments.site, target=arguments.target, _job=arguments.job)
         # A user's rules and callbacks need each page's body, which a 304 lacks.
         has_own_code = (
             spider.rules is not SiteSpider.rules
             or cls.parse_start_url is not CrawlSpider.parse_start_url
         )
-        spider.session = open_session(crawler, arguments, may_carry_over=not has_own_code)
+        spider.session = open_session(spider, arguments, may_carry_over=not has_own_code)
         spider._parser = spider.session.options.parser(spider.session.frontier.resolver)
         crawler.signals.connect(spider._callback_raised, signals.spider_error)
         return spider

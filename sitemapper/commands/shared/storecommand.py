@@ -36,7 +36,7 @@ class StoreCommand(ScrapyCommand):
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.config.arguments import apply_target
-        from sitemapper.config.options import read_location
+        from sitemapper.config.location import read_location
         from sitemapper.config.values import Values
         from sitemapper.store.runs import Runs
         from sitemapper.store.sites import open_for_reading
