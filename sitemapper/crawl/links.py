@@ -15,15 +15,19 @@ def link_rows(
 
     `others` are the URLs that a rule follows although the parse has no link to them.
     """
-    rows = []
+    rows: list[LinkRow] = []
     for link in links:
-        canonical, request, _, key = link.url
+        url, fragment, text, element, nofollow = link[:5]
+        in_content, times = link.in_content, link.times
+        canonical, request, _, key = url
         if request == canonical:
             request = ""
         rule = rules.get(key, NO_RULE)
+        # sqlite3 binds a bool far more slowly than an int.
+        inside = 1 if in_content else 0
         rows.append(
-            (key, canonical, link.fragment, link.text, link.element, link.nofollow, request, rule)
+            (key, canonical, fragment, text, element, nofollow, request, rule, inside, times)
         )
     for url in others:
-        rows.append((url.key, url.canonical, "", "", "a", 0, url.request, rules[url.key]))
+        rows.append((url.key, url.canonical, "", "", "a", 0, url.request, rules[url.key], 1, 1))
     return rows

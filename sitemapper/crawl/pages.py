@@ -103,7 +103,7 @@ class PageWriter:
             stored
             and documents.get(stored) == document
             and documents.anchors(stored) == anchors
-            and documents.links(stored) == links
+            and documents.links.of(stored) == links
         )
         page.document = stored if unchanged else documents.add(document, anchors, links)
         return document

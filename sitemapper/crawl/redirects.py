@@ -153,6 +153,7 @@ def store_hops(
 
 
 def _hop(here: Url, answer: Answer, target: Url) -> Hop:
+    _, mark, fragment = first_line(answer.headers, "location").strip().partition("#")
     return Hop(
         url=here.canonical,
         status=answer.status or 0,
@@ -162,6 +163,7 @@ def _hop(here: Url, answer: Answer, target: Url) -> Hop:
         target=target.key,
         next_request=target.request,
         set_cookie="set-cookie" in answer.headers,
+        fragment=fragment if mark else None,
     )
 
 

@@ -40,13 +40,14 @@ class Admission:
         self._probes = Probes(policy.scope, resolver, self.quotas)
         # Nine links in ten are repeats. These spare the store a look at them.
         self._lowest_ranks: dict[int, Rank] = {}
+        self._link_ranks: dict[int, Rank] = {}
         self._embedded: set[int] = set()
         self._is_stored = True
 
     def begin(self) -> None:
-        if not self._is_stored or len(self._lowest_ranks) + len(self._embedded) > _MOST_REMEMBERED:
-            self._lowest_ranks.clear()
-            self._embedded.clear()
+        for memory in (self._lowest_ranks, self._link_ranks, self._embedded):
+            if not self._is_stored or len(memory) > _MOST_REMEMBERED:
+                memory.clear()
         self._is_stored = False
         self.quotas.begin()
         self.hosts_with_work.clear()
@@ -83,6 +84,7 @@ class Admission:
     def forget(self, key: int) -> None:
         self._store.urls.delete(key)
         self._lowest_ranks.pop(key, None)
+        self._link_ranks.clear()
 
     def _offers_behind(
         self, row: UrlRow, links: Sequence[LinkRow] | None = None
@@ -92,7 +94,7 @@ class Admission:
             if original:
                 yield Offer(original, Via.LINK, row.rank, row.url, row.rule)
             if links is None:
-                links = self._store.documents.distinct_links(row.document)
+                links = self._stored_links(row, follow=original is None)
             yield from self._link_offers(row, links, follow=original is None)
             if self._options.audit and row.kind == Kind.PAGE:
                 yield from self._probes.behind(row, self._store.documents.get(row.document), links)
@@ -101,12 +103,22 @@ class Admission:
             if target:
                 yield Offer(target.address, Via.REDIRECT, row.rank, row.source, row.rule)
 
+    def _stored_links(self, page: UrlRow, *, follow: bool) -> list[LinkRow]:
+        """Leaves out those that a page as near as this one has had, as most pages of a site do."""
+        stored = self._store.documents.links
+        ids = stored.ids(page.document)
+        if follow:
+            rank = page.rank
+            ids = [number for number in ids if rank < self._link_ranks.get(number, _NOT_OFFERED)]
+            self._link_ranks.update(dict.fromkeys(ids, rank))
+        return stored.with_ids(ids)
+
     def _link_offers(
         self, page: UrlRow, links: Sequence[LinkRow], *, follow: bool
     ) -> Iterator[Offer]:
         one_click_on = page.rank.next()
         takes_assets = self._options.check_assets or self._options.download_types
-        for key, url, _, _, element, nofollow, request, rule, *_ in links:
+        for key, url, _, _, element, nofollow, request, rule, _, _ in links:
             if element not in PAGE_ELEMENTS:
                 if takes_assets and key not in self._embedded and self._placement.wants_asset(url):
                     self._embedded.add(key)

@@ -7,10 +7,6 @@ from contextlib import AbstractContextManager
 from importlib.resources import files
 from typing import Any, ClassVar, TypeVar
 
-from sitemapper.errors import StoreError
-
-FORMAT = 2
-
 T = TypeVar("T")
 Row = tuple[Any, ...]
 
@@ -20,7 +16,10 @@ to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=st
 
 
 class Database(ABC):
-    """`{name}` in a query stands for an entry of `dialect`. Every failure is a StoreError."""
+    """One site's store. `{name}` in a query stands for an entry of `dialect`.
+
+    Every failure is a StoreError.
+    """
 
     dialect: ClassVar[dict[str, str]]
     shared: ClassVar[bool]
@@ -28,6 +27,8 @@ class Database(ABC):
 
     keep_waiting: Callable[[], bool] = staticmethod(lambda: False)
     """Asked while a server is away."""
+    rollbacks = 0
+    """It rises when a transaction fails, so that a cache knows to forget what that one wrote."""
 
     @abstractmethod
     def all(self, sql: str, *values: object) -> list[Row]: ...
@@ -54,6 +55,10 @@ class Database(ABC):
     @abstractmethod
     def lock_site(self) -> None:
         """Keeps other workers that ask for it waiting until this transaction ends."""
+
+    @abstractmethod
+    def prepare_for_tables(self) -> None:
+        """Begins a transaction that creates or alters tables."""
 
     @abstractmethod
     def analyze(self) -> None:
@@ -84,40 +89,17 @@ class Database(ABC):
     def column(self, sql: str, *values: object) -> list[Any]:
         return [row[0] for row in self.all(sql, *values)]
 
-    def among(self, sql: str, run: int, keys: Iterable[int]) -> Iterator[Row]:
-        """Runs a query with `run = ?` and `IN (...)` for any number of keys."""
+    def among(self, sql: str, keys: Iterable[int], *values: object) -> Iterator[Row]:
+        """Runs a query with `IN (...)` for any number of keys. `values` come before them."""
         ordered = sorted(keys)  # Workers that lock rows in one order cannot deadlock.
         for start in range(0, len(ordered), _BATCH):
             batch = ordered[start : start + _BATCH]
             # A few lengths only, so that the statements stay prepared.
             batch += batch[-1:] * (-len(batch) % (1 if len(batch) < 8 else 20))
-            yield from self.all(sql.replace("...", ",".join("?" * len(batch))), run, *batch)
+            yield from self.all(sql.replace("...", ",".join("?" * len(batch))), *values, *batch)
 
-    def create_tables(self, site: str) -> None:
-        def create() -> None:
-            self.lock_site()
-            if not self.has_tables():
-                self._run_script("schema.sql")
-                self.execute("INSERT INTO meta (format, site) VALUES (?, ?)", FORMAT, site)
-
-        self.transaction(create)
-
-    def _run_script(self, name: str) -> None:
+    def run_script(self, name: str) -> None:
+        """Runs the statements of a file of this package."""
         script = files(__package__).joinpath(name).read_text("utf-8")
         for statement in filter(str.strip, script.split(";\n")):
             self.execute(statement)
-
-    def _migrate(self) -> None:
-        self.lock_site()
-        for number in range(self.value("SELECT format FROM meta") + 1, FORMAT + 1):
-            self._run_script(f"migrations/{number}.sql")
-        self.execute("UPDATE meta SET format = ?", FORMAT)
-
-    def check_format(self) -> None:
-        found = self.value("SELECT format FROM meta")
-        if found < FORMAT:
-            self.transaction(self._migrate)
-        if found > FORMAT:
-            raise StoreError(
-                f"The store has format {found} and this version reads {FORMAT}. Upgrade sitemapper."
-            )

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sitemapper.store.database import Database
+from sitemapper.store.links import LinkRow as LinkRow
+from sitemapper.store.links import Links
 from sitemapper.store.rows import Columns
 
 
 class DocumentRow(NamedTuple):
-    """The defaults are those of a page that is not parsed."""
+    """What was read from one page. The defaults are those of a page that is not parsed."""
 
     title: str = ""
     canonical: str | None = None
@@ -28,12 +30,10 @@ class DocumentRow(NamedTuple):
     reading: int = 0
 
 
-LinkRow = tuple[int, str, str, str, str, int, str, int]
-"""target, url, fragment, text, element, nofollow, request, rule. sqlite3 binds None slowly, so a
-request that is the URL itself is empty."""
-
-
 DOCUMENT = Columns(DocumentRow)
+_SELECT = f"SELECT {DOCUMENT.listed} FROM documents WHERE id = ?"
+_INSERT = f"""INSERT INTO documents (anchors, {DOCUMENT.listed})
+              VALUES (?, {DOCUMENT.marks}) RETURNING id"""
 
 
 class Documents:
@@ -41,48 +41,25 @@ class Documents:
 
     def __init__(self, db: Database) -> None:
         self._db = db
+        self.links = Links(db)
 
     def add(self, document: DocumentRow, anchors: str, links: Sequence[LinkRow]) -> int:
-        number: int = self._db.value(
-            f"""INSERT INTO documents (anchors, {DOCUMENT.listed})
-                VALUES (?, {DOCUMENT.marks}) RETURNING id""",
-            *(anchors, *document),
-        )
-        firsts: dict[tuple[int, str, int], int] = {}
-        self._db.execute_many(
-            """INSERT INTO links (document, position, is_first, target, url, fragment, text,
-                                  element, nofollow, request, rule)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            [
-                (
-                    number,
-                    n,
-                    1 if firsts.setdefault((link[0], link[4], link[5]), n) == n else 0,
-                    *link,
-                )
-                for n, link in enumerate(links)
-            ],
-        )
+        number: int = self._db.value(_INSERT, anchors, *document)
+        self.links.add(number, links)
         return number
 
     def get(self, number: int | None) -> DocumentRow:
-        sql = f"SELECT {DOCUMENT.listed} FROM documents WHERE id = ?"
-        return DocumentRow(*(number and self._db.one(sql, number)) or ())
+        if number is None:
+            return DocumentRow()
+        return DocumentRow(*self._db.one(_SELECT, number) or ())
 
     def anchors(self, document: int) -> str:
+        """Returns the JSON list of the names that a link's fragment can lead to."""
         return str(self._db.value("SELECT anchors FROM documents WHERE id = ?", document))
 
-    def links(self, document: int | None) -> list[LinkRow]:
-        return self._db.all(
-            """SELECT target, url, fragment, text, element, nofollow, request, rule
-               FROM links WHERE document = ? ORDER BY position""",
-            document,
-        )
-
-    def distinct_links(self, document: int) -> list[LinkRow]:
-        """Without fragments and texts, which a crawl does not need to walk on."""
-        return self._db.all(
-            """SELECT target, url, '', '', element, nofollow, request, rule
-               FROM links WHERE document = ? AND is_first = 1 ORDER BY position""",
-            document,
-        )
+    def delete_unused(self) -> None:
+        unused = """SELECT id FROM documents
+                    EXCEPT SELECT document FROM pages WHERE document IS NOT NULL
+                    EXCEPT SELECT document FROM urls WHERE document IS NOT NULL"""
+        self._db.execute(f"DELETE FROM documents WHERE id IN ({unused})")
+        self.links.delete_unused()

@@ -205,7 +205,7 @@ class Evidence:
         return [Unseen(*row) for row in rows]
 
     def link_targets(self, document: int) -> list[int]:
-        sql = f"SELECT target FROM links l WHERE document = ? AND is_first = 1 AND {_PAGE_LINK}"
+        sql = f"SELECT target FROM links l WHERE document = ? AND {_PAGE_LINK}"
         return self._db.column(sql, document)
 
     def seen(self, other: int) -> dict[int, Seen]:

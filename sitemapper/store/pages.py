@@ -6,7 +6,8 @@ from typing import Any, cast
 
 from sitemapper.items import Record
 from sitemapper.store.database import Database, Row
-from sitemapper.store.documents import DOCUMENT, DocumentRow, Documents
+from sitemapper.store.documents import DOCUMENT, DocumentRow
+from sitemapper.store.links import Links
 from sitemapper.store.pagerow import PAGE, PageRow
 from sitemapper.store.records import build_record
 from sitemapper.store.rows import Delivery
@@ -71,7 +72,7 @@ class Pages:
     def record(self, page: PageRow, document: DocumentRow, extras: Sequence[str]) -> Record:
         needs_links = "links" in extras or "images" in extras
         return build_record(
-            page, document, extras, Documents(self._db).links(page.document) if needs_links else ()
+            page, document, extras, Links(self._db).of(page.document) if needs_links else ()
         )
 
     def records(self, extras: Sequence[str]) -> Iterator[Record]:

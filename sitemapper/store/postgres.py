@@ -24,6 +24,11 @@ logger = logging.getLogger(__name__)
 
 LONGEST_OUTAGE = 600
 _CONFLICTS = (errors.UniqueViolation, errors.DeadlockDetected, errors.SerializationFailure)
+_LOST_SESSION = (
+    errors.UndefinedTable,
+    errors.DuplicatePreparedStatement,
+    errors.InvalidSqlStatementName,
+)
 _CONNECTION = {
     "connect_timeout": 10,
     "application_name": "sitemapper",
@@ -36,11 +41,15 @@ _CONNECTION = {
 
 
 class Postgres(Database):
+    """One site's schema, over one connection that is made again if it is lost."""
+
     shared = True
     dialect: ClassVar = {
         "serial": "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
         "bytes": "BYTEA",
-        "clustered": "",
+        "key": "BIGINT PRIMARY KEY",
+        "each_link": "json_array_elements_text(CAST(list.links AS json)) WITH ORDINALITY j",
+        "position": "j.ordinality - 1",
         # With no statistics on a new run, the planner would use a B-tree here to find one URL.
         "by_run": "USING brin (run)",
         "lock": "FOR UPDATE",
@@ -64,6 +73,12 @@ class Postgres(Database):
             self._connect()
         except psycopg.Error as error:
             raise self._failure(error) from None
+        encoding = self._connection.info.parameter_status("server_encoding")
+        if write and encoding not in ("UTF8", "SQL_ASCII"):
+            raise UsageError(
+                f"The PostgreSQL database is in {encoding}, which cannot hold every page's text. "
+                "Use one made with: CREATE DATABASE NAME ENCODING 'UTF8' TEMPLATE template0"
+            )
 
     def _connect(self) -> None:
         self._connection = psycopg.connect(**self._parameters, autocommit=True)
@@ -77,7 +92,10 @@ class Postgres(Database):
 
     def _failure(self, error: Exception) -> StoreError:
         cause = collapse(str(error).partition("\n")[0])
-        return StoreError(f"Cannot use the PostgreSQL store: {cause}.")
+        message = f"Cannot use the PostgreSQL store: {cause}."
+        if isinstance(error, _LOST_SESSION):
+            message += " Behind a pooler such as PgBouncer, use session mode."
+        return StoreError(message)
 
     def _patiently(self, work: Callable[[], T]) -> T:
         """Does the work again after a conflict with another worker, or a restart of the server."""
@@ -130,10 +148,14 @@ class Postgres(Database):
 
     def transaction(self, work: Callable[[], T]) -> T:
         def attempt() -> T:
-            with self._block("BEGIN"):
-                result = work()
-                self._connection.execute("COMMIT")
-                return result
+            try:
+                with self._block("BEGIN"):
+                    result = work()
+                    self._connection.execute("COMMIT")
+                    return result
+            except BaseException:
+                self.rollbacks += 1
+                raise
 
         return self._patiently(attempt)
 
@@ -161,17 +183,19 @@ class Postgres(Database):
     def lock_site(self) -> None:
         self.all("SELECT pg_advisory_xact_lock(hashtext(?))", self._schema)
 
-    def create_tables(self, site: str) -> None:
-        def create_schema() -> None:
-            self.lock_site()
-            if not self.one("SELECT 1 FROM pg_namespace WHERE nspname = ?", self._schema):
-                self.execute(f'CREATE SCHEMA "{self._schema}"')
-
-        self.transaction(create_schema)
-        super().create_tables(site)
+    def prepare_for_tables(self) -> None:
+        self.lock_site()
+        if not self.one("SELECT 1 FROM pg_namespace WHERE nspname = ?", self._schema):
+            self.execute(f'CREATE SCHEMA "{self._schema}"')
+        # A pooler in transaction mode loses the connection's own, and no table may land in public.
+        self.execute(f'SET LOCAL search_path = "{self._schema}"')
+        self.execute("SET LOCAL enable_seqscan = on")
+        self.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
 
     def analyze(self) -> None:
-        self.execute("ANALYZE (SKIP_LOCKED) urls, pages, documents, links, listings, redirects")
+        self.execute(
+            "ANALYZE (SKIP_LOCKED) urls, pages, documents, link_lists, listings, redirects"
+        )
 
     def has_tables(self) -> bool:
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = 'meta'"

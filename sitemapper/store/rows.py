@@ -154,6 +154,8 @@ class Hop(NamedTuple):
     target: int
     next_request: str
     set_cookie: bool
+    fragment: str | None = None
+    """That of the Location, if it has one."""
 
 
 @dataclass
@@ -168,6 +170,7 @@ class Run:
     finished_at: float | None
     outcome: str | None
     cut_short: int
+    spider: str | None = None
 
 
 @dataclass(slots=True)

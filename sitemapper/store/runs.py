@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from sitemapper.store.database import Database, to_json
+from sitemapper.store.documents import Documents
 from sitemapper.store.rows import Columns, Outcome, Review, Run
 
 _RUN = Columns(Run)
@@ -22,11 +23,14 @@ class Runs:
         rows = self._db.all(f"SELECT {_RUN.listed} FROM runs ORDER BY id")
         return [Run(row[0], json.loads(row[1]), json.loads(row[2]), *row[3:]) for row in rows]
 
-    def create(self, starts: list[str], settings: dict[str, Any], now: float) -> int:
+    def create(
+        self, starts: list[str], settings: dict[str, Any], now: float, spider: str = "site"
+    ) -> int:
         run: int = self._db.value("SELECT COALESCE(MAX(id), 0) + 1 FROM runs")
         self._db.execute(
-            "INSERT INTO runs (id, starts, settings, started_at, active_at) VALUES (?, ?, ?, ?, ?)",
-            *(run, to_json(starts), to_json(settings), now, now),
+            """INSERT INTO runs (id, starts, settings, started_at, active_at, spider)
+               VALUES (?, ?, ?, ?, ?, ?)""",
+            *(run, to_json(starts), to_json(settings), now, now, spider),
         )
         return run
 
@@ -109,7 +113,4 @@ class Runs:
         for table in _TABLES_BY_RUN:
             self._db.execute(f"DELETE FROM {table} WHERE run < ?", run)
         self._db.execute("DELETE FROM runs WHERE id < ?", run)
-        unused = """SELECT id FROM documents
-                    EXCEPT SELECT document FROM pages WHERE document IS NOT NULL"""
-        self._db.execute(f"DELETE FROM links WHERE document IN ({unused})")
-        self._db.execute(f"DELETE FROM documents WHERE id IN ({unused})")
+        Documents(self._db).delete_unused()

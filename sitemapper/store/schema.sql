@@ -17,7 +17,8 @@ CREATE TABLE runs (
     cut_short INTEGER NOT NULL DEFAULT 1,
     counted BIGINT NOT NULL DEFAULT 0,        -- places taken under the ceiling
     rechecked INTEGER NOT NULL DEFAULT 0,
-    review INTEGER NOT NULL DEFAULT 0         -- see Review in rows.py
+    review INTEGER NOT NULL DEFAULT 0,        -- see Review in rows.py
+    spider TEXT                               -- null if it is not known
 );
 
 CREATE TABLE workers (
@@ -114,7 +115,8 @@ CREATE TABLE redirects (
     url TEXT NOT NULL,
     status INTEGER NOT NULL,
     target BIGINT NOT NULL,
-    location TEXT NOT NULL
+    location TEXT NOT NULL,
+    fragment TEXT                             -- that of the Location, if it has one
 );
 CREATE INDEX redirects_of_url ON redirects (run, key);
 
@@ -178,10 +180,9 @@ CREATE TABLE documents (
     reading INTEGER NOT NULL DEFAULT 0        -- which reading of pages made it
 );
 
-CREATE TABLE links (
-    document BIGINT NOT NULL,
-    position INTEGER NOT NULL,
-    is_first INTEGER NOT NULL,                -- of the page's links with this target, element and rel
+-- A link or an embedded file. The pages of a site repeat most of theirs, and share the rows.
+CREATE TABLE shared_links (
+    id {key},
     target BIGINT NOT NULL,                   -- the URL's key
     url TEXT NOT NULL,
     fragment TEXT NOT NULL,
@@ -190,8 +191,19 @@ CREATE TABLE links (
     nofollow INTEGER NOT NULL,
     request TEXT NOT NULL,                    -- the spelling to send if it is another, else ''
     rule INTEGER NOT NULL,                    -- the spider's rule that follows it, or -1
-    PRIMARY KEY (document, position)
-) {clustered};
+    in_content INTEGER,                       -- whether it lies in the main content, if known
+    times INTEGER NOT NULL                    -- how often the page has it
+);
+
+CREATE TABLE link_lists (
+    document {key},
+    links TEXT NOT NULL                       -- JSON: ids of shared_links, in the order found
+);
+
+CREATE VIEW links AS
+SELECT list.document, {position} AS position, s.target, s.url, s.fragment, s.text, s.element,
+       s.nofollow, s.request, s.rule, s.in_content, s.times
+FROM link_lists list CROSS JOIN {each_link} JOIN shared_links s ON s.id = CAST(j.value AS BIGINT);
 
 -- The entries of the sitemaps.
 CREATE TABLE listings (

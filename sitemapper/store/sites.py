@@ -1,14 +1,16 @@
 """Opening a site's store."""
 
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sitemapper.errors import SitemapperError, StoreError, UsageError, suggestion
+from sitemapper.store import migrations
 from sitemapper.store.database import Database
 from sitemapper.store.documents import Documents
 from sitemapper.store.files import Files
 from sitemapper.store.hosts import Hosts
+from sitemapper.store.links import RunLinks
 from sitemapper.store.location import Location, folder_name
 from sitemapper.store.pages import Pages
 from sitemapper.store.runs import Runs
@@ -32,21 +34,23 @@ class RunStore:
         self.hosts = Hosts(self.db, self.run)
         self.pages = Pages(self.db, self.run)
         self.documents = Documents(self.db)
+        self.links = RunLinks(self.db, self.run)
         self.files = Files(self.db, self.run)
 
 
 def open_for_crawl(location: Location, site: str) -> Database:
     db = _connect(location, site, write=True)
-    db.create_tables(site)
-    db.check_format()
+    migrations.create_tables(db, site)
+    migrations.upgrade(db)
     return db
 
 
 def open_for_reading(location: Location, site: str | None) -> tuple[str, Database]:
-    """With no name, the site that was crawled last."""
+    """With no name, it opens the site that was crawled last."""
     sites = _sites(location)
     if site is not None:
-        site = site if site in sites else folder_name(site.rpartition("://")[2])
+        if site not in sites:
+            site = folder_name(site.rpartition("://")[2])
         if site not in sites:
             raise UsageError(f"No site {site!r} is stored. {suggestion(site, sites)}")
     elif len(sites) == 1:
@@ -56,11 +60,19 @@ def open_for_reading(location: Location, site: str | None) -> tuple[str, Databas
     if site is not None:
         db = _connect(location, site, write=False)
         if db.has_tables():
-            db.check_format()
+            db = _up_to_date(db)
             if Runs(db).all():
                 return site, db
     where = "the PostgreSQL store" if location.database else location.directory
     raise SitemapperError(f"No run is stored in {where}. Make one with `crawl site -a start=URL`.")
+
+
+def _up_to_date(db: Database) -> Database:
+    """A file that cannot be written, or that an earlier version is writing, is read in a copy."""
+    if isinstance(db, Sqlite) and migrations.is_outdated(db) and (db.is_read_only or db.in_use()):
+        db.continue_in_a_copy()
+    migrations.upgrade(db)
+    return db
 
 
 def _connect(location: Location, site: str, *, write: bool) -> Database:
@@ -87,6 +99,11 @@ def _sites(location: Location) -> list[str]:
 
 
 def _last_active(location: Location, site: str) -> float:
-    with suppress(StoreError), closing(_connect(location, site, write=False)) as db:
-        return max((run.active_at for run in Runs(db).all()), default=0)
-    return 0
+    """A store that cannot be read may be the last one, and another must not pass for it."""
+    try:
+        with closing(_connect(location, site, write=False)) as db:
+            if not db.has_tables():
+                return 0
+            return float(db.value("SELECT MAX(active_at) FROM runs") or 0)
+    except StoreError as error:
+        raise StoreError(f"{error} To read another site, name it with --site.") from None

@@ -1,53 +1,113 @@
 """The embedded store: one file for a site, and one crawl at a time."""
 
+import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import ClassVar
 
 from sitemapper.errors import SitemapperError, StoreError
 from sitemapper.store.database import Database, Row, T
 
+LEAST_VERSION = (3, 35)
+"""The first with RETURNING and DROP COLUMN."""
+
 
 class Sqlite(Database):
+    """A store in a file. Any number of processes may read it while one crawls."""
+
     shared = False
     dialect: ClassVar = {
         "serial": "INTEGER PRIMARY KEY",
         "bytes": "BLOB",
-        "clustered": "WITHOUT ROWID",
+        "key": "INTEGER PRIMARY KEY",
+        "each_link": "json_each(list.links) j",
+        "position": "j.key",
         "by_run": "(run, id)",
         "lock": "",
         "lock_if_free": "",
     }
 
     def __init__(self, path: Path, *, write: bool) -> None:
+        if sqlite3.sqlite_version_info < LEAST_VERSION:
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and the store needs 3.35 or "
+                "later. Use a newer Python, or PostgreSQL through SITEMAPPER_STORE."
+            )
         self._path = path
         self._lock: sqlite3.Connection | None = None
+        self._copy: TemporaryDirectory[str] | None = None
+        self.is_read_only = not write and not all(
+            os.access(p, os.W_OK) for p in (path, path.parent)
+        )
         try:
+            self._refuse_if_emptied()
             if write:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                self._lock = take_lock(path.with_name("lock"), patience=0.5)
-                if self._lock is None:
-                    raise SitemapperError(
-                        f"Another process is already crawling this site ({path.parent}). "
-                        "Wait for it, or give this crawl a name of its own with -a site=NAME."
-                    )
-            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
-            if write:
-                self._connection.execute("PRAGMA journal_mode = WAL")
-                # A kill loses nothing. A power cut loses the last commits, which are redone.
-                self._connection.execute("PRAGMA synchronous = NORMAL")
-                self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
+                self._open_for_crawl()
+            elif self.is_read_only:
+                self._open_read_only()
+            else:
+                self._connection = _connect(path)
             self._connection.execute("PRAGMA cache_size = -24000")
         except (sqlite3.Error, OSError) as error:
             raise self._failure(error) from None
 
+    def _refuse_if_emptied(self) -> None:
+        """SQLite takes an empty file for a new database."""
+        is_empty = self._path.exists() and self._path.stat().st_size == 0
+        if is_empty and self._path.with_name("summary.json").exists():
+            raise sqlite3.DatabaseError("the file is empty")
+
+    def _open_for_crawl(self) -> None:
+        folder = self._path.parent
+        folder.mkdir(parents=True, exist_ok=True)
+        self._lock = take_lock(folder / "lock", patience=0.5)
+        if self._lock is None:
+            raise SitemapperError(
+                f"Another process is already crawling this site ({folder}). "
+                "Wait for it, or give this crawl a name of its own with -a site=NAME."
+            )
+        self._connection = _connect(self._path)
+        self._connection.execute("PRAGMA journal_mode = WAL")
+        # A kill loses nothing. A power cut loses the last commits, which are redone.
+        self._connection.execute("PRAGMA synchronous = NORMAL")
+        self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
+
+    def _open_read_only(self) -> None:
+        """A reader of a write-ahead log needs an index file beside it, and cannot make one here."""
+        log, index = (Path(f"{self._path}-{ending}") for ending in ("wal", "shm"))
+        uri = self._path.resolve().as_uri()
+        if not log.exists():
+            self._connection = _connect(f"{uri}?immutable=1")
+        elif index.exists():
+            self._connection = _connect(f"{uri}?mode=ro")
+        else:
+            self._copy = TemporaryDirectory()
+            shutil.copyfile(log, Path(self._copy.name, log.name))
+            copy = shutil.copyfile(self._path, Path(self._copy.name, self._path.name))
+            self._connection = _connect(copy)
+
+    def continue_in_a_copy(self) -> None:
+        """From here on it reads and writes a temporary file."""
+        copy = _connect("")
+        try:
+            self._connection.backup(copy)
+        except sqlite3.Error as error:
+            raise self._failure(error) from None
+        self._connection.close()
+        self._connection = copy
+
     def _failure(self, error: Exception) -> StoreError:
         cause = error.strerror if isinstance(error, OSError) else error
-        return StoreError(f"Cannot use the store {self._path}: {cause}.")
+        message = f"Cannot use the store {self._path}: {cause}."
+        if type(error) is sqlite3.DatabaseError:
+            message += " It is damaged. Restore it from a backup, or move it away to start anew."
+        return StoreError(message)
 
     def all(self, sql: str, *values: object) -> list[Row]:
         try:
@@ -82,6 +142,7 @@ class Sqlite(Database):
             result = work()
             self.execute("COMMIT")
         except BaseException:
+            self.rollbacks += 1
             with suppress(sqlite3.Error):
                 self._connection.rollback()
             raise
@@ -96,6 +157,9 @@ class Sqlite(Database):
             self._connection.rollback()
 
     def lock_site(self) -> None:
+        """Every transaction here has the whole file."""
+
+    def prepare_for_tables(self) -> None:
         """Every transaction here has the whole file."""
 
     def analyze(self) -> None:
@@ -119,6 +183,13 @@ class Sqlite(Database):
         self._connection.close()
         if self._lock:
             self._lock.close()
+        if self._copy:
+            self._copy.cleanup()
+
+
+def _connect(file: Path | str) -> sqlite3.Connection:
+    """A string is a URI, and an empty one makes a temporary file."""
+    return sqlite3.connect(file, timeout=30, isolation_level=None, uri=isinstance(file, str))
 
 
 def take_lock(path: Path, patience: float = 0) -> sqlite3.Connection | None:

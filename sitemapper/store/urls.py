@@ -23,7 +23,7 @@ class Urls:
 
     def find(self, keys: Iterable[int], *, lock: bool = False) -> dict[int, UrlRow]:
         sql = f"SELECT {URL.listed} FROM urls WHERE run = ? AND key IN (...)"
-        rows = self._db.among(sql + (" ORDER BY key {lock}" if lock else ""), self._run, keys)
+        rows = self._db.among(sql + (" ORDER BY key {lock}" if lock else ""), keys, self._run)
         return {row[0]: UrlRow(*row) for row in rows}
 
     def get(self, key: int, *, lock: bool = False) -> UrlRow | None:
@@ -148,8 +148,9 @@ class Urls:
 
     def add_redirects(self, hops: Iterable[Hop]) -> None:
         self._db.execute_many(
-            "INSERT INTO redirects (run, key, url, status, target, location) VALUES (?,?,?,?,?,?)",
-            [(self._run, hop.key, hop.url, hop.status, hop.target, hop.location) for hop in hops],
+            """INSERT INTO redirects (run, key, url, status, target, location, fragment)
+               VALUES (?, ?, ?, ?, ?, ?, ?)""",
+            [(self._run, h.key, h.url, h.status, h.target, h.location, h.fragment) for h in hops],
         )
 
     def add_listings(self, listings: Iterable[tuple[int, str, str, str | None]]) -> None:

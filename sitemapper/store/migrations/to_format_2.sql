@@ -12,3 +12,30 @@ ALTER TABLE urls ADD COLUMN content_type TEXT;
 
 ALTER TABLE documents ADD COLUMN facts TEXT NOT NULL DEFAULT '{{}}';
 ALTER TABLE documents ADD COLUMN reading INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE redirects ADD COLUMN fragment TEXT;
+ALTER TABLE runs ADD COLUMN spider TEXT;
+
+CREATE TABLE shared_links (
+    id {key},
+    target BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    fragment TEXT NOT NULL,
+    text TEXT NOT NULL,
+    element TEXT NOT NULL,
+    nofollow INTEGER NOT NULL,
+    request TEXT NOT NULL,
+    rule INTEGER NOT NULL,
+    in_content INTEGER,
+    times INTEGER NOT NULL
+);
+
+CREATE TABLE link_lists (
+    document {key},
+    links TEXT NOT NULL
+);
+
+INSERT INTO shared_links
+SELECT document * 1048576 + position, target, url, fragment, text, element, nofollow, request, rule,
+       NULL, 1
+FROM links ORDER BY document, position;

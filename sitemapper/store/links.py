@@ -1,0 +1,145 @@
+"""The links of documents.
+
+A site's pages repeat most of their links, so each is a row of `shared_links`, and a document has a
+list of ids. The view `links` joins the two for people's own queries.
+"""
+
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from sitemapper.store.database import Database, to_json
+
+_COLUMNS = "target, url, fragment, text, element, nofollow, request, rule, in_content, times"
+_INSERT = f"INSERT INTO shared_links (id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+# A link's id is made from the document that first had it, so workers need not agree on ids.
+_IDS_A_DOCUMENT = 2**20
+_MOST_REMEMBERED = 200_000
+
+LinkRow = tuple[int, str, str, str, str, int, str, int, int | None, int]
+"""The fields of `StoredLink` as a plain tuple, since a crawl makes millions."""
+
+
+class StoredLink(NamedTuple):
+    """One of a document's distinct links. schema.sql explains the fields."""
+
+    target: int
+    url: str
+    fragment: str
+    text: str
+    element: str
+    nofollow: int
+    request: str
+    rule: int
+    in_content: int | None
+    times: int
+
+
+class Holder(NamedTuple):
+    """A page or stylesheet that has links."""
+
+    key: int
+    url: str
+    document: int
+    is_page: bool
+
+
+class Links:
+    """Writes and reads the links of single documents."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        # The ids of the links that this process has written, by their hashes. One that is
+        # forgotten is only written again.
+        self._ids: dict[int, int] = {}
+        self._rollbacks = db.rollbacks
+
+    def add(self, document: int, links: Sequence[LinkRow]) -> None:
+        if self._rollbacks != self._db.rollbacks or len(self._ids) > _MOST_REMEMBERED:
+            self._rollbacks = self._db.rollbacks
+            self._ids.clear()
+        ids = []
+        new: list[tuple[object, ...]] = []
+        for link in links:
+            mark = hash(link)
+            number = self._ids.get(mark)
+            if number is None:
+                number = self._ids[mark] = document * _IDS_A_DOCUMENT + len(new)
+                new.append((number, *link))
+            ids.append(number)
+        self._db.execute_many(_INSERT, new)
+        self._db.execute_many("INSERT INTO link_lists VALUES (?, ?)", [(document, to_json(ids))])
+
+    def ids(self, document: int | None) -> list[int]:
+        listed = self._db.value("SELECT links FROM link_lists WHERE document = ?", document)
+        ids: list[int] = json.loads(listed or "[]")
+        return ids
+
+    def with_ids(self, ids: Sequence[int]) -> list[LinkRow]:
+        sql = f"SELECT id, {_COLUMNS} FROM shared_links WHERE id IN (...)"
+        found = {row[0]: row[1:] for row in self._db.among(sql, ids)}
+        return [found[number] for number in ids]
+
+    def of(self, document: int | None) -> list[LinkRow]:
+        return self.with_ids(self.ids(document))
+
+    def delete_unused(self) -> None:
+        self._db.execute(
+            """DELETE FROM link_lists WHERE document IN (
+                   SELECT document FROM link_lists EXCEPT SELECT id FROM documents)"""
+        )
+        self._db.execute(
+            """DELETE FROM shared_links WHERE id IN (
+                   SELECT id FROM shared_links
+                   EXCEPT SELECT CAST(j.value AS BIGINT) FROM link_lists list, {each_link})"""
+        )
+        self._ids.clear()
+
+
+class RunLinks:
+    """Searches the links of one run, holder by holder in the order crawled. Use a snapshot.
+
+    Each search reads all the site's links once, so ask for many keys at a time.
+    """
+
+    def __init__(self, db: Database, run: int) -> None:
+        self._db = db
+        self._run = run
+
+    def pointing_at(self, keys: Collection[int]) -> Iterator[tuple[Holder, StoredLink]]:
+        if not keys:
+            return iter(())
+        targets = self._db.stream("SELECT id, target FROM shared_links")
+        ids = [number for number, target in targets if target in keys]
+        sql = f"SELECT id, {_COLUMNS} FROM shared_links WHERE id IN (...)"
+        return self._held({row[0]: StoredLink(*row[1:]) for row in self._db.among(sql, ids)})
+
+    def matching(
+        self, is_wanted: Callable[[StoredLink], bool], where: str = "1 = 1"
+    ) -> Iterator[tuple[Holder, StoredLink]]:
+        """`where` is SQL that rules most links out cheaply. `is_wanted` also sees other runs'."""
+        rows = self._db.stream(f"SELECT id, {_COLUMNS} FROM shared_links WHERE {where}")
+        links = ((row[0], StoredLink(*row[1:])) for row in rows)
+        return self._held({number: link for number, link in links if is_wanted(link)})
+
+    def all(self) -> Iterator[tuple[Holder, list[LinkRow]]]:
+        links = Links(self._db)
+        for holder, ids in self._lists():
+            yield holder, links.with_ids(ids)
+
+    def _held(self, wanted: dict[int, StoredLink]) -> Iterator[tuple[Holder, StoredLink]]:
+        for holder, ids in self._lists() if wanted else ():
+            for number in filter(wanted.__contains__, ids):
+                yield holder, wanted[number]
+
+    def _lists(self) -> Iterable[tuple[Holder, list[int]]]:
+        pages = """SELECT p.final_key, p.final_url, p.document, list.links
+                   FROM pages p JOIN link_lists list ON list.document = p.document
+                   WHERE p.run = ? ORDER BY p.id"""
+        for key, url, document, listed in self._db.stream(pages, self._run):
+            yield Holder(key, url, document, is_page=True), json.loads(listed)
+        stylesheets = """SELECT u.key, u.url, u.document, list.links
+                         FROM urls u JOIN link_lists list ON list.document = u.document
+                         WHERE u.run = ? AND u.kind = 'asset' ORDER BY u.id"""
+        for key, url, document, listed in self._db.stream(stylesheets, self._run):
+            yield Holder(key, url, document, is_page=False), json.loads(listed)
