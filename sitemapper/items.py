@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any, NotRequired, TypedDict
 
-EXTRAS = ("links", "images", "headers", "text", "html")
+EXTRAS = ("links", "images", "headers", "text", "html", "markdown", "metadata")
 
 
 class PageState(StrEnum):
@@ -46,3 +46,5 @@ class Record(TypedDict):
     headers: NotRequired[dict[str, str]]
     text: NotRequired[str]
     html: NotRequired[str]
+    markdown: NotRequired[str]
+    metadata: NotRequired[dict[str, Any]]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from cssselect import SelectorError
 from parsel import Selector
@@ -12,6 +13,8 @@ from sitemapper.errors import UsageError
 from sitemapper.web.fields import Field
 from sitemapper.web.markup import is_selector
 
+_SOURCES = ("css", "xpath", "json_ld")
+_STEP = re.compile(r"(?!\d+$)@?[\w:-]+")
 _STRING = re.compile(r"\"[^\"]*\"|'[^']*'")
 _CALL = re.compile(r"([A-Za-z][\w-]*(?::[A-Za-z][\w-]*)?)\s*\(")
 _OPERATORS = ("and", "or", "div", "mod")
@@ -24,19 +27,43 @@ def read_field(name: str, spec: object) -> Field:
     if not isinstance(spec, Mapping):
         raise UsageError(f"{where} must be a CSS selector or a dict.")
     for key in spec:
-        one_of(where, key, ("css", "xpath", "all", "urls"))
-    selector = spec.get("css", spec.get("xpath"))
-    if ("css" in spec) == ("xpath" in spec) or not isinstance(selector, str):
-        raise UsageError(f"{where} needs one selector: either css or xpath.")
+        one_of(where, key, (*_SOURCES, "re", "all", "urls"))
+    sources = [source for source in _SOURCES if source in spec]
+    if len(sources) != 1 or not isinstance(spec[sources[0]], str):
+        raise UsageError(f"{where} needs one selector: either css, xpath or json_ld.")
+    return Field(
+        name,
+        xpath="" if "json_ld" in spec else _read_xpath(where, spec),
+        json_ld=_read_path(where, spec["json_ld"]) if "json_ld" in spec else (),
+        re=as_pattern(f"{where}: re", spec["re"]) if spec.get("re") else None,
+        all=as_flag(f"{where}: all", spec.get("all", False)),
+        urls=as_pattern(where, spec["urls"]) if spec.get("urls") else None,
+    )
+
+
+def _read_path(where: str, path: str) -> tuple[str, ...]:
+    steps = tuple(step.strip() for step in path.split("."))
+    if not all(_STEP.fullmatch(step) for step in steps):
+        raise UsageError(
+            f"{where}: {path!r} is not a JSON-LD path. Give a type and then keys, as in "
+            "Product.offers.price. Lists are stepped through, so they need no index."
+        )
+    return steps
+
+
+def _read_xpath(where: str, spec: Mapping[str, Any]) -> str:
+    is_css = "css" in spec
+    selector: str = spec["css" if is_css else "xpath"]
     try:
-        xpath = HTMLTranslator().css_to_xpath(selector) if "css" in spec else selector
+        xpath = HTMLTranslator().css_to_xpath(selector) if is_css else selector
         Selector(text="<p>").xpath(xpath)
         _check_functions(xpath)
     except (SelectorError, ValueError) as error:
-        hint = ' For XPath, write {"xpath": ...}.' if "css" in spec and "/" in selector else ""
-        raise UsageError(f"{where}: {selector!r} is not a valid selector: {error}.{hint}") from None
-    urls = as_pattern(where, spec["urls"]) if spec.get("urls") else None
-    return Field(name, xpath, as_flag(f"{where}: all", spec.get("all", False)), urls)
+        message = f"{where}: {selector!r} is not a valid selector: {error}."
+        if is_css and "/" in selector:
+            message += ' For XPath, write {"xpath": ...}.'
+        raise UsageError(message) from None
+    return xpath
 
 
 def _check_functions(xpath: str) -> None:

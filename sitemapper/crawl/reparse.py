@@ -46,4 +46,4 @@ class Reparser:
         page.noindex = int(bool(document.facts.noindex))
         extras = self._options.extras
         links = link_rows(document.links, {})
-        return build_record(page, document_row(document, extras), extras, links)
+        return build_record(page, document_row(document), extras, links)

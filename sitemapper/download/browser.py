@@ -16,10 +16,9 @@ from scrapy_playwright.page import PageMethod
 from sitemapper.crawl.session import Session
 from sitemapper.download.subresources import Cache, PageLoad
 from sitemapper.frontier.tasks import Postponed
-from sitemapper.web.encoding import to_utf8
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import HeaderLines
-from sitemapper.web.markup import check_size
+from sitemapper.web.markup import as_utf8
 from sitemapper.web.text import size
 
 PAGES_AT_ONCE = 4
@@ -57,8 +56,7 @@ class Browser:
         self._numbers = count()
 
     async def render(self, response: Response, headers: HeaderLines) -> str:
-        html = to_utf8(response.body, headers.get("content-type", ""))[0]
-        check_size(html)
+        html = as_utf8(response.body, headers.get("content-type", ""))
         load = PageLoad(self._crawler, self._session, self._cache, response.url, html)
         context = f"page{next(self._numbers)}"
         async with self._room:

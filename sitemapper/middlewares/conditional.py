@@ -9,7 +9,7 @@ from sitemapper.config.options import Revisit
 from sitemapper.frontier.tasks import NOT_DUE, TASK, Task
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.pagerow import PageRow
-from sitemapper.web.timing import parse_lastmod
+from sitemapper.web.lastmod import parse_lastmod
 
 
 class ConditionalMiddleware(SessionMiddleware):

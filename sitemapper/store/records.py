@@ -14,11 +14,8 @@ from sitemapper.web.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.web.timing import iso
 
 
-def document_row(document: Document, extras: Sequence[str]) -> DocumentRow:
+def document_row(document: Document, extras: Sequence[str] = ()) -> DocumentRow:
     """What is stored of a page's content."""
-    kept = {"text": document.text} if "text" in extras else {}
-    if "html" in extras:
-        kept["html"] = document.html.decode()
     canonical = document.canonical
     return DocumentRow(
         title=document.title,
@@ -34,7 +31,7 @@ def document_row(document: Document, extras: Sequence[str]) -> DocumentRow:
         h1=to_json(document.h1),
         h2=to_json(document.h2),
         h3=to_json(document.h3),
-        extras=to_json(kept),
+        extras=to_json(document.extras),
         facts=document.facts.pack(),
         reading=READING,
     )
@@ -84,11 +81,19 @@ def build_record(
     if "headers" in extras:
         record["headers"] = _load(page.headers or "{}")
     kept = _load(document.extras)
-    if "text" in extras:
-        record["text"] = kept.get("text", "")
-    if "html" in extras:
-        record["html"] = kept.get("html", "")
+    for name in ("text", "html", "markdown"):
+        if name in extras:
+            record[name] = kept.get(name, "")
+    if "metadata" in extras:
+        nothing: dict[str, Any] = {"lang": None, "open_graph": {}, "json_ld": [], "hreflang": {}}
+        record["metadata"] = kept.get("metadata", nothing)
     return record
+
+
+def main_text(document: DocumentRow) -> str | None:
+    """The main content, a line for each block. It is kept with the `text` or `markdown` extra."""
+    text: str | None = _load(document.extras).get("main_text")
+    return text
 
 
 def _load(text: str) -> Any:

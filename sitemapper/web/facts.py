@@ -2,18 +2,61 @@
 
 import json
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, NamedTuple, Self
 
-READING = 1
+READING = 2
 """Raise this when the same page would be read differently. The next run fetches pages whole."""
+
+
+class Target(NamedTuple):
+    """Another page that a page names: its canonical URL and its key."""
+
+    url: str
+    key: int
+
+
+class Alternate(NamedTuple):
+    """The page in another language, with the hreflang code as it is written."""
+
+    code: str
+    url: str
+    key: int
+
+
+class Malformed(NamedTuple):
+    """A link whose href, given as it is written, is meant as a web address and is none."""
+
+    href: str
+    text: str
+    in_content: bool
 
 
 @dataclass
 class Facts:
     """The facts of one page, stored as one value. A fact that was not collected is None."""
 
+    main_hash: str | None = None
+    """A hash of the main content's text as it is shown, its link targets and its images."""
+    main_words: int | None = None
+    """The words of the main content, counted up to 200."""
+    sketch: str | None = None
+    """The words of a short main content, for `missing.nearly_same`. A long one has none."""
+    says_not_found: bool | None = None
     noindex: bool | None = None
     """A meta tag or a header says noindex, to all robots or to ours."""
+    search_noindex: bool | None = None
+    """The page is noindex, or says so to Googlebot."""
+    noindex_in_header: bool | None = None
+    lang: str | None = None
+    has_scripts: bool | None = None
+    only_by_script: Literal["", "redirect", "routes"] | None = None
+    """How a page with no link to another page of its host leads on all the same."""
+    malformed: list[Malformed] | None = None
+    hreflang: list[Alternate] | None = None
+    refresh: Target | Literal[False] | None = None
+    """Where the page sends a browser at once, by a refresh."""
+    next_page: Target | Literal[False] | None = None
+    previous_page: Target | Literal[False] | None = None
 
     def pack(self) -> str:
         collected = {name: value for name, value in vars(self).items() if value is not None}
@@ -22,4 +65,13 @@ class Facts:
     @classmethod
     def unpack(cls, packed: str) -> Self:
         stored = json.loads(packed or "{}")
-        return cls(**{name: stored.get(name) for name in cls.__dataclass_fields__})
+        facts = cls(**{name: stored.get(name) for name in cls.__dataclass_fields__})
+        # JSON has turned each named tuple into a list.
+        if facts.malformed:
+            facts.malformed = [Malformed(*link) for link in facts.malformed]
+        if facts.hreflang:
+            facts.hreflang = [Alternate(*alternate) for alternate in facts.hreflang]
+        for name in ("refresh", "next_page", "previous_page"):
+            if stored.get(name):
+                setattr(facts, name, Target(*stored[name]))
+        return facts

@@ -1,7 +1,7 @@
 """What a response's headers say about the page."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from string import punctuation
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ HTML_TYPES = ("text/html", "application/xhtml+xml")
 UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
 REDIRECTS = (301, 302, 303, 307, 308)
 GONE = (404, 410)
+SEARCH_ROBOT = "googlebot"
 
 HeaderLines = Mapping[str, str]
 """Lowercase names; the lines of a repeated header are joined by a line break."""
@@ -23,8 +24,10 @@ _LOOKS_LIKE_HTML = re.compile(
     re.IGNORECASE,
 )
 _CHARSET = re.compile(r"""charset\s*=\s*["']?([^\s;"']+)""", re.IGNORECASE)
-_LINK = re.compile(r"<([^<>]*)>([^<]*)")
-_REL_CANONICAL = re.compile(r"""rel\s*=\s*["']?[^"';,]*\bcanonical\b""", re.IGNORECASE)
+_PARAMETER = r""";\s*+([^\s;,=]*+)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"|([^;,\n]*+)))?\s*+"""
+_LINK_PARAMETER = re.compile(_PARAMETER)
+_LINK = re.compile(rf"<([^<>]*+)>\s*+((?:{_PARAMETER})*+)")
+_MEDIA_TYPE = re.compile(r"\s*([^\s;,]*)")
 _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
 
@@ -50,8 +53,9 @@ def first_line(headers: HeaderLines, name: str) -> str:
 
 
 def media_type(content_type: str) -> str:
-    last = content_type.rpartition("\n")[2]
-    return last.partition(";")[0].partition(",")[0].strip().lower()
+    """The type without its parameters, which some servers set off by a space alone."""
+    match = _MEDIA_TYPE.match(content_type.rpartition("\n")[2])
+    return match[1].lower() if match else ""
 
 
 def charset(content_type: str) -> str | None:
@@ -75,9 +79,29 @@ def for_replay(headers: HeaderLines) -> dict[str, str]:
     return {n: value for n, value in without_secrets(headers).items() if n not in _OF_THE_WIRE}
 
 
+def header_links(link_header: str, rel: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """The href and parameters of each link of this relation that is about the page (RFC 8288)."""
+    for link in _LINK.finditer(link_header):
+        parameters: dict[str, str] = {}
+        for name, quoted, plain in _LINK_PARAMETER.findall(link[2]):
+            parameters.setdefault(name.lower(), quoted or plain.strip().strip("'"))
+        # An anchor makes it a link from another resource.
+        if rel in parameters.get("rel", "").lower().split() and not parameters.get("anchor"):
+            yield link[1].strip(), parameters
+
+
 def canonical_in(link_header: str) -> str | None:
-    links = _LINK.findall(link_header)
-    return next((url for url, params in links if _REL_CANONICAL.search(params)), None)
+    return next((href for href, _ in header_links(link_header, "canonical")), None)
+
+
+def is_noindex(headers: HeaderLines, token: str) -> bool:
+    """Whether X-Robots-Tag says noindex, to all robots or to the one with this product token."""
+    lines = headers.get("x-robots-tag")
+    return lines is not None and "noindex" in robots_directives(lines.split("\n"), token)
+
+
+def is_search_noindex(headers: HeaderLines, token: str) -> bool:
+    return is_noindex(headers, token) or is_noindex(headers, SEARCH_ROBOT)
 
 
 def robots_directives(lines: Iterable[str], token: str) -> set[str]:

@@ -1,22 +1,27 @@
-"""Finding a page's links and embedded files in its parsed tree."""
+"""A page's links: to other pages, and to the files that it embeds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
 from turbohtml import Element
 
-from sitemapper.web.markup import Markup, words_of
-from sitemapper.web.text import collapse
+from sitemapper.web.embeds import Embed
+from sitemapper.web.facts import Malformed
+from sitemapper.web.hrefs import is_malformed
+from sitemapper.web.markup import words_of
+from sitemapper.web.text import collapse, shorten
 from sitemapper.web.urls import Url
 
-PAGE_ELEMENTS = ("a", "area", "frame", "iframe", "meta")
+PAGE_ELEMENTS = ("a", "area", "frame", "iframe", "meta", "next", "prev")
 IMAGE_ELEMENTS = ("img", "source")
+NAMED_ELEMENTS = ("og:image", "feed")
+"""The files that a page names for other programs. A browser does not load them."""
+HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
+"""Cloudflare hides e-mail addresses behind this path, and a script turns them into mailto:."""
 MAX_TEXT = 500
 
-_FILE_TAGS = ("img", "source", "script", "link", "video", "audio", "track", "embed", "object")
-_LOADED_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulepreload", "manifest"}
-# Cloudflare hides e-mail addresses behind this path, and a script turns them back into mailto:.
-_HIDDEN_EMAIL = "/cdn-cgi/l/email-protection"
+_MAX_HREF = 2048
+_SHOWN_FILES = (*IMAGE_ELEMENTS, "image", "video", "audio", "embed", "object")
 
 
 class Link(NamedTuple):
@@ -27,89 +32,174 @@ class Link(NamedTuple):
     text: str
     element: str
     nofollow: int
+    in_content: bool | None = None
+    """Whether any of its repeats lies in the main content."""
+    times: int = 1
 
-    @property
-    def in_content(self) -> bool | None:
-        return None
 
-    @property
-    def times(self) -> int:
-        return 1
+# What tells a link from the page's others: its URL, fragment, text, element and nofollow.
+_Identity = tuple[str, str, str, str, int]
+# This makes a named tuple in half the time that its class takes.
+_new_tuple = tuple.__new__
 
 
 class LinkCollector:
-    """Gathers one page's distinct links, in the order found, and counts all of them."""
+    """Gathers one page's distinct links, in the order found, and counts all of them.
 
-    def __init__(self, resolve: Callable[[str], Url | None], *, nofollow: bool) -> None:
-        self.links: dict[Link, None] = {}
+    `content` has the elements of the main content, and `hidden` those that a reader does not see.
+    `nofollow` is what the page says of all its links.
+    """
+
+    def __init__(
+        self,
+        resolve: Callable[[str], Url | None],
+        content: Set[Element] = frozenset(),
+        hidden: Set[Element] = frozenset(),
+        *,
+        nofollow: bool = False,
+    ) -> None:
         self.anchors_found = 0
-        self.raw_links = 0
+        self.others_found = 0
+        """The links to pages that are no `a` or `area`."""
         self.not_http = 0
+        self.malformed: dict[Malformed, None] = {}
+        self.neighbours: dict[str, Url] = {}
+        """The pages before and after this one in a list, under "prev" and "next"."""
+        self.shown_targets: list[str] = []
+        """Where the visible links of the main content lead, and the fragment of each."""
         self._resolve = resolve
-        self._nofollow = nofollow
+        self._content = content
+        self._hidden = hidden
+        self._nofollow = int(nofollow)
+        self._links: dict[_Identity, Link] = {}
 
-    def collect(self, markup: Markup, refreshes: list[str]) -> None:
-        for anchor in markup.all("a") + markup.all("area"):
-            self._add_anchor(anchor)
-        for href in refreshes:
-            self._add_page(href, "", "meta")
-        for frame in markup.all("frame") + markup.all("iframe"):
-            src = frame.attr("src") or ""
-            if src.strip():
-                self._add_page(src, collapse(frame.attr("title") or ""), frame.tag)
-        for tag in _FILE_TAGS:
-            for element in markup.all(tag):
-                self._add_files(element)
+    def links(self) -> list[Link]:
+        return list(self._links.values())
 
-    def _add_anchor(self, anchor: Element) -> None:
-        href = anchor.attr("href")
-        if href is None:
+    def _add(self, link: Link) -> None:
+        identity = (link.url.request, link.fragment, link.text, link.element, link.nofollow)
+        if self._links.setdefault(identity, link) is not link:
+            self._repeat(identity, link.in_content)
+
+    def _repeat(self, identity: _Identity, in_content: bool | None) -> None:
+        first = self._links[identity]
+        values = (*first[:5], first.in_content or in_content, first.times + 1)
+        self._links[identity] = _new_tuple(Link, values)
+
+    def add_anchors(self, anchors: list[Element], tag: str) -> None:
+        """Adds the `a` or the `area` elements.
+
+        This is the hottest loop of a crawl, so the usual link passes it without a call of ours.
+        """
+        links = self._links
+        content = self._content
+        hidden = self._hidden
+        shown_targets = self.shown_targets
+        # Many links of a page differ only in their fragments.
+        resolved: dict[str, Url | None] = {}
+        self.anchors_found += len(anchors)
+        for anchor in anchors:
+            href = anchor.attr("href")
+            if href is None:
+                href = anchor.attr("xlink:href")
+                if href is None:
+                    self.anchors_found -= 1
+                    continue
+            address, _, fragment = href.partition("#")
+            if address not in resolved:
+                resolved[address] = None if HIDDEN_EMAIL in address else self._resolve(address)
+            url = resolved[address]
+            text = anchor.to_text()
+            if not text or len(text) > MAX_TEXT or not text.isprintable():
+                text = shorten(text, MAX_TEXT) or _label(anchor)
+            if url is None:
+                self._add_unresolved(href, text, anchor)
+                continue
+
+            fragment = fragment.rstrip()
+            nofollow = self._nofollow
+            if anchor.attr("rel"):
+                nofollow |= self._read_rel(anchor, url)
+            in_content = anchor in content
+            identity = (url.request, fragment, text, tag, nofollow)
+            if identity in links:
+                self._repeat(identity, in_content)
+            else:
+                values = (url, fragment, text, tag, nofollow, in_content, 1)
+                links[identity] = _new_tuple(Link, values)
+            # A link within the page is left out: themes number their tabs anew on each load.
+            if in_content and address and not (hidden and anchor in hidden):
+                shown_targets.append(url.canonical)
+                shown_targets.append(fragment)
+
+    def _add_unresolved(self, href: str, text: str, anchor: Element) -> None:
+        self.not_http += 1
+        if HIDDEN_EMAIL in href:  # Its fragment is encrypted with a new key on each load.
             return
-        self.anchors_found += 1
-        if _HIDDEN_EMAIL in href:
-            href = "mailto:"
-        text = collapse(anchor.text) or _label(anchor)
-        self._add_page(href, text, anchor.tag, nofollow="nofollow" in words_of(anchor, "rel"))
+        in_content = anchor in self._content
+        if is_malformed(href):
+            self.malformed[Malformed(href[:_MAX_HREF], text, in_content)] = None
+        if in_content and anchor not in self._hidden and not href.startswith("javascript:"):
+            self.shown_targets.append(href)
 
-    def _add_page(self, href: str, text: str, element: str, *, nofollow: bool = False) -> None:
-        self.raw_links += 1
-        href, _, fragment = href.partition("#")
-        url = self._resolve(href)
+    def _read_rel(self, anchor: Element, url: Url) -> bool:
+        """Notes a link to the next or the previous page, and says whether it is nofollow."""
+        rels = words_of(anchor, "rel")
+        for rel in ("next", "prev"):
+            if rel in rels:
+                self.neighbours.setdefault(rel, url)
+        return "nofollow" in rels
+
+    def add_page(self, href: str, element: str, holder: Element | None = None) -> None:
+        """Adds a link to a page that a frame or a refresh names."""
+        self.others_found += 1
+        address, _, fragment = href.partition("#")
+        url = self._resolve(address)
         if url is None:
             self.not_http += 1
             return
-        nofollow = nofollow or self._nofollow
-        self.links[Link(url, fragment.rstrip(), text[:MAX_TEXT], element, int(nofollow))] = None
+        text = shorten(holder.attr("title") or "", MAX_TEXT) if holder else ""
+        in_content = holder in self._content
+        self._add(Link(url, fragment.rstrip(), text, element, self._nofollow, in_content))
 
-    def _add_files(self, element: Element) -> None:
-        name = element.tag
-        text = collapse(element.attr("alt") or "")
-        parent = element.parent
-        if name == "source" and isinstance(parent, Element):
-            if parent.tag == "picture":
-                text = _label(parent)
-            else:
-                name = parent.tag
-        for href in filter(str.strip, _file_hrefs(element)):
-            url = self._resolve(href.partition("#")[0])
-            if url:
-                self.links[Link(url, "", text[:MAX_TEXT], name, 0)] = None
+    def add_frames(self, frames: list[Element]) -> None:
+        for frame in frames:
+            src = frame.attr("src") or ""
+            # With srcdoc, a browser shows that markup and never asks for src.
+            if src.strip() and frame.attr("srcdoc") is None:
+                self.add_page(src, frame.tag, frame)
+
+    def add_neighbour(self, rel: str, links: list[Element]) -> None:
+        """Adds the page that a link element names as "next" or "prev", if nothing else links it."""
+        href = links[0].attr("href") if links else None
+        url = self._resolve(href.partition("#")[0]) if href else None
+        if href and url:
+            self.neighbours[rel] = url
+            if not any(link.url.key == url.key for link in self._links.values()):
+                self.add_page(href, rel)
+
+    def add_files(self, files: Iterable[Embed]) -> None:
+        for href, kind, holder in files:
+            address = href.partition("#")[0].strip()
+            url = self._resolve(address) if address else None
+            if url is None:
+                continue
+            in_content = holder in self._content
+            self._add(Link(url, "", _alternative_text(kind, holder), kind, 0, in_content))
+            if in_content and kind in _SHOWN_FILES and holder not in self._hidden:
+                self.shown_targets.append(url.canonical)
 
 
 def _label(element: Element) -> str:
     """What stands for the text of a link that has none."""
     image = element.select_one("img[alt]") or element
-    return collapse(image.attr("alt") or element.attr("aria-label") or element.attr("title") or "")
+    label = image.attr("alt") or element.attr("aria-label") or element.attr("title") or ""
+    return collapse(label)[:MAX_TEXT]
 
 
-def _file_hrefs(element: Element) -> Iterator[str]:
-    if element.tag == "link":
-        if _LOADED_RELS.intersection(words_of(element, "rel")):
-            yield element.attr("href") or ""
-        return
-    for attribute in ("src", "poster", "data"):
-        href = element.attr(attribute)
-        if href and not href.startswith("data:"):
-            yield href
-    if element.attr("srcset"):
-        yield from (link.url for link in element.links() if link.attribute == "srcset")
+def _alternative_text(kind: str, holder: Element | None) -> str:
+    if holder is None or kind not in IMAGE_ELEMENTS:
+        return ""
+    if kind == "source" and isinstance(holder.parent, Element):
+        return _label(holder.parent)
+    return shorten(holder.attr("alt") or "", MAX_TEXT)

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from itertools import accumulate
 
 import turbohtml
 import turbohtml.detect  # Registers the "whatwg-" codecs, which decode as the parser does.
@@ -15,17 +14,36 @@ MAX_TAGS = 1_000_000
 MAX_LINKS = 200_000
 MAX_NESTING = 5_000
 
-# One walk of the tree finds all of these, since a walk for each would cost more than the parse.
-_INDEXED_TAGS = frozenset(
-    "area audio base body embed frame h1 h2 h3 iframe img link meta noframes noscript object "  # noqa: SIM905
-    "script source style template title track video".split()
+LINKING_TAGS = frozenset(
+    "a area audio embed frame iframe image img link object script source style track use "  # noqa: SIM905
+    "video".split()
 )
+BLOCK_TAGS = frozenset(
+    "blockquote button caption center dialog dir fieldset form hgroup legend menu ol option "  # noqa: SIM905
+    "search table td th ul".split()
+)
+"""The blocks that the library's `to_text` would decorate, leave out or run together."""
+
+# One walk of the tree finds all of these, since a walk for each would cost more than the parse.
+_INDEXED_TAGS = (LINKING_TAGS - {"a"}).union(
+    BLOCK_TAGS,
+    ("base", "body", "meta", "noframes", "noscript", "template", "title", "h1", "h2", "h3"),
+    ("article", "aside", "footer", "header", "main", "nav"),
+)
+_INERT_TEMPLATES = "template:not([shadowrootmode=open i], [shadowrootmode=closed i])"
+NAMES_A_FILE = re.compile(r"url\(|image-set\(|@import", re.IGNORECASE)
+_OVERNESTED = "a a a, :is(h1, h2, h3) :is(h1, h2, h3) :is(h1, h2, h3)"
+_LARGE_PAGE = 200_000
+# The parser may look at every open element for each tag. This many looks take most of a second.
+_MOST_LOOKS = 60_000_000
+_GLANCE_BYTES = 8192
+_DEEPEST_LEVEL = 512
 # Like a browser, the parser puts what lies deeper than this side by side.
-_DEEPEST_ELEMENTS = "/*" * 512
-# A tag of any element but those that have no end tag, or need none.
-_NESTING_TAG = re.compile(
-    rb"<(/?)(?!(?:area|br|col|dd|dt|hr|img|input|li|link|meta|option|p|source|td|th|tr|wbr)\b)[a-z]",
-    re.IGNORECASE,
+_DEEPEST_ELEMENTS = "/*" * _DEEPEST_LEVEL
+_TAG = re.compile(rb"<(/?)([a-z][a-z\d-]*)")
+# These have no end tag, or need none.
+_NEVER_NESTED = frozenset(
+    b"area br col dd dt hr img input li link meta option p td th tr wbr".split()
 )
 # In XHTML these end where they start. The HTML parser would leave them open.
 _SELF_CLOSED = re.compile(rb"<(script|style|title|textarea|iframe|a|h[1-3])(\s[^<>]*)?/>")
@@ -52,29 +70,56 @@ class Markup:
         tags = body.count(b"<")
         if tags > MAX_TAGS:
             raise FetchError(Code.TOO_LARGE, f"the page has more than {MAX_TAGS:,} tags")
+        self._body = body
+        if tags > MAX_NESTING and _has_many_open_tags(body):
+            _check_nesting(body)
         if "xhtml" in content_type:
             body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
         try:
             self.tree = _parse(body, charset(content_type))
         except LookupError:  # A browser ignores a charset that it does not know.
             self.tree = _parse(body, None)
-        if tags > MAX_NESTING and self.tree.xpath(_DEEPEST_ELEMENTS):
-            _check_nesting(body)
 
         self.encoding = (self.tree.encoding or "utf-8").lower()
         self.query_codec = _QUERY_CODECS.get(self.encoding, self.encoding)
         self._index()
         if self.all("template"):
-            self.tree.remove("template")  # Its content is not part of the page.
+            self.tree.remove(_INERT_TEMPLATES)  # Only shadow roots are part of the page.
             self._index()
         if len(self.all("a")) > MAX_LINKS:
             raise FetchError(Code.TOO_LARGE, f"the page has more than {MAX_LINKS:,} links")
+
+        self.blocks = [block for tag in BLOCK_TAGS for block in self.all(tag)]
+        self.overnested = self.tree.select(_OVERNESTED) if len(body) > _LARGE_PAGE else []
+        """Links and headings whose text would be read again for each one around them."""
+        self.with_id = self.tree.find_all(id=True)
+        self.hidden: list[Element] = []
+        self.styled: list[Element] = []
+        self.styled_with_files: list[Element] = []
+        self.roles: list[tuple[str, Element]] = []
+        for element in self.tree.select("[hidden], [style], [role]"):
+            self._index_by_attributes(element)
 
     def _index(self) -> None:
         self._by_tag: dict[str, list[Element]] = defaultdict(list)
         self._by_tag["a"] = self.tree.select("a")
         for element in self.tree.iter_elements(_INDEXED_TAGS):
             self._by_tag[element.tag].append(element)
+
+    def _index_by_attributes(self, element: Element) -> None:
+        if element.attr("hidden") is not None and element.tag not in ("html", "body"):
+            self.hidden.append(element)
+        style = element.attr("style")
+        if style:
+            self.styled.append(element)
+            if NAMES_A_FILE.search(style):
+                self.styled_with_files.append(element)
+        for role in words_of(element, "role")[:1]:
+            self.roles.append((role, element))
+
+    def source(self) -> str:
+        """The page's markup as text."""
+        return decode(self._body, self.encoding)
 
     def all(self, tag: str) -> list[Element]:
         """The elements with one of the indexed tags, also those since taken out of the tree."""
@@ -91,10 +136,33 @@ def _parse(body: bytes, label: str | None) -> turbohtml.Document:
     )
 
 
+def _has_many_open_tags(body: bytes) -> bool:
+    """A glance that spares the usual page a closer look. It counts a <br> as left open."""
+    open_tags = 0
+    for start in range(0, len(body), _GLANCE_BYTES):
+        part = body[start : start + _GLANCE_BYTES]
+        open_tags = max(0, open_tags + part.count(b"<") - 2 * part.count(b"</"))
+        if open_tags > _DEEPEST_LEVEL:
+            return True
+    return False
+
+
 def _check_nesting(body: bytes) -> None:
-    steps = (-1 if is_end_tag else 1 for is_end_tag in _NESTING_TAG.findall(body))
-    if max(accumulate(steps), default=0) > MAX_NESTING:
-        raise FetchError(Code.TOO_LARGE, f"tags are nested more than {MAX_NESTING:,} deep")
+    """Refuses, before the parse, a page whose nesting would hold the parser up for long."""
+    depth = 0
+    looks = 0
+    for tag in _TAG.finditer(body.lower()):
+        if tag[2] not in _NEVER_NESTED:
+            depth += -1 if tag[1] else 1
+        looks += depth
+        if depth > MAX_NESTING or looks > _MOST_LOOKS:
+            # Many end tags are implied, so only the parser knows whether the page is that deep.
+            if not _parse(body[: tag.start()], None).xpath(_DEEPEST_ELEMENTS):
+                return
+            detail = f"tags are nested more than {MAX_NESTING:,} deep"
+            if depth <= MAX_NESTING:
+                detail = f"too many of the page's tags are nested some {depth:,} deep"
+            raise FetchError(Code.TOO_LARGE, detail)
 
 
 def decode(body: bytes, encoding: str) -> str:
@@ -104,7 +172,7 @@ def decode(body: bytes, encoding: str) -> str:
 
 def as_utf8(body: bytes, content_type: str) -> bytes:
     """The page in UTF-8, for a browser. It raises FetchError for a page past a limit."""
-    return decode(body, Markup(body, content_type).encoding).encode()
+    return Markup(body, content_type).source().encode()
 
 
 def is_selector(css: str) -> bool:
@@ -119,7 +187,3 @@ def is_selector(css: str) -> bool:
 def words_of(element: Element, attribute: str) -> list[str]:
     """The lowercase words of an attribute such as `rel`."""
     return (element.attr(attribute) or "").lower().replace(",", " ").split()
-
-
-def check_size(html: bytes) -> None:
-    """Does nothing, since `as_utf8` checks the size. It goes with web/encoding.py."""

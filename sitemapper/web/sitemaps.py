@@ -104,7 +104,12 @@ def _xml_entries(body: bytes, root: int, sitemap: Sitemap) -> Iterator[Listing]:
     # The parser gets no DOCTYPE and no entity reference, so there is nothing to expand or load.
     entities = [f"&{name.decode()};" for name in _ENTITY.findall(body, 0, root)]
     parser = etree.XMLPullParser(
-        events=("start", "end"), recover=True, resolve_entities=False, encoding="utf-8"
+        events=("start", "end"),
+        recover=True,
+        resolve_entities=False,
+        remove_comments=True,
+        remove_pis=True,
+        encoding="utf-8",
     )
     encoding = _encoding(body)
     depth = 0

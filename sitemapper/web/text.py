@@ -13,6 +13,11 @@ def collapse(text: str) -> str:
     return " ".join(text.split())
 
 
+def shorten(text: str, most: int) -> str:
+    """The start of the text, with white space collapsed. A huge text costs no more than that."""
+    return " ".join(text.split(None, most))[:most]
+
+
 def printable(text: str) -> str:
     """One line with no terminal escapes, NULs or changes of writing direction."""
     return _CONTROLS.sub("\ufffd", text)

@@ -44,14 +44,6 @@ def _http_date(value: str) -> float | None:
         return None
 
 
-def parse_lastmod(value: str) -> float | None:
-    """The time of a W3C or, in RSS, an RFC 822 date. A day without a time means its end."""
-    try:
-        return _timestamp(datetime.fromisoformat(value)) + (DAY if len(value) <= 10 else 0)
-    except (ValueError, OverflowError):
-        return _http_date(value)
-
-
 def _timestamp(moment: datetime) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 

@@ -1,33 +1,33 @@
-"""The text that a reader of the page sees."""
+"""The text that a reader of the page sees, as a browser's innerText gives it."""
 
 import re
+from collections.abc import Iterable
+from copy import deepcopy
 from hashlib import sha256
 
-from turbohtml import Element, Text
+from turbohtml import Element, Namespace
 
-from sitemapper.web.markup import Markup
+from sitemapper.web.markup import BLOCK_TAGS, LINKING_TAGS, Markup
 from sitemapper.web.text import collapse
+from sitemapper.web.tree import ancestors_of, within
 
 _UNSEEN_TAGS = ("script", "style", "noscript", "iframe", "noframes")
-_BLOCKS = (
-    "address,article,aside,blockquote,br,button,caption,dd,div,dt,figcaption,footer,form,h1,h2,h3,"
-    "h4,h5,h6,header,hr,li,main,nav,option,p,pre,section,td,th"
-)
-_APP_ROOTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root,[ng-app],[data-reactroot]"
-_PLACEHOLDER = re.compile(rb"(?i).{0,60}(loading|javascript).{0,60}")
-_MOST_SHELL_BYTES = 200
+_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 
 
 def remove_unseen(markup: Markup) -> None:
+    """Takes out of the tree what `content_hash` does not cover."""
     for tag in _UNSEEN_TAGS:
         for element in markup.all(tag):
             element.extract()
-    for body in markup.all("body"):
-        body.remove("[hidden]")
+    for element in markup.hidden:
+        element.extract()
 
 
-def squeezed(elements: list[Element]) -> bytes:
-    """The text without white space, so that neither layout nor markup changes its hash."""
+def squeezed(markup: Markup, elements: list[Element]) -> bytes:
+    """The text for `content_hash`. It has no white space, so layout and markup do not change it."""
+    if markup.all("template"):
+        elements = [deepcopy(element).remove("template") for element in elements]
     return "".join(element.text for element in elements).encode().translate(None, b" \t\n\r\f")
 
 
@@ -35,19 +35,49 @@ def text_hash(text: bytes) -> str:
     return sha256(text).hexdigest()[:32]
 
 
-def shown_text(element: Element) -> str:
-    for block in element.select(_BLOCKS):
-        block.insert_before(Text(" "))
-        block.insert_after(Text(" "))
-    return collapse(element.text)
+def show_as_a_browser(markup: Markup) -> set[Element]:
+    """Opens shadow roots, and takes out what a style hides and the tooltips of drawings.
+
+    It returns the elements that can hold a link and are hidden, by a style or otherwise.
+    """
+    for shadow_root in markup.all("template"):
+        if shadow_root.parent is not None:
+            shadow_root.unwrap()
+    for title in markup.all("title"):
+        if title.namespace is not Namespace.HTML:
+            _move_to_link(title)
+    hidden = markup.hidden + markup.all("noscript")
+    hiding = [box for box in markup.styled if _HIDING_STYLE.search(box.attr("style") or "")]
+    if hiding:
+        # A page that hides all of itself does so only until its script has run.
+        whole_page = ancestors_of(markup.all("h1") + markup.all("main"))
+        whole_page.update(markup.all("main"), markup.all("body"), ancestors_of(markup.all("body")))
+        hidden += [box.extract() for box in hiding if box not in whole_page]
+    return within(hidden, LINKING_TAGS)
 
 
-def is_script_shell(markup: Markup, text: bytes, links: int) -> bool:
-    """Whether a page with this squeezed text is an empty frame for a script to fill."""
-    if len(text) >= _MOST_SHELL_BYTES:
-        return False
-    if all("json" in (script.attr("type") or "") for script in markup.all("script")):
-        return False
-    if any(not squeezed([root]) for root in markup.tree.select(_APP_ROOTS)):
-        return True
-    return not links and (not text or bool(_PLACEHOLDER.fullmatch(text)))
+def _move_to_link(title: Element) -> None:
+    """A drawing's title is not shown, but is all the name that a link around an icon has."""
+    link = title.closest("a")
+    if link is not None and not link.attr("title"):
+        link.attrs["title"] = title.text
+    title.extract()
+
+
+def flatten(blocks: Iterable[Element]) -> None:
+    """Makes plain blocks of `BLOCK_TAGS`, so that `to_text` adds no bullet and joins no words."""
+    for block in blocks:
+        block.tag = "div"
+
+
+def as_one_line(element: Element) -> str:
+    """The element's text. The element itself is left as it is."""
+    copy = deepcopy(element)
+    flatten(list(copy.iter_elements(BLOCK_TAGS)))
+    return collapse(copy.to_text())
+
+
+def as_lines(elements: list[Element]) -> str:
+    """The text of flattened elements: a line for each block, and code with its indentation."""
+    text = "\n".join(element.to_text() for element in elements).replace("\xa0", " ")
+    return "\n".join(filter(None, text.split("\n")))

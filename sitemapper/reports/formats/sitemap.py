@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 from xml.sax.saxutils import escape
 
+from sitemapper.web.lastmod import parse_lastmod
 from sitemapper.web.sitemaps import MAX_BYTES, MAX_URLS
-from sitemapper.web.timing import iso, parse_lastmod
+from sitemapper.web.timing import iso
 
 MAX_URL_LENGTH = 2_047
 

@@ -1,0 +1,187 @@
+"""Finding a page's main content: by landmarks, then by the usual names, then the whole body.
+
+When in doubt, text is kept, because a missed change is worse than a false one.
+"""
+
+import re
+from collections import defaultdict
+from enum import Enum, auto
+from functools import lru_cache
+
+from turbohtml import Element
+
+from sitemapper.web.markup import LINKING_TAGS, Markup
+from sitemapper.web.tree import ancestors_of, below, outermost, within
+
+_FURNITURE_ROLES = {"navigation", "complementary", "banner", "contentinfo", "search"}
+_NOTE = re.compile(r"note|doc-|admonition|callout|topic|warning|caution|danger|\btip\b")
+_OWN_PARTS = "article, section, blockquote, figure, details, a"
+# Inside one of these, "content" names a chapter or a box and not the page's content.
+_NOT_AROUND_CONTENT = "article, section, .section, nav, aside, header, footer"
+
+
+class Purpose(Enum):
+    """What an id or a class says that its element is for."""
+
+    CONTENT = auto()
+    EDGE = auto()
+    """A header or a footer."""
+    SIDEBAR = auto()
+    MENU = auto()
+
+
+_USUAL_NAMES = {
+    Purpose.CONTENT: re.compile(
+        r"(?:(?:main|page|site|primary|body|mw)[-_]?)?content(?:[-_]?(?:area|main|wrapper))?"
+        r"|(?:[a-z]{1,4}[-_])?main(?:[-_]?(?:area|column|body))?|primary"
+    ),
+    Purpose.EDGE: re.compile(r"(?:(?:site|main|global|nav)[-_]?)?(?:header|footer)|masthead|hd|ft"),
+    Purpose.SIDEBAR: re.compile(r"(?:(?:left|right|site|main)[-_]?)?side[-_]?bar\d?|widget-area"),
+    Purpose.MENU: re.compile(
+        r"(?:(?:site|main|top|side|global)[-_]?)?(?:nav|navbar|navigation|menu)|breadcrumbs?"
+    ),
+}
+
+
+class MainContent:
+    """The part of a page that is its own: `roots`, less the furniture of the site within them.
+
+    `selector` is SITEMAPPER_CONTENT. What it matches is taken whole.
+    """
+
+    def __init__(self, markup: Markup, selector: str | None) -> None:
+        self._markup = markup
+        self._furniture: list[Element] = []
+        self._around_titles = ancestors_of(markup.all("h1"))
+        if selector:
+            self.roots = outermost(markup.tree.select(selector)) or markup.all("body")
+        else:
+            self.roots = self._by_landmarks() or self._by_names()
+        self._furniture = outermost(self._furniture)
+
+        tags = LINKING_TAGS.union(element.tag for element in markup.styled_with_files)
+        self.linking_elements = within(self.roots, tags) - within(self._furniture, tags)
+        """The elements of the main content that can hold a link, also the hidden ones."""
+
+    def remove_furniture(self) -> None:
+        for element in self._furniture:
+            element.extract()
+
+    def _by_landmarks(self) -> list[Element]:
+        mains = self._markup.all("main") + self._with_role({"main"})
+        roots = outermost([main for main in mains if main.attr("hidden") is None])
+        # An empty main element is a place for a script to fill, or a target for a skip link.
+        roots = [root for root in roots if root.select_one("*") or root.text.strip()]
+        if roots:
+            inside = below(self._landmark_furniture(), roots)
+            self._furniture = [part for part in inside if not self._is_title_block(part)]
+        return roots
+
+    def _with_role(self, roles: set[str]) -> list[Element]:
+        return [element for role, element in self._markup.roles if role in roles]
+
+    def _landmark_furniture(self) -> list[Element]:
+        markup = self._markup
+        asides = [aside for aside in markup.all("aside") if not _is_note(aside)]
+        # The header or footer of an article is part of it, and is no landmark.
+        edges = markup.all("header") + markup.all("footer")
+        edges = [edge for edge in edges if edge.closest(_OWN_PARTS) is None]
+        return markup.all("nav") + asides + edges + self._with_role(_FURNITURE_ROLES)
+
+    def _is_title_block(self, part: Element) -> bool:
+        """Whether this is a header that holds the page's own heading, and not the site's menu."""
+        if (
+            part.tag not in ("header", "div")
+            or part.attr("role")
+            or part not in self._around_titles
+        ):
+            return False
+        if part.closest("main, [role=main]"):
+            return True
+        return len(self._markup.all("h1")) == 1 and part.select_one("a[href]") is None
+
+    def _by_names(self) -> list[Element]:
+        bodies = self._markup.all("body")
+        if not bodies:
+            return []
+        named = _named_elements(self._markup)
+        root = self._named_content(bodies[0], named[Purpose.CONTENT]) or bodies[0]
+        furniture = self._landmark_furniture() + _named_furniture(named)
+        # Some themes give such a name to a wrapper around the whole page.
+        content = named[Purpose.CONTENT] + self._markup.all("article")
+        wrappers = ancestors_of(inner for inner in content if inner in self._around_titles)
+        self._furniture = [
+            part
+            for part in below(furniture, [root])
+            if part not in wrappers and not self._is_title_block(part)
+        ]
+        if self._furniture and not _has_text_outside(root, set(self._furniture)):
+            self._furniture = []
+        return [root]
+
+    def _named_content(self, body: Element, named: list[Element]) -> Element | None:
+        """The one element that is named as the content, if it looks the part."""
+        candidates = [box for box in outermost(named) if not box.closest(_NOT_AROUND_CONTENT)]
+        with_id = [element for element in candidates if _purpose(element.attr("id"))]
+        candidates = with_id or candidates
+        if len(candidates) != 1:
+            return None
+        candidate = candidates[0]
+        if candidate in self._around_titles:
+            return candidate
+        size = len(candidate.text.strip())
+        if size and (with_id or 2 * size > len(body.to_text())):
+            return candidate
+        return None
+
+
+def _is_note(aside: Element) -> bool:
+    """Manuals put their footnotes and warnings in aside elements."""
+    return bool(_NOTE.search(f"{aside.attr('role')} {aside.attr('class')}".lower()))
+
+
+@lru_cache(maxsize=4096)
+def _purpose(names: str | None) -> Purpose | None:
+    for name in (names or "").lower().split():
+        for purpose, usual in _USUAL_NAMES.items():
+            if usual.fullmatch(name):
+                return purpose
+    return None
+
+
+def _named_elements(markup: Markup) -> dict[Purpose, list[Element]]:
+    named: dict[Purpose, list[Element]] = defaultdict(list)
+    # Old pages are laid out in tables.
+    cells = [element for element in markup.with_id if element.tag in ("table", "td")]
+    for element in markup.tree.select("div") + markup.all("ul") + cells:
+        purpose = _purpose(element.attr("id")) or _purpose(element.attr("class"))
+        # A section's id is made from its heading, which may well be "Navigation".
+        if purpose and not element.has_class("section"):
+            named[purpose].append(element)
+    return named
+
+
+def _named_furniture(named: dict[Purpose, list[Element]]) -> list[Element]:
+    edges = [edge for edge in named[Purpose.EDGE] if edge.closest(_OWN_PARTS) is None]
+    if len(edges) > 4:  # They are the headers of cards or boxes, not of the page.
+        edges = [edge for edge in edges if _purpose(edge.attr("id"))]
+    # A restaurant's menu is no list of links.
+    menus = [menu for menu in outermost(named[Purpose.MENU]) if _is_mostly_links(menu)]
+    return edges + menus + named[Purpose.SIDEBAR]
+
+
+def _is_mostly_links(element: Element) -> bool:
+    in_links = sum(len(link.text.split()) for link in element.select("a"))
+    return 2 * in_links >= len(element.text.split())
+
+
+def _has_text_outside(root: Element, furniture: set[Element]) -> bool:
+    waiting = [root]
+    while waiting:
+        for child in waiting.pop():
+            if not isinstance(child, Element):
+                if child.text.strip():
+                    return True
+            elif child not in furniture and child.tag not in ("script", "style"):
+                waiting.append(child)
+    return False

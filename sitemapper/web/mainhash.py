@@ -1,0 +1,44 @@
+"""The hash that says whether a page's main content has changed."""
+
+import re
+from hashlib import sha256
+
+# A parameter with one of these names never says which page or file is meant.
+_VOLATILE_NAME = re.compile(
+    r"(?i).*(?:nonce|token|csrf|xsrf|session|sessid|signature|timestamp|cache|bust).*|x-(?:amz|goog)-.*"
+    r"|_|sid|sig|sesskey|sectok|expires?|ts|cb|rand(?:om)?|rnd|ver|version|build|_ga|_gl"
+)
+# These name a version or a time when their value is a number or a hash, but `v` also names a video.
+_SHORT_NAME = re.compile(r"(?i)v|rev|time|hash|")
+_NUMBER_OR_HASH = re.compile(r"(?i)v?[\d._-]+|[\da-f]{6,}")
+# Under any name but an id's, these values are a Unix time or a random token.
+_TIME_OR_TOKEN = re.compile(r"(?i)1[5-9]\d{8}(?:\d{3}|\d{9}|\.\d+)?|(?=\d*[a-f])[\da-f]{16,}")
+_ID_NAME = re.compile(r"(?i).*id|p|h|sku|ean|isbn|item|product|variant|commit|file|doc|image")
+
+
+def main_hash(text: str, targets: list[str]) -> str:
+    """A hash of the main content's text, and of the targets of its links and images."""
+    joined = "\0".join(targets)
+    if "?" in joined:
+        joined = "\0".join(map(_lasting_part, targets))
+    # http and https are one page.
+    joined = joined.replace("https://", "http://")
+    return sha256(f"{text}\0{joined}".encode()).hexdigest()[:16]
+
+
+def _lasting_part(url: str) -> str:
+    """The URL without the tokens and versions in its query, which may differ on every load."""
+    if "?" not in url:
+        return url
+    path, _, query = url.partition("?")
+    kept = [parameter for parameter in query.split("&") if not _is_volatile(parameter)]
+    return f"{path}?{'&'.join(kept)}".removesuffix("?")
+
+
+def _is_volatile(parameter: str) -> bool:
+    name, _, value = parameter.rpartition("=")
+    if _VOLATILE_NAME.fullmatch(name.partition("=")[0]):
+        return True
+    if _SHORT_NAME.fullmatch(name):
+        return bool(_NUMBER_OR_HASH.fullmatch(value))
+    return bool(_TIME_OR_TOKEN.fullmatch(value)) and not _ID_NAME.fullmatch(name)
