@@ -26,6 +26,7 @@ FEEDS = {
     "data": ("demo.jsonl", 11),
     "store": ("demo.jsonl", 11),
     "architecture": ("demo.jsonl", 3),
+    "scrapy": ("demo.jsonl", 3),
 }
 
 

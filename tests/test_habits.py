@@ -105,6 +105,14 @@ def test_a_subclass_has_arguments_and_the_line_to_continue_keeps_them(project, s
     assert (project.folder / "a.csv").read_text().split()[-2:] == [f"{site.url}/tea,", ",4$"]
 
 
+def test_a_spider_does_not_resume_the_run_of_another(project, site):
+    shop(project, site)
+    site["/tea"] = Reply(status=429)
+    project.crawl(site, spider="shop", code=3)
+    project.settings.clear()
+    assert "run 1 was cut short with another spider" in project.crawl(site, code=3).err
+
+
 def test_a_script_runs_two_crawls_and_reads_their_stats(project, site, new_site):
     other = new_site()
     site.tree(5)

@@ -1,6 +1,7 @@
 """scrapy parse: one page's record and links, as a crawl would have them, with nothing stored."""
 
 import argparse
+import logging
 from collections.abc import Iterable
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -85,6 +86,7 @@ class Command(ScrapyParse):
     ) -> None:
         from sitemapper.store.rows import Outcome
 
+        logging.getLogger("sitemapper.crawl.startup").setLevel(logging.WARNING)  # No run is kept.
         crawler = runner.process.create_crawler(spider_class)
         watcher = _Watcher(self, crawler, opts)
         with TemporaryDirectory(prefix="sitemapper-") as folder:

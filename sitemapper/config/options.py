@@ -78,7 +78,8 @@ class Options:
     keep_runs: int = setting("SITEMAPPER_KEEP_RUNS", Values.whole)
     resume_hours: float = setting("SITEMAPPER_RESUME_HOURS", Values.number)
 
-    # ---- How far
+    # ---- How far. The spider's name is no setting, but its rules bear on a run as one does.
+    spider: str = setting("spider", lambda values, name: "site", stored=True)
     depth_limit: int = setting("DEPTH_LIMIT", Values.whole, stored=True, may_rise=True)
     ceiling: int = setting("CLOSESPIDER_PAGECOUNT", Values.whole, stored=True, may_rise=True)
     obey_robots: bool = setting("ROBOTSTXT_OBEY", Values.flag, stored=True)
@@ -164,7 +165,8 @@ class Options:
     def of(cls, crawler: "Crawler") -> "Options":
         """The crawler's options, which are read only once."""
         if crawler not in _BY_CRAWLER:
-            _BY_CRAWLER[crawler] = cls.read(crawler.settings)
+            options = cls.read(crawler.settings)
+            _BY_CRAWLER[crawler] = dataclasses.replace(options, spider=crawler.spidercls.name)
         return _BY_CRAWLER[crawler]
 
     def canonicalizer(self) -> Canonicalizer:
