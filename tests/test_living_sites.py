@@ -74,3 +74,10 @@ def test_an_audit_requests_what_pages_and_stylesheets_name(on_both, site, new_si
     expected = ["/", "/listed", "/original", "/de", "/a.css", "/b.css", "/gone.png", *made_up]
     assert len(made_up) == 1 and sorted(site.paths) == sorted(expected)
     assert [short(record["url"]) for record in on_both.records] == ["/", "/listed"]
+
+
+def test_the_type_of_a_file_that_is_answered_with_a_page_is_stored(project, site):
+    site.page("/", body='<img src="/gone.png">')
+    site.page("/gone.png")
+    project.crawl(site, SITEMAPPER_CHECK_ASSETS=True)
+    assert project.sql("SELECT content_type FROM urls WHERE kind = 'asset'") == [("text/html",)]

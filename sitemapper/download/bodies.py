@@ -51,6 +51,8 @@ class BodyReader:
         if want == Want.ALL or (want != Want.STATUS and options.downloads(kind)):
             allow_longer()
             return await self._whole(options.max_size), []
+        if want == Want.FILE and kind == "text/css":
+            return await self._up_to(options.max_size), []
         return b"", [UNREAD]
 
     async def drain(self) -> None:

@@ -37,6 +37,7 @@ class Want(Enum):
     START = auto()
     """The same, or a sitemap."""
     FILE = auto()
+    """A stylesheet, and the types of SITEMAPPER_DOWNLOAD_TYPES."""
     STATUS = auto()
     SITEMAP = auto()
     ROBOTS = auto()
