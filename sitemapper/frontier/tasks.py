@@ -159,6 +159,12 @@ def headers_of(response: Response) -> HeaderLines:
     return header_lines((name, value) for name, values in lists for value in values)
 
 
+def with_utf8_body(response: Response, body: bytes) -> HtmlResponse:
+    """`replace` would first guess the old body's encoding, which is slow and can crash w3lib."""
+    kept = {name: getattr(response, name) for name in Response.attributes if name != "body"}
+    return HtmlResponse(body=body, encoding="utf-8", **kept)
+
+
 def plain_request(url: str, want: Want) -> Request:
     """Scrapy would otherwise rewrite the URL's escapes."""
     return Request(url, meta={"verbatim_url": True, WANT: want}, dont_filter=True)

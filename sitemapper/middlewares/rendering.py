@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitemapper.frontier.tasks import HTML, TASK, UNRENDERED, headers_of
+from sitemapper.frontier.tasks import HTML, TASK, UNRENDERED, headers_of, with_utf8_body
 from sitemapper.middlewares.base import SessionMiddleware
 
 
@@ -28,4 +28,4 @@ class RenderingMiddleware(SessionMiddleware):
         html = await self._browser.render(response, headers_of(response))
         request.meta[UNRENDERED] = response.body
         # A byte order mark outranks whatever encoding the headers and the markup name.
-        return response.replace(body=html.encode("utf-8-sig", "replace"), encoding="utf-8")
+        return with_utf8_body(response, html.encode("utf-8-sig", "replace"))

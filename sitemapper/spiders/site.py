@@ -26,6 +26,7 @@ from sitemapper.frontier.tasks import (
     Refused,
     Task,
     plain_request,
+    with_utf8_body,
 )
 from sitemapper.items import Record
 from sitemapper.linkextractor import DOCUMENT, PARSER, PageLinkExtractor
@@ -190,4 +191,4 @@ class SiteSpider(CrawlSpider):
         response.meta[DOCUMENT] = document
         response.meta[PARSER] = self._parser
         body = response.body if document.encoding.lower() == "utf-8" else document.html
-        return response.replace(cls=HtmlResponse, body=body, encoding="utf-8")
+        return with_utf8_body(response, body)
