@@ -32,7 +32,8 @@ _INLINE_TAGS = "a abbr acronym b cite code em i kbd samp span strong sub sup tt 
 _WORD = re.compile(r"[^\W_]+")
 # Markdown's own syntax: images, link targets, a fence's language, list numbers and emphasis.
 _SYNTAX = re.compile(
-    r"!\[[^\]]*\]\([^)]*\)|\]\(<?(?:https?|mailto|ftp|news):(?:[^\s()]|\([^\s()]*\))*(?: \".*?\")?\)"
+    r"!\[[^\]]*\]\([^)]*\)"
+    r"|\]\(<?(?:https?|mailto|ftp|news):(?:[^\s()]|\([^\s()]*\))*(?: \".*?\")?\)"
     r"|^[ >]*```+[\w+#-]+$|^[ >]*\d+\. (?=\S)",
     re.MULTILINE,
 )

@@ -49,3 +49,4 @@ def test_the_command_works_from_any_folder(project, site, tmp_path, package):
     assert "/dead" in project.run("report").out
     assert "function showFolder" in project.run("report", "--format", "html").out
     assert Path(own, "sitemapper/download/stay.js").exists()
+    assert Path(own, "sitemapper/store/migrations/to_format_2.sql").exists()
