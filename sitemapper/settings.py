@@ -104,30 +104,39 @@ ITEM_PROCESSOR = "sitemapper.extensions.delivery.CheckedPipelines"
 DOWNLOADER_MIDDLEWARES = {
     # First, so that it sees a response last, when pacing has let go of the host.
     "sitemapper.middlewares.rendering.RenderingMiddleware": 200,
-    "sitemapper.middlewares.access.AccessMiddleware": 310,
+    "sitemapper.middlewares.repeats.CallbackRepeatMiddleware": 550,
+    "sitemapper.middlewares.login.LoginMiddleware": 580,
     "sitemapper.middlewares.outage.OutageMiddleware": 590,
     # A disallowed URL must not use up the ceiling; a page that is carried over must.
     "sitemapper.middlewares.robots.RobotsMiddleware": 600,
     "sitemapper.middlewares.views.ViewsMiddleware": 605,
     "sitemapper.middlewares.ceiling.CeilingMiddleware": 610,
     "sitemapper.middlewares.conditional.ConditionalMiddleware": 620,
-    # Last, so that nothing can hold a request back between their checks and the socket.
+    "sitemapper.middlewares.referer.RefererMiddleware": 700,
+    "sitemapper.middlewares.proxy.ProxyMiddleware": 750,
+    "sitemapper.middlewares.documentroot.DocumentRootMiddleware": 930,
+    # Late, so that nothing can hold a request back between their checks and the socket.
     "sitemapper.middlewares.pacing.PacingMiddleware": 940,
     "sitemapper.middlewares.ratelimit.RateLimitMiddleware": 950,
+    # After all that may add a header, and after the wait, in which a cookie may change.
+    "sitemapper.middlewares.access.AccessMiddleware": 952,
+    "sitemapper.middlewares.cookies.CookieMiddleware": 955,
     "sitemapper.middlewares.stats.DownloaderStats": 960,
 }
 
 # These replace Scrapy's lists. A component that is only switched off is still imported.
 DOWNLOADER_MIDDLEWARES_BASE = {
     # Scope, redirects and retries are rows in the store, and the download handler takes care of
-    # timeouts, cookies and decompression.
+    # timeouts and decompression.
     "scrapy.downloadermiddlewares.httpauth.HttpAuthMiddleware": 300,
     "scrapy.downloadermiddlewares.defaultheaders.DefaultHeadersMiddleware": 400,
     "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,
-    "scrapy.downloadermiddlewares.httpproxy.HttpProxyMiddleware": 750,
 }
 # A page's depth and URL length are judged when it is admitted, and every status is a record.
-SPIDER_MIDDLEWARES_BASE = {"sitemapper.middlewares.callbacks.CallbackRequestMiddleware": 900}
+SPIDER_MIDDLEWARES_BASE = {
+    "sitemapper.middlewares.callbacks.CallbackErrorMiddleware": 50,
+    "sitemapper.middlewares.callbacks.CallbackRequestMiddleware": 900,
+}
 # Only http(s), so that no link reads a local file.
 DOWNLOAD_HANDLERS_BASE = {
     "http": "sitemapper.download.handler.HttpHandler",

@@ -3,6 +3,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.certificates import Authority
 from support.cli import Project
 from support.postgres import Postgres
 from support.server import Site
@@ -37,6 +38,11 @@ def new_project(tmp_path):
 @pytest.fixture
 def project(new_project):
     return new_project("project")
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("certificates"))
 
 
 @pytest.fixture(scope="session")

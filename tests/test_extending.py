@@ -4,8 +4,8 @@ import re
 
 import pytest
 from scrapy.http import HtmlResponse
-from support.cli import read_lines
-from support.server import Reply, html
+from support.cli import read_lines, short
+from support.server import Reply, html, in_turn, redirect
 
 from sitemapper.linkextractor import PageLinkExtractor
 
@@ -197,3 +197,47 @@ def test_the_extractor_takes_scrapys_arguments(arguments, expected):
     response = HtmlResponse("http://a.test/", body=PAGE, encoding="utf-8")
     links = PageLinkExtractor(**arguments).extract_links(response)
     assert [link.url.rpartition("/")[2] for link in links] == expected
+
+
+ASKING = """
+from scrapy import Request
+from sitemapper.spiders.site import SiteSpider
+
+class Asking(SiteSpider):
+    name = "asking"
+
+    def parse_start_url(self, response):
+        for path in ("/moved", "/flaky", "/busy", "/gone", "/private", "/away"):
+            own = {"cookies": {"own": 1}, "headers": {"X-Own": "1"}, "errback": self.failed}
+            yield Request(response.urljoin(path), self.got, **own)
+        yield Request(response.urljoin("/stays"), self.got, meta={"handle_httpstatus_all": True})
+
+    def got(self, response):
+        yield {"got": response.url, "status": response.status}
+
+    def failed(self, failure):
+        yield {"failed": failure.request.url}
+"""
+
+
+def test_a_callbacks_requests_are_treated_as_in_scrapy_and_stay_polite(project, site, new_site):
+    other = new_site()
+    other.page("/there")
+    site.robots("User-agent: *", "Disallow: /private")
+    site.page("/")
+    site.page("/new")
+    site["/moved"] = redirect("/new", **{"Set-Cookie": "a=1"})
+    site["/stays"] = redirect("/never")
+    site["/away"] = redirect(f"{other.url}/there")
+    site["/flaky"] = in_turn(Reply(drop=True), Reply(status=500), html())
+    site["/busy"] = in_turn(Reply(status=429), html())
+    project.write("own.py", ASKING)
+    settings = {"SPIDER_MODULES": "own", "DOWNLOAD_DELAY": 0.1, "SITEMAPPER_ON_429": "wait"}
+    project.crawl(site, spider="asking", DEFAULT_REQUEST_HEADERS={"X-Key": "1"}, **settings)
+    items = project.records[1:]
+    got = {short(item["got"]): item["status"] for item in items if "got" in item}
+    assert got == {"/new": 200, "/flaky": 200, "/busy": 200, "/there": 200, "/stays": 301}
+    assert {short(item["failed"]) for item in items if "failed" in item} == {"/gone", "/private"}
+    assert set(site.hits("/new")[0].headers["Cookie"].split("; ")) == {"own=1", "a=1"}
+    assert min(site.gaps()) >= 0.1 and not site.hits("/private")
+    assert not any(hit.headers["X-Own"] or hit.headers["X-Key"] for hit in other.log)

@@ -4,14 +4,9 @@ import gzip
 import sys
 import time
 import zlib
-from datetime import UTC, datetime
 from itertools import repeat
 
 import brotli
-import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from support.cli import cap, free_port
 from support.server import Reply, html, in_turn
 
@@ -110,27 +105,3 @@ def test_a_dead_site_fails_and_leaves_the_last_feed_alone(project):
     result = project.crawl(f"http://127.0.0.1:{free_port()}/", code=1, RETRY_TIMES=0)
     assert "connection refused" in result.err and project.summary["outcome"] == "failed"
     assert (project.folder / "pages.jsonl").read_text() == "earlier\n"
-
-
-@pytest.fixture
-def expired_certificate(tmp_path):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
-    dates = datetime(2020, 1, 1, tzinfo=UTC), datetime(2021, 1, 1, tzinfo=UTC)
-    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, *dates)
-    pem, path = serialization.Encoding.PEM, tmp_path / "server.pem"
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    path.write_bytes(private + certificate.sign(key, hashes.SHA256()).public_bytes(pem))
-    return path
-
-
-def test_a_bad_certificate_is_named_with_the_setting(project, new_site, expired_certificate):
-    site = new_site(certificate=expired_certificate)
-    site.tree(3)
-    result = project.crawl(site, code=1)
-    assert "certificate" in result.err and "DOWNLOAD_VERIFY_CERTIFICATES" in result.err
-    project.crawl(site, code=1, ROBOTSTXT_OBEY=False)
-    assert codes(project) == {"/": "tls"} and not site.log
-    project.crawl(site, DOWNLOAD_VERIFY_CERTIFICATES=False)
-    assert len(project.records) == 3

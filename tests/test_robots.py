@@ -1,5 +1,7 @@
 """robots.txt, by RFC 9309."""
 
+import re
+
 import pytest
 from support.server import Reply, html, redirect
 
@@ -74,3 +76,28 @@ def test_a_crawl_delay_of_a_day_is_told_and_not_waited_for(project, site):
     site.robots("User-agent: *", "Crawl-delay: 86400")
     assert "Crawl-delay of 86400" in project.crawl(site, code=3).err
     assert not site.paths
+
+
+def test_robotstxt_user_agent_picks_the_group(project, site):
+    site.robots("User-agent: mybot", "Disallow: /a", "User-agent: *", "Disallow: /b")
+    site.page("/", "/a", "/b")
+    project.crawl(site, ROBOTSTXT_USER_AGENT="MyBot")
+    assert site.paths == ["/", "/b"]
+
+
+def test_a_finished_run_that_is_resumed_with_sitemaps_reads_them(on_both, site):
+    site.robots(f"Sitemap: {site.url}/map.xml")
+    site.sitemap("/listed", at="/map.xml")
+    site.page("/")
+    on_both.crawl(site)
+    err = on_both.crawl(site, resume="yes", SITEMAPPER_SITEMAPS=True).err
+    assert site.paths == ["/", "/map.xml", "/listed"]
+    assert re.search(r"whose records are up to \d+ seconds? old", err)
+
+
+def test_the_usual_sitemap_is_read_when_an_ignored_robots_txt_fails(project, site):
+    site["/robots.txt"] = Reply(status=503)
+    site.sitemap("/listed")
+    site.page("/")
+    project.crawl(site, ROBOTSTXT_OBEY=False, SITEMAPPER_SITEMAPS=True, RETRY_TIMES=0)
+    assert site.paths == ["/sitemap.xml", "/", "/listed"]

@@ -13,6 +13,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from ssl import TLSVersion
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -131,6 +132,13 @@ class Options:
     robots_token: str = setting("ROBOTSTXT_USER_AGENT", readers.read_robots_token, shapes=True)
     proxy: str = setting("SITEMAPPER_PROXY", readers.read_proxy)
     verify_certificates: bool = setting("DOWNLOAD_VERIFY_CERTIFICATES", Values.flag)
+    tls_min_version: TLSVersion | None = setting(
+        "DOWNLOAD_TLS_MIN_VERSION", readers.read_tls_version
+    )
+    tls_max_version: TLSVersion | None = setting(
+        "DOWNLOAD_TLS_MAX_VERSION", readers.read_tls_version
+    )
+    tls_ciphers: str = setting("DOWNLOADER_CLIENT_TLS_CIPHERS", readers.read_tls_ciphers)
     cookies: bool = setting("COOKIES_ENABLED", Values.flag)
     cookies_file: Path | None = setting("SITEMAPPER_COOKIES", Values.path, stored=bool, shapes=True)
     login_proof: re.Pattern[str] | None = setting("SITEMAPPER_LOGIN_PROOF", Values.pattern)

@@ -5,6 +5,7 @@ Each takes the settings and one name, and returns a checked value or raises Usag
 
 import dataclasses
 import re
+import ssl
 from enum import StrEnum
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,6 +21,13 @@ from sitemapper.web.traps import TrapLimits
 from sitemapper.web.urls import host_of, resolve
 
 UrlRule = tuple[re.Pattern[str], str]
+
+_TLS_VERSIONS = {
+    "TLSv1.0": ssl.TLSVersion.TLSv1,
+    "TLSv1.1": ssl.TLSVersion.TLSv1_1,
+    "TLSv1.2": ssl.TLSVersion.TLSv1_2,
+    "TLSv1.3": ssl.TLSVersion.TLSv1_3,
+}
 
 
 class Revisit(StrEnum):
@@ -101,20 +109,43 @@ def read_robots_token(values: Values, name: str) -> str:
 
 
 def read_proxy(values: Values, name: str) -> str:
-    url = values.text(name)
-    if url and "://" not in url:
+    return values.text(name) and as_proxy(name, values.text(name))
+
+
+def as_proxy(name: str, url: str) -> str:
+    """As for curl, a proxy with no scheme is an http one."""
+    url = url.strip()
+    if url.lower().startswith("socks") and "://" in url:
+        raise UsageError(f"{name} names a SOCKS proxy. Only an http or https one can be used.")
+    if "://" not in url:
         url = f"http://{url}"
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         valid = False
-    if url and (not valid or parts.path.strip("/") or parts.query or parts.fragment):
+    if not valid or parts.path.strip("/") or parts.query or parts.fragment:
         raise UsageError(
             f"{name} must be http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, "
             "with any / ? # @ in the password percent-encoded."
         )
     return url
+
+
+def read_tls_version(values: Values, name: str) -> ssl.TLSVersion | None:
+    if not values.text(name):
+        return None
+    return _TLS_VERSIONS[one_of(name, values.text(name), _TLS_VERSIONS)]
+
+
+def read_tls_ciphers(values: Values, name: str) -> str:
+    ciphers = values.text(name) or "DEFAULT"
+    if values.is_set(name):
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers(ciphers)
+        except ssl.SSLError:
+            raise UsageError(f"{name}: OpenSSL has no cipher suite for {ciphers!r}.") from None
+    return ciphers
 
 
 def read_retries(values: Values, name: str) -> int:

@@ -45,7 +45,7 @@ def _masked(name: str, value: Any) -> Any:
     if name == "SITEMAPPER_FIELDS":
         return value  # A field may be called "key", and holds only a selector.
     if isinstance(value, Mapping) and _HEADERS.fullmatch(name):
-        return dict(value) | dict.fromkeys(_private_headers(value), MASK)
+        return dict(value) | dict.fromkeys(private_headers(value), MASK)
     if isinstance(value, Mapping):
         return {without_passwords(key): _masked(key, item) for key, item in value.items()}
     if value and (_SECRET_NAME.search(name) or _HEADERS.fullmatch(name)):
@@ -57,7 +57,7 @@ def _masked(name: str, value: Any) -> Any:
     return value
 
 
-def _private_headers(headers: Mapping[Any, Any]) -> dict[str, Any]:
+def private_headers(headers: Mapping[Any, Any]) -> dict[str, Any]:
     return {k: v for k, v in headers.items() if v and not _PUBLIC_HEADER.fullmatch(str(k))}
 
 
@@ -82,5 +82,5 @@ def _secret_settings(settings: BaseSettings) -> dict[str, Any]:
     secret = {name: settings[name] for name in names if _SECRET_NAME.search(name)}
     headers = settings["DEFAULT_REQUEST_HEADERS"]
     if isinstance(headers, Mapping):
-        secret |= {f"The header {k}": v for k, v in _private_headers(headers).items()}
+        secret |= {f"The header {k}": v for k, v in private_headers(headers).items()}
     return secret

@@ -29,7 +29,7 @@ NO_EFFECT = {
     "REQUEST_FINGERPRINTER_CLASS decides which URLs are one": "DUPEFILTER_CLASS DUPEFILTER_DEBUG",
     "summary.json has the pages by depth": "DEPTH_STATS_VERBOSE",
     "a page's items pass the pipelines one at a time, its record first": "CONCURRENT_ITEMS",
-    "every status gives a record": "HTTPERROR_ALLOW_ALL HTTPERROR_ALLOWED_CODES",
+    "every status of a page gives a record": "HTTPERROR_ALLOW_ALL HTTPERROR_ALLOWED_CODES",
     "a meta refresh is a link, and SITEMAPPER_DENY can leave it out": (
         "METAREFRESH_ENABLED METAREFRESH_IGNORE_TAGS METAREFRESH_MAXDELAY"
     ),
@@ -58,6 +58,7 @@ _SWITCHES = {
     "RedirectMiddleware": "REDIRECT_ENABLED",
     "CookiesMiddleware": "COOKIES_ENABLED",
     "RobotsTxtMiddleware": "ROBOTSTXT_OBEY",
+    "HttpProxyMiddleware": "HTTPPROXY_ENABLED",
     "OffsiteMiddleware": "SITEMAPPER_HOSTS",
     "DownloaderStats": "DOWNLOADER_STATS",
 }

@@ -13,6 +13,7 @@ from sitemapper.store.rows import Outcome, Review, Run
 from sitemapper.store.runs import Runs
 from sitemapper.store.settings import differing_settings
 from sitemapper.store.sites import RunStore
+from sitemapper.web.text import count
 from sitemapper.web.timing import DAY, HOUR
 
 _ASSETS = {
@@ -95,11 +96,19 @@ def _resume_or_start(db: Database, last: Run, arguments: Arguments, options: Opt
 
     starts = list(dict.fromkeys([*last.starts, *arguments.starts]))
     _reopen(RunStore(db, last.id), last, starts, options)
-    message = f"Resuming run {last.id} of {arguments.site}"
+    age = _in_words(db.now() - last.started_at)
+    message = f"Resuming run {last.id} of {arguments.site}, whose records are up to {age} old"
     changed = [name for name in differing if name not in LIMITS]
     if changed:
-        message += f", whose earlier records were made with another {', '.join(changed)}"
+        message += f" and were made with another {', '.join(changed)}"
     return ChosenRun(last.id, starts, Arrival.RESUMED, f"{message}.", was_killed)
+
+
+def _in_words(seconds: float) -> str:
+    for unit, length in (("day", DAY), ("hour", HOUR), ("minute", 60)):
+        if seconds >= 2 * length:
+            return count(round(seconds / length), unit)
+    return count(max(1, round(seconds)), "second")
 
 
 def _obstacle(last: Run, differing: list[str], now: float, hours: float) -> str | None:

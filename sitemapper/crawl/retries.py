@@ -25,6 +25,7 @@ class Retries:
         self._frontier = frontier
         self.parked: set[int] = set()
         """The keys of the rows that wait until the run is resumed."""
+        self._has_warned = False
 
     def with_failure(self, answer: Answer) -> Answer:
         """Returns the answer, as a failure if its status is one."""
@@ -69,6 +70,9 @@ class Retries:
         """A fault of ours says nothing of the URL, which is asked again when the run resumes."""
         row.cause = error.cause
         row.error = str(error)
-        if not self.parked and error.cause != Cause.EXCEPTION:
+        if not self._has_warned and error.cause != Cause.EXCEPTION:
             logger.warning("%s is left for later, through no fault of its own: %s", row.url, error)
-        self.parked.add(row.key)
+        self._has_warned = True
+        # Without a network, a site on this machine can still be crawled to its end.
+        if row.kind != Kind.EXTERNAL or error.cause != Cause.NO_NETWORK:
+            self.parked.add(row.key)

@@ -7,6 +7,7 @@ from uuid import uuid4
 from scrapy.crawler import Crawler
 
 from sitemapper.config.arguments import Arguments
+from sitemapper.config.credentials import Credentials
 from sitemapper.config.feedclaim import FeedClaim
 from sitemapper.config.options import Options
 from sitemapper.crawl.finisher import Finisher
@@ -30,6 +31,7 @@ class Session:
         self,
         arguments: Arguments,
         options: Options,
+        credentials: Credentials,
         claim: FeedClaim,
         resolver: Resolver,
         shape: str | None,
@@ -37,6 +39,7 @@ class Session:
         """`shape` is None if no page may be carried over from an earlier run."""
         self.arguments = arguments
         self.options = options
+        self.credentials = credentials
         self.control = control = Control()
 
         db = open_for_crawl(options.location, arguments.site)
@@ -55,7 +58,7 @@ class Session:
             starts=self.run.starts,
             writer=writer,
             after_kill=self.run.after_kill,
-            has_credentials=bool(arguments.logins or options.cookies_file),
+            has_credentials=credentials.are_given,
         )
         self.pages = PageWriter(options, store, writer.name, shape)
         self.keeper = keeper = Keeper(options, self.folder, store, writer.name)

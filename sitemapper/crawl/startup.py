@@ -9,9 +9,11 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.request import RequestFingerprinterProtocol
 
 from sitemapper.config.arguments import Arguments
+from sitemapper.config.credentials import Credentials
 from sitemapper.config.feedclaim import FeedClaim
 from sitemapper.config.feeds import choose_feeds
 from sitemapper.config.options import Options
+from sitemapper.config.proxies import Proxies
 from sitemapper.config.unused import unused_settings
 from sitemapper.config.values import Values
 from sitemapper.config.wiring import keep_wiring, override
@@ -28,6 +30,9 @@ def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) 
     options = Options.of(crawler)
     warnings = [*arguments.warnings, *unused_settings(settings)]
     _check_the_rest(settings, options)
+    credentials = Credentials.read(settings, arguments, options)
+    if not options.document_root:
+        Proxies(settings, options.proxy).check(arguments.starts)
     keep_wiring(settings)
 
     folder = options.location.folder(arguments.site)
@@ -38,7 +43,7 @@ def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) 
     shape = options.shape() if may_carry_over else None
     try:
         claim.notes.settle_appending(resume=arguments.resume)
-        session = Session(arguments, options, claim, resolver, shape)
+        session = Session(arguments, options, credentials, claim, resolver, shape)
     except BaseException:
         claim.release()
         raise

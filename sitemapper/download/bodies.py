@@ -1,16 +1,19 @@
 """Which bodies are read, and reading them within their limits."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 
-from aiohttp import ClientError, StreamReader
+from aiohttp import ClientError
+from scrapy import Request
+from scrapy.http import Headers, HtmlResponse, Response
+from scrapy.responsetypes import responsetypes
 
 from sitemapper.config.options import Options
-from sitemapper.frontier.tasks import HTML, SITEMAP, UNREAD, Want
+from sitemapper.frontier.tasks import HTML, SITEMAP, UNREAD, Want, is_users
 from sitemapper.web import robots, sitemaps
 from sitemapper.web.compression import decompress
-from sitemapper.web.failures import Code, FetchError
+from sitemapper.web.failures import Cause, Code, FetchError
 from sitemapper.web.headers import (
     HTML_TYPES,
     UNKNOWN_TYPES,
@@ -27,8 +30,10 @@ _NO_SITEMAP = ("image/", "video/", "audio/", "font/", "application/pdf", "applic
 
 
 class BodyReader:
-    def __init__(self, stream: StreamReader, headers: HeaderLines) -> None:
-        self._stream = stream
+    """Reads one response's body, as far as it is wanted."""
+
+    def __init__(self, next_chunk: Callable[[], Awaitable[bytes]], headers: HeaderLines) -> None:
+        self._next_chunk = next_chunk
         self._headers = headers
         self._chunks: list[bytes] = []
         self._received = 0
@@ -57,10 +62,9 @@ class BodyReader:
 
     async def drain(self) -> None:
         """Reading a short error page keeps the connection."""
-        if not self._stream.at_eof():
-            with suppress(TimeoutError, ClientError, OSError):
-                async with asyncio.timeout(_DRAIN_SECONDS):
-                    await self._receive(_DRAIN_BYTES)
+        with suppress(TimeoutError, ClientError, OSError):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                await self._receive(_DRAIN_BYTES)
 
     async def _peek(self) -> bytes:
         await self._receive(_PEEK)
@@ -71,7 +75,7 @@ class BodyReader:
         await self._receive(most)
         body, ended = self._decode(most + 1)
         if not ended and max(len(body), self._received) <= most:
-            raise FetchError(Code.BODY, "the compressed body is cut short")
+            raise FetchError(Code.BODY, "the compressed body is cut short", cause=Cause.UNREADABLE)
         return body[: most + 1]
 
     async def _whole(self, most: int) -> bytes:
@@ -83,7 +87,7 @@ class BodyReader:
         return body
 
     async def _receive(self, most: int) -> None:
-        while self._received <= most and (chunk := await self._stream.readany()):
+        while self._received <= most and (chunk := await self._next_chunk()):
             self._chunks.append(chunk)
             self._received += len(chunk)
 
@@ -95,6 +99,21 @@ class BodyReader:
             try:
                 body, whole = decompress(body, coding.strip(), most)
             except ValueError as error:
-                raise FetchError(Code.BODY, f"not valid {coding}: {error}") from None
+                detail = f"not valid {coding}: {error}"
+                raise FetchError(Code.BODY, detail, cause=Cause.UNREADABLE) from None
             ended = ended and whole
         return body, ended
+
+
+def as_response(
+    request: Request,
+    status: int,
+    headers: Iterable[tuple[bytes, bytes]] | Mapping[str, str],
+    body: bytes,
+    flags: list[str],
+) -> Response:
+    """A callback gets the class of response that Scrapy would give it."""
+    kind = HtmlResponse if HTML in flags else Response
+    if is_users(request):
+        kind = responsetypes.from_args(headers=Headers(headers), url=request.url, body=body)
+    return kind(request.url, status, headers, body, flags, request=request)

@@ -40,6 +40,8 @@ _FLAGS = (
 
 
 class Browser:
+    """Loads a page that we have fetched, and returns what its scripts make of it."""
+
     def __init__(self, crawler: Crawler, session: Session) -> None:
         self._crawler = crawler
         self._session = session
@@ -55,9 +57,9 @@ class Browser:
         self._room = asyncio.Semaphore(PAGES_AT_ONCE)
         self._numbers = count()
 
-    async def render(self, response: Response, headers: HeaderLines) -> str:
+    async def render(self, request: Request, response: Response, headers: HeaderLines) -> str:
         html = as_utf8(response.body, headers.get("content-type", ""))
-        load = PageLoad(self._crawler, self._session, self._cache, response.url, html)
+        load = PageLoad(self._crawler, self._cache, request, html)
         context = f"page{next(self._numbers)}"
         async with self._room:
             work = asyncio.create_task(self._load(load, context))

@@ -11,19 +11,21 @@ from typing import Any
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
+from sitemapper.download.errors import failed_lookup, no_proxy
 from sitemapper.web.failures import PRIVATE_ADDRESS, Cause, Code, FetchError
 from sitemapper.web.scope import is_private
 
 
 class Lookup(AbstractResolver):
+    """Finds a name's addresses, and raises FetchError if it cannot."""
+
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
         try:
             found = await _getaddrinfo(host, port)
-        except (OSError, UnicodeError) as error:
-            cause = error.strerror if isinstance(error, OSError) else "not a valid name"
-            raise FetchError(Code.DNS, f"{host}: {cause}") from None
+        except (OSError, RuntimeError, UnicodeError) as error:
+            raise failed_lookup(host, error) from None
         flags = socket.AI_NUMERICHOST | socket.AI_NUMERICSERV
         return [
             ResolveResult(
@@ -34,6 +36,18 @@ class Lookup(AbstractResolver):
 
     async def close(self) -> None:
         pass
+
+
+class ProxyLookup(Lookup):
+    """Through a proxy, the only name that we look up is the proxy's own."""
+
+    async def resolve(
+        self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
+    ) -> list[ResolveResult]:
+        try:
+            return await super().resolve(host, port)
+        except FetchError as error:
+            raise no_proxy(str(error)) from None
 
 
 class Guard(Lookup):

@@ -1,21 +1,20 @@
 """What a page asks for in the browser goes through Scrapy's downloader, and so obeys its rules."""
 
-import asyncio
-import random
 import time
 from contextlib import suppress
 
 from playwright.async_api import Error as BrowserError
 from playwright.async_api import Page, Route
+from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from sitemapper.crawl.session import Session
-from sitemapper.frontier.tasks import HostTaken, Postponed, Want, headers_of, plain_request
+from sitemapper.config.options import Options
+from sitemapper.download.fetcher import Fetcher
+from sitemapper.frontier.tasks import COOKIES, HEADERS, HostTaken, Postponed, Want, headers_of
 from sitemapper.web.failures import FetchError
 from sitemapper.web.headers import REDIRECTS, for_replay
-from sitemapper.web.timing import backoff
 from sitemapper.web.urls import bare, host_of, resolve
 
 MAX_REQUESTS = 200
@@ -37,16 +36,17 @@ class Cache(dict[str, Response]):
 
 
 class PageLoad:
-    def __init__(
-        self, crawler: Crawler, session: Session, cache: Cache, url: str, html: bytes
-    ) -> None:
+    """Answers the requests of one page in the browser."""
+
+    def __init__(self, crawler: Crawler, cache: Cache, request: Request, html: bytes) -> None:
         self._crawler = crawler
-        self._session = session
+        self._options = Options.of(crawler)
+        self._cookies = request.meta.setdefault(COOKIES, [])
         self._cache = cache
         self._html: bytes | None = html
         self._own = Cache()
         self._first_asked: dict[str, float] = {}
-        self.url = url
+        self.url = request.url
         self.page: Page | None = None
         self.requests = self.pending = 0
         self.over = False
@@ -78,7 +78,7 @@ class PageLoad:
         self.pending += 1
         try:
             headers = {n: v for n, v in request.headers.items() if not n.startswith(_OURS)}
-            response = await self._follow(bare(url), headers)
+            response = await self._fetch(bare(url), headers)
         finally:
             self.pending -= 1
         if response and response.status == 200:
@@ -89,42 +89,22 @@ class PageLoad:
         now = time.monotonic()
         return now > self._first_asked.setdefault(url.partition("?")[0], now) + POLLING_SECONDS
 
-    async def _follow(self, url: str, headers: dict[str, str]) -> Response | None:
-        for _ in range(self._session.options.max_redirects + 1):
-            response = await self._download(url, headers)
-            if response is None or response.status not in REDIRECTS:
-                return response
-            target = resolve(headers_of(response).get("location", ""), url)
-            if target is None:
-                break
-            url, headers = bare(target), {}
-        return None
-
-    async def _download(self, url: str, headers: dict[str, str]) -> Response | None:
-        """Asks again for as long as the host is only paused, and retries the page's own host."""
-        session, tries = self._session, 0
-        host = session.frontier.hosts[host_of(url)]
-        is_own = host.name == host_of(self.url)
-        while not (self.over or session.control.stopping or host.stopped):
-            request = plain_request(url, Want.ALL)
-            request.headers.update(headers)
-            response: Response | None = None
-            try:
-                response = await self._crawler.engine.download_async(request)
-            except HostTaken:
-                self.postponed = True
-                return None
-            except Postponed:
-                continue
-            except (IgnoreRequest, FetchError) as error:
-                may_pass = isinstance(error, FetchError) and not error.final
-            else:
-                if response.status == 429:
-                    continue
-                may_pass = response.status >= 500
-            tries += 1
-            if not (may_pass and is_own and tries <= session.options.retries):
-                return response
-            await asyncio.sleep(backoff(tries, random.random()))
-        self.postponed |= is_own
-        return None
+    async def _fetch(self, url: str, headers: dict[str, str]) -> Response | None:
+        """Retries only the page's own host, without which the page is not whole."""
+        options = self._options
+        is_own = host_of(url) == host_of(self.url)
+        fetcher = Fetcher(
+            self._crawler,
+            Want.ALL,
+            redirects=options.max_redirects,
+            retries=options.retries if is_own else 0,
+            is_wanted=lambda: not self.over,
+        )
+        try:
+            response = await fetcher.get(url, {HEADERS: headers, COOKIES: self._cookies})
+        except Postponed as error:
+            self.postponed |= is_own or isinstance(error, HostTaken)
+            return None
+        except (IgnoreRequest, FetchError):
+            return None
+        return None if response.status in REDIRECTS else response

@@ -37,11 +37,13 @@ class Frontier:
     ) -> None:
         in_scope = (*map(host_of, starts), *options.hosts, *store.hosts.adopted())
         self.scope = Scope(in_scope, options.allow, options.deny)
+        self._plain_hosts = {host_of(url) for url in starts if url.startswith("http:")}
+        self._is_all_plain = all(url.startswith("http:") for url in starts)
         self.resolver = resolver
         resolver.masks_tokens = not options.follow_actions
         resolver.is_outside = lambda host: not (host in self.scope or twin_of(host) in self.scope)
         self.clock = Clock(store.db.now())
-        self.hosts = Hosts(options, store, self.clock, after_kill)
+        self.hosts = Hosts(options, store, self.clock, after_kill, host_of(starts[0]))
         worker_type = TeamMember if store.db.shared else Solo
         self.worker = worker_type(store, self.hosts, writer)
         self.queue = Queue(options, store, self.clock, self.hosts, self.worker)
@@ -52,6 +54,13 @@ class Frontier:
         self._store = store
         self.control = control
         control.on_stop.append(self.hosts.notify)
+
+    def is_home(self, url: str) -> bool:
+        """Whether credentials may go there: in scope, and by http only if the user began so."""
+        host = host_of(url)
+        if host not in self.scope:
+            return False
+        return url.startswith("https:") or self._is_all_plain or host in self._plain_hosts
 
     def may_send(self, host: Host) -> bool:
         """Whether a request may leave for the host at this moment."""

@@ -20,8 +20,12 @@ _MARGIN = 0.004
 class Host:
     """One host's pace and health. Other code reads its attributes, and calls its methods."""
 
-    def __init__(self, name: str, options: Options, store: RunStore, clock: Clock) -> None:
+    def __init__(
+        self, name: str, options: Options, store: RunStore, clock: Clock, *, is_on_disk: bool
+    ) -> None:
         self.name = name
+        self.is_on_disk = is_on_disk
+        """SITEMAPPER_DOCUMENT_ROOT answers for it, so its server's pace does not matter."""
         self.answered_at = 0.0
         self.held_until = 0.0
         """The end of the pause that the server has asked for."""
@@ -43,6 +47,8 @@ class Host:
 
     @property
     def delay(self) -> float:
+        if self.is_on_disk:
+            return 0
         return max(self._options.delay, self._crawl_delay, self.strain.slowdown)
 
     @property
@@ -66,6 +72,8 @@ class Host:
 
     def recall(self, answered_at_least: float = 0) -> None:
         """Takes over what an earlier run or another worker knew."""
+        if self.is_on_disk:
+            return
         pace = self._store.hosts.pace(self.name)
         # An answer from the future means that the clock has been set back since.
         set_back = max(0, pace.answered_at - self._clock.now())
@@ -97,7 +105,7 @@ class Host:
 
     def note_request_since(self, moment: float) -> None:
         """Keeps the delay also if the middleware that times the requests is switched off."""
-        if self.answered_at < moment:
+        if self.answered_at < moment and not self.is_on_disk:
             self.answered_at = self._clock.now()
             self.contacted = True
 
@@ -155,7 +163,11 @@ class Host:
 class Hosts:
     """The hosts that this process has met, by name."""
 
-    def __init__(self, options: Options, store: RunStore, clock: Clock, after_kill: bool) -> None:
+    def __init__(
+        self, options: Options, store: RunStore, clock: Clock, after_kill: bool, first: str
+    ) -> None:
+        """`first` is the host of the first start URL."""
+        self._on_disk = first if options.document_root else None
         self._options = options
         self._store = store
         self._clock = clock
@@ -165,7 +177,8 @@ class Hosts:
 
     def __getitem__(self, name: str) -> Host:
         if name not in self._hosts:
-            host = Host(name, self._options, self._store, self._clock)
+            is_on_disk = name == self._on_disk
+            host = Host(name, self._options, self._store, self._clock, is_on_disk=is_on_disk)
             host.recall(self._answered_at_least)
             self._hosts[name] = host
         return self._hosts[name]

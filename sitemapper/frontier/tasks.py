@@ -21,6 +21,10 @@ from sitemapper.web.urls import Url
 TASK = "_sitemapper_task"
 WANT = "_sitemapper_want"
 UNRENDERED = "_sitemapper_unrendered"
+HEADERS = "_sitemapper_headers"
+"""The headers that a browser would add, which may go to any host."""
+COOKIES = "_sitemapper_cookies"
+"""The cookies that were set on the way to this request."""
 
 # Entries of Response.flags.
 HTML = "html"
@@ -163,6 +167,11 @@ def with_utf8_body(response: Response, body: bytes) -> HtmlResponse:
     """`replace` would first guess the old body's encoding, which is slow and can crash w3lib."""
     kept = {name: getattr(response, name) for name in Response.attributes if name != "body"}
     return HtmlResponse(body=body, encoding="utf-8", **kept)
+
+
+def is_users(request: Request) -> bool:
+    """Whether a user's callback or component has made the request, and not the run."""
+    return WANT not in request.meta
 
 
 def plain_request(url: str, want: Want) -> Request:

@@ -1,28 +1,58 @@
-"""The proxy, and the login that a start URL carries."""
+"""Credentials stay home: the headers that a user adds, and the login that a start URL carries."""
 
 from base64 import b64encode
 
 from scrapy import Request
-from scrapy.crawler import Crawler
-from scrapy.exceptions import NotConfigured
 
+from sitemapper.frontier.tasks import HEADERS, is_users
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.web.urls import host_of
+from sitemapper.web.urls import bare, host_of
+
+_FOR_ANY_HOST = frozenset(
+    (
+        b"Accept",
+        b"Accept-Encoding",
+        b"Accept-Language",
+        b"User-Agent",
+        b"Content-Type",
+        b"Proxy-Authorization",
+    )
+)
+_CONDITIONS = (b"If-None-Match", b"If-Modified-Since")
 
 
 class AccessMiddleware(SessionMiddleware):
-    """Settings: SITEMAPPER_PROXY."""
+    """Takes the user's headers off a request that leaves the site, whichever component set them.
 
-    def __init__(self, crawler: Crawler) -> None:
-        super().__init__(crawler)
-        self._logins = self.session.arguments.logins
-        if not self._logins and not self.options.proxy:
-            raise NotConfigured
+    It then adds the headers that a browser would send, and a start URL's login.
+    """
 
     def process_request(self, request: Request) -> None:
-        if self.options.proxy:
-            request.meta["proxy"] = self.options.proxy
-        login = self._logins.get(host_of(request.url))
-        if login and (request.url.startswith("https:") or not login.https_only):
+        url = bare(request.url)
+        if not self.frontier.is_home(url):
+            for name in list(request.headers):
+                if not self._may_leave(name, request):
+                    del request.headers[name]
+        if HEADERS in request.meta:
+            request.headers.update(request.meta[HEADERS])
+        login = self.session.credentials.logins.get(host_of(url))
+        if login and (url.startswith("https:") or not login.https_only):
             credentials = f"{login.user}:{login.password}".encode()
             request.headers["Authorization"] = b"Basic " + b64encode(credentials)
+
+    def _may_leave(self, name: bytes, request: Request) -> bool:
+        if name in _FOR_ANY_HOST or name in _CONDITIONS:
+            return True
+        if not is_users(request) or self._is_a_default(name, request):
+            return False
+        # A callback's own headers are for the origin that it has named.
+        named = request.meta.get("redirect_urls", [request.url])[0]
+        if named.startswith("https:") and not request.url.startswith("https:"):
+            return False
+        return host_of(bare(named)) == host_of(bare(request.url))
+
+    def _is_a_default(self, name: bytes, request: Request) -> bool:
+        default = self.session.credentials.headers.get(name.decode().lower())
+        if default is None:
+            return False
+        return request.headers.getlist(name) == request.headers.normvalue(default)  # type: ignore[arg-type]

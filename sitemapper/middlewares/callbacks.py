@@ -3,6 +3,9 @@
 from scrapy import Request
 from scrapy.http import Response
 from scrapy.spidermiddlewares.depth import DepthMiddleware
+from scrapy.spidermiddlewares.httperror import HttpErrorMiddleware
+
+from sitemapper.frontier.tasks import COOKIES, TASK
 
 
 class CallbackRequestMiddleware(DepthMiddleware):
@@ -16,4 +19,14 @@ class CallbackRequestMiddleware(DepthMiddleware):
         for key in list(request.meta):
             if str(key).startswith("_sitemapper_"):
                 del request.meta[key]
+        if response is not None and response.meta.get(COOKIES):
+            request.meta[COOKIES] = response.meta[COOKIES]
         return super().get_processed_request(request, response)
+
+
+class CallbackErrorMiddleware(HttpErrorMiddleware):
+    """Sends an error status to the errback, as Scrapy does. A page gets a record for any status."""
+
+    def process_spider_input(self, response: Response) -> None:  # type: ignore[override]
+        if TASK not in response.meta:
+            super().process_spider_input(response)

@@ -1,21 +1,23 @@
 """Telling a dead link from an outage of its server or of our network."""
 
 import asyncio
+from functools import lru_cache
 
 from scrapy import Request
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
+from sitemapper.download.fetcher import Fetcher
 from sitemapper.frontier.hosts import Host
-from sitemapper.frontier.tasks import TASK, HostTaken, Postponed, Refused, Task, Want, plain_request
+from sitemapper.frontier.tasks import TASK, HostTaken, Postponed, Refused, Task, Want
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.store.rows import Kind
-from sitemapper.web.failures import FetchError
-from sitemapper.web.urls import host_of
+from sitemapper.store.rows import START, Kind
+from sitemapper.web.failures import Cause, Code, FetchError, Owner
+from sitemapper.web.scope import is_private
+from sitemapper.web.urls import host_of, hostname_of
 
 _MOST_WITNESSES = 3
-# A connection that the server has closed in the meantime fails the first try.
-_TRIES = 2
 
 
 class OutageMiddleware(SessionMiddleware):
@@ -26,9 +28,11 @@ class OutageMiddleware(SessionMiddleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        # A connection that the server has closed in the meantime fails the first try.
+        self._fetcher = Fetcher(crawler, Want.ROBOTS, redirects=0, retries=1)
         self._asking: dict[str, asyncio.Task[bool]] = {}
-        self._found_dead: set[Host] = set()
-        """The hosts whose robots.txt got no answer while there was no outage."""
+        self._verdicts: dict[Host, Cause] = {}
+        """For the hosts whose robots.txt got no answer while there was no outage."""
 
     async def process_response(self, request: Request, response: Response) -> Response:
         task: Task | None = request.meta.get(TASK)
@@ -36,7 +40,7 @@ class OutageMiddleware(SessionMiddleware):
             return response
         host = self.host_for(request)
         if self._is_last_try(task) and not host.is_held and not host.stopped:
-            witness = self._witness_on(host.name)
+            witness = self._witness_on(host)
             if witness and not await self._answers(witness):
                 host.stop(f"it is down: {witness} worked before, and fails too")
                 raise Postponed
@@ -44,54 +48,68 @@ class OutageMiddleware(SessionMiddleware):
 
     async def process_exception(self, request: Request, exception: Exception) -> None:
         task: Task | None = request.meta.get(TASK)
-        if task is None or not isinstance(exception, FetchError | Refused):
-            return
-        if not exception.cause or not exception.cause.is_silence:
+        if task is None or not isinstance(exception, FetchError | Refused) or not exception.cause:
             return
         host = self.host_for(request)
-        if isinstance(exception, Refused):
-            if host not in self._found_dead:
-                await self._rule_out_outage(host)
-                self._found_dead.add(host)
-        elif exception.final or self._is_last_try(task):
-            await self._rule_out_outage(host)
+        if isinstance(exception, FetchError):
+            if exception.cause.is_silence and (exception.final or self._is_last_try(task)):
+                exception.cause = await self._judge(host, task, exception.cause)
+            return
+        # The host's robots.txt could not be read.
+        if exception.cause.is_silence:
+            if host not in self._verdicts:
+                self._verdicts[host] = await self._judge(host, task, exception.cause)
+            exception.cause = self._verdicts[host]
+        if exception.cause.owner == Owner.US:
+            code, _, detail = str(exception.detail).partition(": ")
+            raise FetchError(Code(code), detail, cause=exception.cause, final=True)
 
     def _is_last_try(self, task: Task) -> bool:
         return task.row.tries >= self.options.retries
 
-    async def _rule_out_outage(self, host: Host) -> None:
-        """Raises Postponed if more than the one URL is silent."""
-        own = self._witness_on(host.name)
+    async def _judge(self, host: Host, task: Task, cause: Cause) -> Cause:
+        """Returns the cause of the URL's silence. Raises Postponed if more than it is silent."""
+        own = self._witness_on(host)
         if own and await self._answers(own):
-            return
+            return Cause.UNREACHABLE if cause == Cause.NO_NETWORK else cause
         others = self._witnesses_besides(host)
+        answered = None
         for witness in others:
             if await self._answers(witness):
+                answered = witness
                 break
-        else:
-            if others:
-                self.control.halt(f"the network is down: {others[0]} no longer answers")
-                raise Postponed
+        if others and not answered:
+            self.control.halt(f"the network is down: {others[0]} no longer answers")
+            raise Postponed
         if own:
             host.stop(f"it is down: {own} answered before, and no longer does")
             raise Postponed
+        # A server on this machine answers also without a network.
+        has_network = answered is not None and not _is_near(host_of(answered))
+        if cause == Cause.NO_NETWORK and (has_network or (task.row.rank == START and not others)):
+            return Cause.UNREACHABLE
+        return cause
 
-    def _witness_on(self, name: str) -> str | None:
-        return self.session.store.hosts.witness(name)
+    def _witness_on(self, host: Host) -> str | None:
+        if host.is_on_disk:
+            return None
+        return self.session.store.hosts.witness(host.name)
 
     def _witnesses_besides(self, host: Host) -> list[str]:
-        """Prefers the site's own hosts, and of those the ones that were asked last."""
+        """Prefers hosts beyond our own network, then the site's, then those asked last."""
         hosts = self.frontier.hosts
         candidates = {*hosts, *(hosts[host_of(url)] for url in self.session.run.starts)} - {host}
         scope = self.frontier.scope
         witnesses: list[str] = []
-        for other in sorted(candidates, key=lambda h: (h.name not in scope, -h.answered_at)):
+        for other in sorted(
+            (other for other in candidates if not other.stopped and not other.is_held),
+            key=lambda other: (_is_near(other.name), other.name not in scope, -other.answered_at),
+        ):
+            witness = self._witness_on(other)
+            if witness:
+                witnesses.append(witness)
             if len(witnesses) == _MOST_WITNESSES:
                 break
-            if not other.stopped and not other.is_held:
-                witness = self._witness_on(other.name)
-                if witness:
-                    witnesses.append(witness)
         return witnesses
 
     async def _answers(self, witness: str) -> bool:
@@ -103,14 +121,19 @@ class OutageMiddleware(SessionMiddleware):
         return await asyncio.shield(self._asking[witness])
 
     async def _ask(self, witness: str) -> bool:
-        for _ in range(_TRIES):
-            try:
-                request = plain_request(witness, Want.ROBOTS)
-                response = await self.crawler.engine.download_async(request)
-            except HostTaken:
-                return True  # Another worker is busy with it.
-            except FetchError:
-                continue
-            if response.status < 500:
-                return True
-        return False
+        try:
+            response = await self._fetcher.get(witness, {})
+        except HostTaken:
+            return True  # Another worker is busy with it.
+        except Postponed:
+            raise
+        except IgnoreRequest:
+            return True  # A user's middleware does not let us ask.
+        except FetchError:
+            return False
+        return response.status < 500
+
+
+@lru_cache(maxsize=2**16)
+def _is_near(host: str) -> bool:
+    return is_private(hostname_of(host))

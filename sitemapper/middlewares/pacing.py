@@ -9,7 +9,7 @@ from scrapy.http import Response
 from sitemapper.frontier.hosts import Host
 from sitemapper.frontier.tasks import TASK, WANT, HostTaken, Postponed, Want
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.web.failures import Code, FetchError
+from sitemapper.web.failures import Code, FetchError, Owner
 
 _TURN = "_sitemapper_turn"
 _ROBOTS_PATIENCE = 60
@@ -70,7 +70,9 @@ class PacingMiddleware(SessionMiddleware):
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         host = _end_turn(request)
-        if host and isinstance(exception, FetchError) and exception.code in _HOST_FAULTS:
+        if not host or not isinstance(exception, FetchError):
+            return
+        if exception.code in _HOST_FAULTS and exception.cause.owner != Owner.US:
             _note_failure(host, request, str(exception))
 
 

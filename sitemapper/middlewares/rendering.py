@@ -25,7 +25,7 @@ class RenderingMiddleware(SessionMiddleware):
         task = request.meta.get(TASK)
         if not task or HTML not in response.flags or not self.options.renders(task.url.canonical):
             return response
-        html = await self._browser.render(response, headers_of(response))
+        html = await self._browser.render(request, response, headers_of(response))
         request.meta[UNRENDERED] = response.body
         # A byte order mark outranks whatever encoding the headers and the markup name.
         return with_utf8_body(response, html.encode("utf-8-sig", "replace"))

@@ -2,32 +2,24 @@
 
 import asyncio
 import logging
-import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scrapy import Request
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.http import Response
 
 from sitemapper.crawl.listings import Listings
+from sitemapper.crawl.resume import Arrival
+from sitemapper.download.fetcher import Fetcher, HostStopped
 from sitemapper.errors import SitemapperError
 from sitemapper.frontier.hosts import Host
-from sitemapper.frontier.tasks import (
-    TASK,
-    WANT,
-    Postponed,
-    Refused,
-    Want,
-    headers_of,
-    plain_request,
-)
+from sitemapper.frontier.tasks import COOKIES, TASK, WANT, Postponed, Refused, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Reason
 from sitemapper.web.failures import Code, FetchError
-from sitemapper.web.headers import REDIRECTS, first_line
-from sitemapper.web.robots import Robots, product_token
-from sitemapper.web.timing import DAY, LONGEST_WAIT, backoff
-from sitemapper.web.urls import bare, host_of, origin_of, resolve
+from sitemapper.web.robots import Robots
+from sitemapper.web.timing import DAY, LONGEST_WAIT
+from sitemapper.web.urls import bare, host_of, origin_of
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +28,8 @@ MAX_REDIRECTS = 10
 
 @dataclass(frozen=True)
 class _Rules:
+    """What came of asking an origin for its robots.txt."""
+
     fetched_at: float
     robots: Robots | None
     error: FetchError | None = None
@@ -45,13 +39,25 @@ class _Rules:
 class RobotsMiddleware(SessionMiddleware):
     """A row whose rules are not there yet goes back to the queue, so that it holds no slot.
 
-    Settings: ROBOTSTXT_OBEY, SITEMAPPER_SITEMAPS.
+    Settings: ROBOTSTXT_OBEY, ROBOTSTXT_USER_AGENT, SITEMAPPER_SITEMAPS.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._rules: dict[str, _Rules] = {}
         self._loads: dict[str, asyncio.Task[None]] = {}
+        self._fetcher = Fetcher(
+            crawler, Want.ROBOTS, redirects=MAX_REDIRECTS, retries=self.options.retries
+        )
+        if self.options.sitemaps and self.session.run.arrival == Arrival.RESUMED:
+            crawler.signals.connect(self._look_for_sitemaps, signals.spider_opened)
+
+    def _look_for_sitemaps(self) -> None:
+        """A resumed run may have no request left for a host whose sitemaps it has not read."""
+        with self.control.stop_on_error():
+            for url in self.session.store.hosts.page_of_each():
+                if host_of(url) in self.frontier.scope and origin_of(url) not in self._loads:
+                    self._start_loading(origin_of(url))
 
     async def process_request(self, request: Request) -> None:
         url, session = bare(request.url), self.session
@@ -98,7 +104,9 @@ class RobotsMiddleware(SessionMiddleware):
             self._accept(origin, host, *stored)
             return
         try:
-            body = await self._fetch_patiently(f"{origin}/robots.txt", host)
+            body = await self._fetch(f"{origin}/robots.txt")
+        except HostStopped as error:
+            host.stop(f"its robots.txt is on {error.host.name}, and {error}")
         except Postponed:
             return
         except FetchError as error:
@@ -106,24 +114,28 @@ class RobotsMiddleware(SessionMiddleware):
                 host.stop(f"its robots.txt cannot be read again ({error})")
             else:
                 self._rules[origin] = _Rules(self.frontier.clock.now(), None, error)
+            if not self.options.obey_robots:
+                self.frontier.commit(lambda: self._offer_sitemaps(origin, host, []))
         else:
             self._accept(origin, host, self.frontier.clock.now(), body)
 
     def _accept(self, origin: str, host: Host, fetched_at: float, body: bytes) -> None:
-        session, robots = self.session, Robots(body, product_token(self.options.user_agent))
-        if self.options.obey_robots:
+        robots = Robots(body, self.options.robots_token)
+        if self.options.obey_robots and not host.is_on_disk:
             self._apply_delay(origin, host, robots.crawl_delay)
 
         def store() -> None:
-            self.frontier.worker.save_pace(host)
-            session.store.hosts.save_robots(origin, fetched_at, body)
-            if self.options.sitemaps and host.name in session.frontier.scope:
-                Listings(session.store, self.frontier).discover(
-                    f"{origin}/robots.txt", robots.sitemaps
-                )
+            if not host.is_on_disk:
+                self.frontier.worker.save_pace(host)
+            self.session.store.hosts.save_robots(origin, fetched_at, body)
+            self._offer_sitemaps(origin, host, robots.sitemaps)
 
-        session.frontier.commit(store)
+        self.frontier.commit(store)
         self._rules[origin] = _Rules(fetched_at, robots)
+
+    def _offer_sitemaps(self, origin: str, host: Host, named: Sequence[str]) -> None:
+        if self.options.sitemaps and host.name in self.frontier.scope:
+            Listings(self.session.store, self.frontier).discover(f"{origin}/robots.txt", named)
 
     def _apply_delay(self, origin: str, host: Host, delay: float) -> None:
         if delay > LONGEST_WAIT:
@@ -134,55 +146,14 @@ class RobotsMiddleware(SessionMiddleware):
             logger.info("%s asks for a Crawl-delay of %g s.", host.name, delay)
         host.set_crawl_delay(origin, delay)
 
-    async def _fetch_patiently(self, url: str, host: Host) -> bytes:
-        tries = 0
-        while True:
-            try:
-                return await self._fetch(url, host)
-            except FetchError as error:
-                tries += 1
-                if error.final or tries > self.options.retries:
-                    raise
-                await self._rest(host, self.frontier.clock.now() + backoff(tries, random.random()))
-
-    async def _fetch(self, url: str, own: Host) -> bytes:
+    async def _fetch(self, url: str) -> bytes:
         """An empty file stands for one that is unavailable (section 2.3.1.3)."""
-        for _ in range(MAX_REDIRECTS + 1):
-            response = await self._get(url, own)
-            if response.status >= 500:
-                raise FetchError(Code.HTTP, f"the server answered {response.status}")
-            location = first_line(headers_of(response), "location").strip()
-            target = resolve(location, url) if location and response.status in REDIRECTS else None
-            if target is None:
-                return response.body
-            url = bare(target)
-        return b""
-
-    async def _get(self, url: str, own: Host) -> Response:
-        """Asks again for as long as the host is only paused."""
-        session = self.session
-        host = session.frontier.hosts[host_of(url)]
-        while True:
-            host.stop_if_held()
-            await self._rest(host, host.ready_at)
-            if host.stopped:
-                own.stop(f"its robots.txt is on {host.name}, and {host.stopped}")
-            if session.control.stopping or host.stopped:
-                raise Postponed
-            try:
-                response = await self.crawler.engine.download_async(plain_request(url, Want.ROBOTS))
-            except Postponed:
-                continue
-            except (FetchError, SitemapperError):
-                raise
-            except Exception as error:  # From a middleware of the user's.
-                raise FetchError(Code.CONNECTION, repr(error), final=True) from None
-            if response.status != 429 and not host.stopped:
-                return response
-
-    async def _rest(self, host: Host, until: float) -> None:
-        session = self.session
-        while (left := until - session.frontier.clock.now()) > 0 and not (
-            session.control.stopping or host.stopped
-        ):
-            await host.wait(left)
+        try:
+            response = await self._fetcher.get(url, {COOKIES: []})
+        except (FetchError, Postponed, SitemapperError):
+            raise
+        except Exception as error:  # From a middleware of the user's.
+            raise FetchError(Code.CONNECTION, repr(error), final=True) from None
+        if response.status >= 500:
+            raise FetchError(Code.HTTP, f"the server answered {response.status}")
+        return response.body

@@ -95,6 +95,11 @@ class Hosts:
         url: str | None = self._db.value(sql, self._run, host)
         return url
 
+    def page_of_each(self) -> list[str]:
+        """Returns, for each host that has given this run a page, where one of them ended."""
+        sql = "SELECT MAX(final_url) FROM pages WHERE run = ? AND status = 200 GROUP BY host"
+        return self._db.column(sql, self._run)
+
     def forget_robots(self) -> None:
         self._db.execute("DELETE FROM robots WHERE run = ?", self._run)
 

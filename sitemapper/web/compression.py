@@ -1,5 +1,6 @@
 """Decompressing a body without ever holding more than a limit."""
 
+import struct
 import sys
 import zlib
 
@@ -34,10 +35,22 @@ def _gunzip(data: bytes, most: int) -> tuple[bytes, bool]:
     members: list[bytes] = []
     ended = True
     while ended and most > 0 and data.startswith(GZIP_MAGIC) and len(members) < 10_000:
-        member, ended, data = _inflate(data, 16 + zlib.MAX_WBITS, most)
+        packed = data
+        member, ended, data = _inflate(packed, 16 + zlib.MAX_WBITS, most)
+        if not ended and len(member) < most:
+            ended = _lacks_only_its_trailer(packed, member)
         members.append(member)
         most -= len(member)
     return b"".join(members), ended and not data.startswith(GZIP_MAGIC)
+
+
+def _lacks_only_its_trailer(packed: bytes, member: bytes) -> bool:
+    """Browsers do without the checksum, which some servers leave out."""
+    trailer = struct.pack("<II", zlib.crc32(member), len(member) % 2**32)
+    try:
+        return _inflate(packed + trailer, 16 + zlib.MAX_WBITS, len(member) + 1)[1]
+    except ValueError:
+        return False
 
 
 def _unbrotli(data: bytes, most: int) -> tuple[bytes, bool]:

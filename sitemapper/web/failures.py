@@ -45,6 +45,18 @@ class Cause(StrEnum):
     REDIRECT = "redirect"
     RENDER = "render"
     PRIVATE_ADDRESS = "private_address"
+    UNREADABLE = "unreadable"
+    """An answer came that we cannot make sense of."""
+    TLS_UNSUPPORTED = "tls_unsupported"
+    """A handshake or an issuer that a browser may accept, and we cannot."""
+    PROXY = "proxy"
+    """The proxy refuses the request, or is of a kind that we cannot use."""
+    NO_NETWORK = "no_network"
+    """There is no route, no name server or no proxy to ask."""
+    UNREACHABLE = "unreachable"
+    """The same for this host alone, as for one that has only IPv6."""
+    NO_HANDLES = "no_handles"
+    NO_MEMORY = "no_memory"
     EXCEPTION = "exception"
     """Our code or the user's raised one."""
 
@@ -55,11 +67,18 @@ class Cause(StrEnum):
     @property
     def is_silence(self) -> bool:
         """Whether no answer came at all, as in an outage of the network or the server."""
-        return self in (Cause.DNS, Cause.CONNECTION, Cause.TIMEOUT)
+        return self in (Cause.DNS, Cause.CONNECTION, Cause.TIMEOUT, Cause.NO_NETWORK)
 
 
 _OWNERS = {
     Cause.PRIVATE_ADDRESS: Owner.UNKNOWN,
+    Cause.UNREADABLE: Owner.UNKNOWN,
+    Cause.TLS_UNSUPPORTED: Owner.UNKNOWN,
+    Cause.PROXY: Owner.UNKNOWN,
+    Cause.UNREACHABLE: Owner.UNKNOWN,
+    Cause.NO_NETWORK: Owner.US,
+    Cause.NO_HANDLES: Owner.US,
+    Cause.NO_MEMORY: Owner.US,
     Cause.TOO_LARGE: Owner.US,
     Cause.RENDER: Owner.US,
     Cause.EXCEPTION: Owner.US,

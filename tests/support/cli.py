@@ -157,6 +157,10 @@ class Project:
         names = ("added", "changed", "gone", "unlinked", "not_observed")
         return {name: by_path(diff[name]) for name in names if diff[name]}
 
+    def causes(self):
+        """Of the URLs that failed, or whose robots.txt did."""
+        return dict(self.sql("SELECT url, cause FROM urls WHERE cause IS NOT NULL"))
+
     def sql(self, query):
         with closing(sqlite3.connect(self.site_folder / "store.sqlite")) as db, db:
             return db.execute(query).fetchall()

@@ -21,6 +21,8 @@ class Reply:
     chunks: object = None
     """An iterable of bytes, sent in place of the body."""
     drop: bool = False
+    raw: bytes | None = None
+    """Sent in place of the whole response, after which the connection is closed."""
 
 
 @dataclass
@@ -52,7 +54,7 @@ def in_turn(*replies):
 class Site:
     """`site[path]` is a Reply, a body, or a function from the Hit to either."""
 
-    def __init__(self, certificate=None):
+    def __init__(self, certificate=None, ciphers=None):
         self.routes = {}
         self.fallback = Reply("not found", 404)
         self.etags = False
@@ -62,6 +64,9 @@ class Site:
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
+            if ciphers:
+                context.maximum_version = ssl.TLSVersion.TLSv1_2
+                context.set_ciphers(ciphers)
             self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
         self.host = f"127.0.0.1:{self._server.server_port}"
         self.url = f"{'https' if certificate else 'http'}://{self.host}"
@@ -145,7 +150,10 @@ class _Handler(BaseHTTPRequestHandler):
         # Taken before the last write, so that a busy test machine cannot shorten a gap.
         hit.ended = time.time()
         self.close_connection |= reply.drop or reply.chunks is not None
-        if not reply.drop:
+        if reply.raw is not None:
+            self.close_connection = True
+            self.wfile.write(reply.raw)
+        elif not reply.drop:
             with suppress(OSError):
                 self._send(hit, reply, site.etags)
 

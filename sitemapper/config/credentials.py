@@ -1,0 +1,65 @@
+"""What the user has given to get into the site: logins, headers and cookies."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from scrapy.settings import BaseSettings
+
+from sitemapper.config.arguments import Arguments, Login
+from sitemapper.config.cookiefile import FileCookie, read_cookies
+from sitemapper.config.options import Options
+from sitemapper.config.secrets import private_headers
+from sitemapper.config.values import Values
+from sitemapper.errors import UsageError
+
+_HEADERS = "DEFAULT_REQUEST_HEADERS"
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    """They are read before the run is opened, and stay in memory."""
+
+    logins: dict[str, Login]
+    """Those of the start URLs, by host."""
+    headers: dict[str, object]
+    """Those of DEFAULT_REQUEST_HEADERS, by their names in lower case."""
+    cookies: list[FileCookie]
+    are_given: bool
+    """Whether the crawl may be logged in, so that a link can do more harm."""
+
+    @classmethod
+    def read(cls, settings: BaseSettings, arguments: Arguments, options: Options) -> Self:
+        headers = _read_headers(settings)
+        cookies = []
+        if options.cookies_file:
+            if not options.cookies:
+                raise UsageError("SITEMAPPER_COOKIES cannot act while COOKIES_ENABLED is false.")
+            cookies = read_cookies(options.cookies_file, arguments.starts, options.hosts)
+        signs = (
+            arguments.logins,
+            cookies,
+            private_headers(headers),
+            options.login_proof,
+            settings["HTTPAUTH_USER"],
+        )
+        return cls(arguments.logins, headers, cookies, are_given=any(signs))
+
+    @property
+    def cookie_header(self) -> str:
+        return str(self.headers.get("cookie") or "")
+
+
+def _read_headers(settings: BaseSettings) -> dict[str, object]:
+    """The message names no value and no bad name, since either may hold a secret."""
+    try:
+        headers = Values(settings).mapping(_HEADERS)
+    except UsageError:
+        raise UsageError(f'{_HEADERS} must be a dict, such as {{"X-Api-Key": "..."}}.') from None
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise UsageError(f"{_HEADERS} has a name with a space, a colon or the like in it.")
+        if isinstance(value, str) and not value.replace("\t", "").isprintable():
+            raise UsageError(f"{_HEADERS}: {name} has a line break or a control character.")
+    return {name.lower(): value for name, value in headers.items()}

@@ -1,0 +1,132 @@
+"""Sending one request with aiohttp."""
+
+import asyncio
+import ssl
+from functools import cached_property
+
+import aiohttp
+from aiohttp.connector import Connection
+from scrapy import Request
+from yarl import URL
+
+from sitemapper.crawl.session import Session
+from sitemapper.download.connections import Connections, most_sockets
+from sitemapper.download.errors import explain, proxy_answered
+from sitemapper.download.guard import Guard, ProxyLookup
+from sitemapper.frontier.tasks import Postponed
+from sitemapper.web.compression import ACCEPTED
+from sitemapper.web.failures import Cause, Code, FetchError
+from sitemapper.web.urls import bare, host_of, hostname_of
+
+MAX_HEADER_BYTES = 128 * 1024
+MAX_HEADERS = 1_000
+
+
+class Client:
+    """aiohttp, with nothing of its own accord: no redirect, retry, cookie or decompression."""
+
+    def __init__(self, session: Session) -> None:
+        self.room = asyncio.Semaphore(most_sockets())
+        """A request holds it for as long as it has a connection."""
+        self._options = session.options
+        self._frontier = session.frontier
+        self._guard = Guard([hostname_of(host_of(url)) for url in session.run.starts])
+        self._connections = Connections(most_idle=most_sockets())
+        self._sessions: dict[bool, aiohttp.ClientSession] = {}
+        self._drops_connections: set[str] = set()
+
+    async def send(self, request: Request) -> aiohttp.ClientResponse:
+        url = bare(request.url)
+        proxy = request.meta.get("proxy")
+        if proxy and not proxy.startswith(("http://", "https://")):
+            detail = "only an http or https proxy can be used"
+            raise FetchError(Code.CONNECTION, detail, cause=Cause.PROXY, final=True)
+        await self._guard.check_name(hostname_of(host_of(url)), through_proxy=bool(proxy))
+        headers, for_tunnel = self._headers(request, url, proxy)
+        needs_tls = url.startswith("https:") or str(proxy).startswith("https:")
+        answer = await self._session(through_proxy=bool(proxy)).request(
+            request.method,
+            URL(url, encoded=True),
+            headers=headers,
+            data=request.body or None,
+            allow_redirects=False,
+            proxy=proxy,
+            proxy_headers=for_tunnel,
+            ssl=self._tls if needs_tls else True,
+        )
+        if proxy and answer.status == 407:
+            answer.close()
+            raise proxy_answered(answer.status)
+        return answer
+
+    async def close(self) -> None:
+        while self._sessions:
+            await self._sessions.popitem()[1].close()
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        """Reading the certificates takes a tenth of a second, which a crawl by http is spared."""
+        from sitemapper.download.tls import tls_context
+
+        return tls_context(self._options)
+
+    def _headers(
+        self, request: Request, url: str, proxy: str | None
+    ) -> tuple[dict[str, str], dict[str, str] | None]:
+        """Returns those of the request, and those of the CONNECT before it."""
+        headers = {
+            name.decode(): b", ".join(values).decode(errors="replace")
+            for name, values in request.headers.items()
+        }
+        headers.setdefault("Accept-Encoding", ACCEPTED)
+        if host_of(url) in self._drops_connections:
+            headers["Connection"] = "close"
+        if proxy and url.startswith("http:"):
+            return headers, None
+        login = headers.pop("Proxy-Authorization", None)
+        if not proxy:
+            return headers, None
+        for_tunnel = {"User-Agent": self._options.user_agent}
+        if login:
+            for_tunnel["Proxy-Authorization"] = login
+        return headers, for_tunnel
+
+    def _session(self, *, through_proxy: bool) -> aiohttp.ClientSession:
+        if through_proxy in self._sessions:
+            return self._sessions[through_proxy]
+        frontier = self._frontier
+        connections = self._connections
+
+        class CheckedRequest(aiohttp.ClientRequest):
+            async def send(self, conn: Connection) -> aiohttp.ClientResponse:
+                """Connecting takes time, in which the host may have been stopped."""
+                if not frontier.may_send(frontier.hosts[host_of(str(self.url))]):
+                    raise Postponed
+                connections.begin_request(conn)
+                return await super().send(conn)
+
+        resolver = ProxyLookup() if through_proxy else self._guard
+        self._sessions[through_proxy] = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, resolver=resolver, ttl_dns_cache=300),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            request_class=CheckedRequest,
+            middlewares=(self._without_second_try,),
+            timeout=aiohttp.ClientTimeout(),
+            auto_decompress=False,
+            max_line_size=MAX_HEADER_BYTES,
+            max_field_size=MAX_HEADER_BYTES,
+            max_headers=MAX_HEADERS,
+            read_bufsize=2**18,
+        )
+        return self._sessions[through_proxy]
+
+    async def _without_second_try(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        """aiohttp would repeat a dropped request at once, which is neither paced nor counted."""
+        try:
+            return await send(request)
+        except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+            if not isinstance(error, aiohttp.ClientConnectorError):
+                self._drops_connections.add(host_of(str(request.url)))
+            raise explain(error, in_body=False) from None

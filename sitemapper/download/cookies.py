@@ -1,0 +1,60 @@
+"""Cookies as a browser keeps them (RFC 6265), with each value sent back as it came."""
+
+from collections.abc import Iterable
+from email.message import Message
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from io import BytesIO
+from urllib.request import Request
+from urllib.response import addinfourl
+
+from sitemapper.config.cookiefile import SetCookie
+from sitemapper.web.urls import host_of, hostname_of
+
+# A cookie without a Domain is not for subdomains, and none is for all of co.uk.
+_POLICY = DefaultCookiePolicy(
+    strict_domain=True, strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain
+)
+
+
+class Jar:
+    """Python's cookie jar, one for each site, since a look-up goes through all that a jar has."""
+
+    def __init__(self, cookies: Iterable[SetCookie] = ()) -> None:
+        self._jars: dict[str, CookieJar] = {}
+        self.add(cookies)
+
+    def add(self, cookies: Iterable[SetCookie]) -> None:
+        for url, line in cookies:
+            headers = Message()
+            headers["Set-Cookie"] = line
+            jar = self._jars.setdefault(_site_of(url), CookieJar(_POLICY))
+            response = addinfourl(BytesIO(), headers, url)
+            jar.extract_cookies(response, Request(url))  # type: ignore[arg-type]
+
+    def header_for(self, url: str) -> str:
+        """Returns the value of the Cookie header, which is empty if no cookie is for the URL."""
+        jar = self._jars.get(_site_of(url)) if self._jars else None
+        if jar is None:
+            return ""
+        request = Request(url)
+        jar.add_cookie_header(request)
+        return request.get_header("Cookie", "")
+
+
+def merged(headers: Iterable[str]) -> str:
+    """Joins Cookie headers. Where two have one name, the later header's cookie counts."""
+    pairs: list[str] = []
+    for header in filter(None, headers):
+        names = names_in(header)
+        pairs = [pair for pair in pairs if pair.partition("=")[0] not in names]
+        pairs += [pair.strip() for pair in header.split(";") if pair.strip()]
+    return "; ".join(pairs)
+
+
+def names_in(header: str) -> set[str]:
+    return {pair.partition("=")[0].strip() for pair in header.split(";")}
+
+
+def _site_of(url: str) -> str:
+    """The last two labels of the host's name, which all hosts that share a cookie have."""
+    return ".".join(hostname_of(host_of(url)).split(".")[-2:])

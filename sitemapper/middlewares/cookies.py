@@ -1,0 +1,155 @@
+"""Which cookies are kept, so that no record depends on the pages that came before it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+from scrapy.http import Response
+from scrapy.utils.python import to_unicode
+
+from sitemapper.config.cookiefile import SetCookie
+from sitemapper.download.cookies import Jar, merged, names_in
+from sitemapper.frontier.tasks import COOKIES, TASK, Task, headers_of, is_users
+from sitemapper.middlewares.base import SessionMiddleware
+from sitemapper.store.rows import START
+from sitemapper.web.urls import bare, host_of, hostname_of
+
+KEEPS_COOKIES = "_sitemapper_keeps_cookies"
+"""In the meta of a request that counts as one for a start URL."""
+
+_OWN_HEADER = "_sitemapper_own_cookie_header"
+_MOST_CHAINS = 10_000
+_MOST_IN_A_CHAIN = 200
+
+
+class CookieMiddleware(SessionMiddleware):
+    """A cookie lasts for its chain of redirects, and for what a rendered page loads.
+
+    The site keeps it beyond that only if the user gave it, a start URL set it, or a gate set it
+    on the way back to the URL that was asked for. A callback's requests keep all, as in Scrapy.
+
+    Settings: COOKIES_ENABLED, SITEMAPPER_COOKIES.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not self.options.cookies:
+            raise NotConfigured
+        self._credentials = self.session.credentials
+        self._kept = Jar(cookie.as_header() for cookie in self._credentials.cookies)
+        self._chains: dict[int, list[SetCookie]] = {}
+        """By their keys, the cookies of the rows that wait for their next hop."""
+        self._users_jars: defaultdict[object, Jar] = defaultdict(Jar)
+
+    def process_request(self, request: Request) -> None:
+        if request.meta.get("dont_merge_cookies"):
+            return
+        url = bare(request.url)
+        if is_users(request):
+            of_chain = self._users_jar(request).header_for(url)
+        else:
+            chain = self._chain(request)
+            of_chain = Jar(chain).header_for(url) if chain else ""
+        of_site = ""
+        if self._uses_kept(request):
+            of_site = self._kept.header_for(url)
+        if of_site or of_chain:
+            own = request.meta[_OWN_HEADER] = request.headers.getlist("Cookie")
+            request.headers["Cookie"] = merged([_text(own), of_site, of_chain])
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        _restore_header(request)
+        if b"Set-Cookie" in response.headers and not request.meta.get("dont_merge_cookies"):
+            lines = headers_of(response)["set-cookie"].split("\n")
+            for line in lines[:_MOST_IN_A_CHAIN]:
+                self._take(request, SetCookie(bare(request.url), line))
+        task: Task | None = request.meta.get(TASK)
+        if task and 300 <= response.status < 400 and request.meta.get(COOKIES):
+            self._chains[task.row.key] = request.meta[COOKIES]
+            if len(self._chains) > _MOST_CHAINS:
+                del self._chains[next(iter(self._chains))]
+        elif task and response.status < 300:
+            self._chains.pop(task.row.key, None)
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        _restore_header(request)
+
+    def _chain(self, request: Request) -> list[SetCookie]:
+        """Returns the cookies that were set on the way to this request."""
+        task: Task | None = request.meta.get(TASK)
+        if task is None or not task.row.chain:
+            chain: list[SetCookie] = request.meta.get(COOKIES, [])
+            return chain
+        chain = request.meta[COOKIES] = self._chains.get(task.row.key, [])
+        has_passed_a_gate = any(hop.key == task.url.key for hop in task.row.hops)
+        if has_passed_a_gate:
+            self._kept.add(cookie for cookie in chain if self.frontier.is_home(cookie.url))
+        return chain
+
+    def _take(self, request: Request, cookie: SetCookie) -> None:
+        if self._uses_kept(request) and (_is_for_a_start(request) or self._is_given(cookie)):
+            self._kept.add([cookie])
+        elif is_users(request):
+            self._users_jars[request.meta.get("cookiejar")].add([cookie])
+        else:
+            chain = request.meta.setdefault(COOKIES, [])
+            chain.append(cookie)
+            del chain[:-_MOST_IN_A_CHAIN]
+
+    def _uses_kept(self, request: Request) -> bool:
+        """A callback's request with a `cookiejar` has a session of its own."""
+        return "cookiejar" not in request.meta and self.frontier.is_home(bare(request.url))
+
+    def _is_given(self, cookie: SetCookie) -> bool:
+        """Whether the server replaces a cookie of the user's, as it does to rotate a session."""
+        if cookie.name in names_in(self._credentials.cookie_header):
+            return True
+        hostname = hostname_of(host_of(cookie.url))
+        given = self._credentials.cookies
+        return any(each.name == cookie.name and each.is_for(hostname) for each in given)
+
+    def _users_jar(self, request: Request) -> Jar:
+        """Returns it with the cookies of the page that called back, and the request's own."""
+        jar = self._users_jars[request.meta.get("cookiejar")]
+        of_page = request.meta.pop(COOKIES, [])
+        if "cookiejar" not in request.meta:
+            jar.add(of_page)
+        jar.add(_own_cookies(request))
+        return jar
+
+
+def _is_for_a_start(request: Request) -> bool:
+    task: Task | None = request.meta.get(TASK)
+    return task.row.rank == START if task else KEEPS_COOKIES in request.meta
+
+
+def _own_cookies(request: Request) -> Iterator[SetCookie]:
+    """Request.cookies is a dict of values, or a list with a dict for each cookie."""
+    cookies = request.cookies
+    if isinstance(cookies, dict):
+        cookies = [{"name": name, "value": value} for name, value in cookies.items()]
+    for cookie in cookies:
+        line = f"{_text([cookie['name']])}={_text([cookie['value']])}"
+        for attribute in ("path", "domain"):
+            if cookie.get(attribute):
+                line += f"; {attribute}={_text([cookie.get(attribute)])}"
+        if cookie.get("secure", request.url.startswith("https:")):
+            line += "; Secure"
+        yield SetCookie(bare(request.url), line)
+
+
+def _text(values: Iterable[object]) -> str:
+    texts = (to_unicode(v, errors="replace") if isinstance(v, bytes) else str(v) for v in values)
+    return "; ".join(texts)
+
+
+def _restore_header(request: Request) -> None:
+    """The request may be copied for a redirect or a retry, which gets its cookies anew."""
+    if _OWN_HEADER in request.meta:
+        own = request.meta.pop(_OWN_HEADER)
+        request.headers.pop("Cookie", None)
+        if own:
+            request.headers.setlist("Cookie", own)
