@@ -5,11 +5,12 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import hosts, manuals, scale
+from benchmarks import heavy, hosts, manuals, scale
 
 BENCHMARKS = {
     "manuals": manuals.run,
     "hosts": hosts.run,
+    "heavy": heavy.run,
     "queue": scale.queue,
     "scale": scale.run,
     "postgres": scale.postgres,

@@ -9,9 +9,17 @@ from contextlib import suppress
 
 LATENCY, SLOW_LATENCY, SLOW_HOSTS = 0.05, 10, 10
 TEXT = "<p>Some words about the product, as a shop has them on every page.</p>" * 60
+HEAVY_PAGES = {
+    "100,000 attributes": lambda: f"<p {' '.join(f'a{n}=1' for n in range(100_000))}>Tea",
+    "199,000 links": lambda: "".join(f"<a href=/x/{n}>Item {n}</a>" for n in range(199_000)),
+    "4,000 nested headings": lambda: f"<h2><b>{'Tea ' * 250}" * 4_000,
+    "2,000 nested headings": lambda: f"<h2><b>{'Tea ' * 250}" * 2_000,
+}
 
 
 def links(kind: str, size: int, number: int) -> Iterable[int]:
+    if kind == "heavy":  # SIZE picks the page at /heavy. The others are a site without end.
+        return range(number * 2 + 1, number * 2 + 3)
     if kind == "queue":  # The home page leads to SIZE hubs, and each of those to SIZE pages.
         return range(number * size + 1, (number + 1) * size + 1) if number <= size else [0]
     children = range(number * 10 + 1, min(size, number * 10 + 11))
@@ -25,21 +33,27 @@ def page(kind: str, size: int, number: int, version: int) -> bytes:
     return f"<!doctype html><title>{name}</title><h1>{name}</h1><ul>{anchors}</ul>{TEXT}".encode()
 
 
+def found(request: bytes, body: bytes, version: int) -> bytes:
+    if f'"v{version}"'.encode() in request:
+        return b"HTTP/1.1 304 Not Modified\r\n\r\n"
+    head = f'Content-Type: text/html\r\nETag: "v{version}"\r\nContent-Length: {len(body)}'
+    return f"HTTP/1.1 200 OK\r\n{head}\r\n\r\n".encode() + body
+
+
 async def main(kind: str, size: int, log_path: str, port: int, addresses: list[str]) -> None:
     runs = 0
+    heavy = list(HEAVY_PAGES.values())[size]().encode() if kind == "heavy" else b""
 
     def answer(path: str, request: bytes) -> bytes:
         nonlocal runs
+        if path == "/heavy":
+            return found(request, heavy, version=0)
         if not path.startswith("/p/"):
             runs += 1
             return b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
         number = int(path[3:])
         version = runs if number % 100 == 99 else 0  # One page in a hundred changes between runs.
-        if f'"v{version}"'.encode() in request:
-            return b"HTTP/1.1 304 Not Modified\r\n\r\n"
-        body = page(kind, size, number, version)
-        head = f'Content-Type: text/html\r\nETag: "v{version}"\r\nContent-Length: {len(body)}'
-        return f"HTTP/1.1 200 OK\r\n{head}\r\n\r\n".encode() + body
+        return found(request, page(kind, size, number, version), version)
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         address = writer.get_extra_info("sockname")[0]

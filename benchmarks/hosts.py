@@ -18,12 +18,13 @@ from benchmarks.measure import (
     sitemapper,
 )
 
-HOSTS, DELAY, SECONDS = 200, 1, 60
+HOSTS, DELAY, SECONDS = 500, 1, 60
 
 
 def run(folder: Path) -> None:
     (port,), log = free_ports(1), folder / "server.log"
-    hosts = [*(f"127.0.1.{n}" for n in range(2, SLOW_HOSTS + HOSTS + 1)), ADDRESS]
+    hosts = [f"127.0.{1 + n // 250}.{1 + n % 250}" for n in range(SLOW_HOSTS + HOSTS - 1)]
+    hosts.append(ADDRESS)
     starts = [f"http://{host}:{port}/p/0" for host in hosts]
     stop = f"-sCLOSESPIDER_TIMEOUT={SECONDS + 2}"
     crawlers = {
