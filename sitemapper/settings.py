@@ -173,6 +173,7 @@ FEED_EXPORT_ENCODING = "utf-8"
 LOGSTATS_INTERVAL = 10  # Seconds between lines of progress, where there is no bar.
 DOWNLOAD_DELAY_JITTER = 0  # Scrapy's jitter also goes below the delay.
 CONCURRENT_ITEMS = 1  # The default starts 100 tasks for each response.
+SCRAPER_SLOT_MAX_ACTIVE_SIZE = 100 * 2**20  # With 5 MB, one large page would stop all requests.
 WARN_ON_GENERATOR_RETURN_VALUE = False  # It reads the callback's source, which an egg lacks.
 ASYNCIO_EVENT_LOOP = "uvloop.Loop" if find_spec("uvloop") else None
 TELNETCONSOLE_ENABLED = False

@@ -96,3 +96,14 @@ def test_encoding_is_bom_then_header_then_meta_then_a_guess(title, codec, meta, 
     body = f"<meta {meta and f'charset={meta}'}><title>{title}</title>".encode(codec)
     content_type = f"text/html; {header and f'charset={header}'}"
     assert parse(body, content_type=content_type).title == title
+
+
+@pytest.mark.parametrize("trust", [False, True])
+def test_a_large_page_is_admitted_in_parts_to_the_same_end(project, site, trust):
+    many = [f"/{'x' * 90}{n}" for n in range(6_000)]
+    site.page("/", "/old")
+    site["/old"] = Reply(status=301, headers={"Location": "/large"})
+    site.page("/large", *many, head="<link rel=canonical href=/>")
+    project.crawl(site, DEPTH_LIMIT=1, SITEMAPPER_TRUST_CANONICAL=trust)
+    rows = project.sql("SELECT reason, source, COUNT(*) FROM urls WHERE url LIKE '%xx%' GROUP BY 1")
+    assert rows == [("nofollow" if trust else "too_deep", f"{site.url}/large", len(many))]

@@ -33,6 +33,13 @@ def test_canonicalizing_twice_changes_nothing(href):
         assert Canonicalizer().spellings(resolve(request))[0] == canonical
 
 
+@settings(max_examples=1000)
+@given(hrefs, st.sampled_from(["a", "/a.b", "//b", "1"]), st.sampled_from([BASE, None]))
+def test_a_plain_name_resolves_as_any_href_does(start, name, base):
+    """A line break at the end is dropped from a URL, and keeps the name from being plain."""
+    assert resolve(start + name, base) == resolve(f"{start}{name}\n", base)
+
+
 @settings(max_examples=300)
 @given(st.lists(hrefs, max_size=4))
 def test_the_cache_changes_no_answer(links):

@@ -63,6 +63,16 @@ class Admission:
         """Offers what a finished page leads to. With no `links`, the stored ones."""
         self.offer(self._offers_behind(page, links))
 
+    def make_room(self, links: int) -> None:
+        """Sees to it that this many offers will be remembered together."""
+        if len(self._lowest_ranks) + links > _MOST_REMEMBERED * 0.9:
+            self._lowest_ranks.clear()
+
+    def offer_early(self, page: UrlRow, links: Sequence[LinkRow], canonical: str | None) -> None:
+        """Offers links of a page that is not stored yet. `offer_page` has the last word."""
+        may_be_a_copy = self._options.trust_canonical and canonical not in (None, page.url)
+        self.offer(self._link_offers(page, links, follow=not may_be_a_copy))
+
     def offer(self, offers: Iterable[Offer]) -> None:
         batches = deque([list(offers)])
         while batches:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
+from functools import lru_cache
 from hashlib import sha256
 
 from sitemapper.frontier.policy import Skip
@@ -61,5 +62,6 @@ class Quotas:
         return bool(url and self._store.urls.get(url.key))
 
 
+@lru_cache(maxsize=256)
 def _key(group: str) -> int:
     return int.from_bytes(sha256(group.encode()).digest()[:7])

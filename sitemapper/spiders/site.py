@@ -12,6 +12,7 @@ from scrapy.spiders import CrawlSpider, Rule
 from twisted.python.failure import Failure
 
 from sitemapper.config.arguments import Arguments, is_a_trial, own_arguments
+from sitemapper.crawl.largepages import LargePages
 from sitemapper.crawl.links import link_rows
 from sitemapper.crawl.recorder import our_fault
 from sitemapper.crawl.session import Session
@@ -48,6 +49,7 @@ class SiteSpider(CrawlSpider):
 
     session: Session
     _parser: Parser
+    _large_pages: LargePages
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -64,6 +66,7 @@ class SiteSpider(CrawlSpider):
         )
         spider.session = open_session(spider, arguments, may_carry_over=not has_own_code)
         spider._parser = spider.session.options.parser(spider.session.frontier.resolver)
+        spider._large_pages = LargePages(spider.session.store, spider.session.frontier)
         crawler.signals.connect(spider._callback_raised, signals.spider_error)
         return spider
 
@@ -87,12 +90,17 @@ class SiteSpider(CrawlSpider):
         closing = None
         try:
             if task.is_page:
-                response = self._read_page(task, answer, response)
+                response = await self._read_page(task, answer, response)
                 # Before the page is stored, so that one whose callback raises is asked again.
                 async for output in self._call_back(task, answer, response):
                     outputs.append(output)
+                await self._large_pages.offer_links(task, answer)
             else:
                 self._read_for_report(task, answer, response.url)
+        except SitemapperError as error:
+            self.session.control.stop(error)
+            self._store(task, None)
+            return
         except CloseSpider as error:
             closing = error
         except FetchError as error:
@@ -108,11 +116,11 @@ class SiteSpider(CrawlSpider):
         if closing:
             raise closing
 
-    def _read_page(self, task: Task, answer: Answer, response: Response) -> Response:
+    async def _read_page(self, task: Task, answer: Answer, response: Response) -> Response:
         """Parses the page, and has the rules choose its links."""
         if HTML not in answer.flags:
             return response
-        document = self._parser.parse(answer.body, response.url, answer.headers)
+        document = await self._large_pages.parse(self._parser, answer, response.url)
         document.needs_rendering &= answer.unrendered is None
         response = self._as_html(response, document)
         found_by = self._rule_that_found(task)

@@ -12,10 +12,18 @@ from tempfile import TemporaryDirectory
 from typing import ClassVar
 
 from sitemapper.errors import SitemapperError, StoreError
+from sitemapper.items import PageState
 from sitemapper.store.database import Database, Row, T
+from sitemapper.store.rows import Kind, Reason, Stage, State, Via
 
 LEAST_VERSION = (3, 35)
 """The first with RETURNING and DROP COLUMN."""
+
+# sqlite3 looks in vain for a way to adapt each None and enum, which is most of an INSERT's time.
+sqlite3.register_adapter(type(None), lambda _: None)
+for _words in (Kind, PageState, Reason, State, Via):
+    sqlite3.register_adapter(_words, str.__str__)
+sqlite3.register_adapter(Stage, int.__int__)
 
 
 class Sqlite(Database):

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from fnmatch import translate
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -23,7 +24,8 @@ _PATH_PARAM = re.compile(r";([^;/=]+)=[^;/]*")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
-_CACHE_BYTES = 64 * 2**20
+_is_plain_name = re.compile(r"[\w-][\w.-]*", re.ASCII).fullmatch
+_CACHE_BYTES = 40 * 2**20
 _CACHE_ENTRY_BYTES = 200
 
 
@@ -47,11 +49,24 @@ def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str 
     """The absolute http(s) URL that a browser would go to, or None if there is none."""
     if encoding != "utf-8" and "?" in href and not href.isascii():
         href = _encode_query(href, encoding)
+    # A plain file name is only appended to its folder, and many links share the folder.
+    folder, slash, name = href.rpartition("/")
+    if _is_plain_name(name):
+        url = _join_folder(folder + slash or "./", base)
+        if url:
+            return url + name
+    return _join(href, base)
+
+
+def _join(href: str, base: str | None) -> str | None:
     try:
         url = join_url(base or "about:blank", href)
     except ValueError:
         return None
     return url if url.startswith(("http://", "https://")) else None
+
+
+_join_folder = lru_cache(maxsize=256)(_join)
 
 
 def _encode_query(href: str, encoding: str) -> str:
@@ -153,7 +168,10 @@ def _name(param: str) -> str:
 
 
 class Resolver:
-    """Turns hrefs into `Url`s, each distinct one once, behind a cache of bounded size."""
+    """Turns hrefs into `Url`s, each distinct one once, behind a cache of bounded size.
+
+    A large page is parsed in a thread, so the cache may be emptied between any two steps.
+    """
 
     def __init__(self, canonicalizer: Canonicalizer, key_of: Callable[[str], int]) -> None:
         self.masks_tokens = False
@@ -168,16 +186,18 @@ class Resolver:
         self._size = 0
 
     def url(self, href: str, base: str | None = None, encoding: str = "utf-8") -> Url | None:
-        if href in self._urls:
-            return self._urls[href]
+        url = self._urls.get(href)
+        if url:
+            return url
         resolved = resolve(href, base, encoding)
         if resolved is None:
             return None
-        if resolved not in self._urls:
+        url = self._urls.get(resolved)
+        if url is None:
             url = self._identify(resolved)
             self._charge(resolved)
             self._urls[resolved] = url
-        return self._urls[resolved]
+        return url
 
     def _identify(self, resolved: str) -> Url:
         """Drops tracking parameters only if the fingerprinter says that the page is the same."""
