@@ -4,6 +4,7 @@ Python's own reader refuses a file with no header line, and quotes a bad line wi
 """
 
 import math
+import re
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from sitemapper.web.textfile import decode_text
 from sitemapper.web.urls import host_of, hostname_of, resolve
 
 _HTTP_ONLY = "#HttpOnly_"
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _FLAGS = ("TRUE", "FALSE")
 _FORM = (
     "A cookie is one line of seven fields with tabs between them: domain, TRUE or FALSE, path, "
@@ -59,7 +61,8 @@ class FileCookie:
 
     def as_header(self) -> SetCookie:
         """It gets no expiry, since the server knows best when a login ends."""
-        line = f"{self.name}={self.value}; Path={self.path}"
+        pair = f"{self.name}={self.value}" if self.name else self.value
+        line = f"{pair}; Path={self.path}"
         is_a_name = "." in self.domain and not self.domain[-1].isdigit()
         if self.has_subdomains and is_a_name:
             line += f"; Domain={self.domain}"
@@ -85,7 +88,7 @@ def _cookies_in(text: str) -> list[FileCookie]:
     if text.lstrip().startswith(("[", "{")):
         raise UsageError(f"it is JSON. {_FORM}")
     cookies = []
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = line.strip("\x1a").strip().removeprefix(_HTTP_ONLY)
         if not line or line.startswith("#"):
             continue
@@ -105,7 +108,7 @@ def _cookie(line: str) -> FileCookie:
     url = resolve(f"http://{domain.lstrip('.')}") or resolve(f"http://[{domain}]")
     if subdomains.upper() not in _FLAGS or secure.upper() not in _FLAGS:
         raise ValueError
-    if not math.isfinite(float(expires or 0)) or not (name + value).isprintable():
+    if not math.isfinite(float(expires or 0)) or _CONTROL.search(name + value):
         raise ValueError
     return FileCookie(
         # A browser also exports the cookies of its add-ons and of files, which are for no host.
