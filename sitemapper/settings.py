@@ -113,8 +113,8 @@ DOWNLOADER_MIDDLEWARES = {
     "sitemapper.middlewares.ceiling.CeilingMiddleware": 610,
     "sitemapper.middlewares.conditional.ConditionalMiddleware": 620,
     "sitemapper.middlewares.referer.RefererMiddleware": 700,
-    "sitemapper.middlewares.proxy.ProxyMiddleware": 750,
     "sitemapper.middlewares.documentroot.DocumentRootMiddleware": 930,
+    "sitemapper.middlewares.proxy.ProxyMiddleware": 935,
     # Late, so that nothing can hold a request back between their checks and the socket.
     "sitemapper.middlewares.pacing.PacingMiddleware": 940,
     "sitemapper.middlewares.ratelimit.RateLimitMiddleware": 950,

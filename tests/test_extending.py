@@ -210,6 +210,7 @@ class Asking(SiteSpider):
         for path in ("/moved", "/flaky", "/busy", "/gone", "/private", "/away"):
             own = {"cookies": {"own": 1}, "headers": {"X-Own": "1"}, "errback": self.failed}
             yield Request(response.urljoin(path), self.got, **own)
+        yield Request(response.url.removesuffix("/"), self.got)
         yield Request(response.urljoin("/stays"), self.got, meta={"handle_httpstatus_all": True})
 
     def got(self, response):
@@ -236,7 +237,7 @@ def test_a_callbacks_requests_are_treated_as_in_scrapy_and_stay_polite(project, 
     project.crawl(site, spider="asking", DEFAULT_REQUEST_HEADERS={"X-Key": "1"}, **settings)
     items = project.records[1:]
     got = {short(item["got"]): item["status"] for item in items if "got" in item}
-    assert got == {"/new": 200, "/flaky": 200, "/busy": 200, "/there": 200, "/stays": 301}
+    assert got == dict.fromkeys(["/", "/new", "/flaky", "/busy", "/there"], 200) | {"/stays": 301}
     assert {short(item["failed"]) for item in items if "failed" in item} == {"/gone", "/private"}
     assert set(site.hits("/new")[0].headers["Cookie"].split("; ")) == {"own=1", "a=1"}
     assert min(site.gaps()) >= 0.1 and not site.hits("/private")

@@ -172,6 +172,7 @@ def test_no_output_shows_a_header_or_a_password(project, site):
     assert "secret-" not in result.err and b"secret-" not in project.everything_written()
 
 
-def test_version(project):
+def test_version_and_check(project):
+    project.run("check")
     project.program = [sys.executable, "-m", "sitemapper"]
     assert project.run("--version").out == f"sitemapper {__version__}\n"

@@ -2,7 +2,9 @@
 
 import pytest
 from support.cli import free_port
-from support.server import Reply, html
+from support.server import Reply, html, in_turn, wait_until
+
+from sitemapper.crawl.retries import MOST_PARKED
 
 
 def shop(site):
@@ -51,6 +53,40 @@ def test_outside_links_get_no_verdict_while_nothing_answers(project, site, new_s
     project.crawl(site, **settings)
     assert list(project.findings()["broken"]) == ["/dead"]
     assert all(other.paths == ["/"] for other in outside)
+
+
+NO_NAME_SERVER = """
+import socket
+
+def getaddrinfo(*args, **kwargs):
+    raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+
+socket.getaddrinfo = getaddrinfo
+"""
+
+
+def test_a_site_on_this_machine_is_no_proof_of_a_network(project, site):
+    site.page("/", *(f"http://{n}.test/" for n in range(MOST_PARKED + 5)), "/a")
+    site["/a"] = Reply(html("/last"), wait=1)
+    site.page("/last")
+    project.write("sitecustomize.py", NO_NAME_SERVER)
+    project.crawl(site, code=3, SITEMAPPER_CHECK_EXTERNAL=True, RETRY_TIMES=0)
+    assert list(project.pages) == ["/", "/a", "/last"]
+    left = project.sql("SELECT DISTINCT state, cause FROM urls WHERE kind = 'external'")
+    assert left == [("queued", "no_network")]
+
+
+def test_a_link_that_failed_in_an_outage_gets_no_verdict_when_that_ends(project, site, new_site):
+    other, outside = new_site(), new_site()
+    other.page("/")
+    # The site answers last, and so is the first witness.
+    site["/"] = lambda hit: wait_until(lambda: other.paths) and Reply(html(outside.url), wait=0.3)
+    silence = Reply(wait=3)
+    outside.fallback = silence
+    site["/robots.txt"] = in_turn(Reply(status=404), silence, Reply(status=404))
+    settings = {"SITEMAPPER_CHECK_EXTERNAL": True, "RETRY_TIMES": 0, "DOWNLOAD_TIMEOUT": 1.5}
+    project.crawl(f"{site.url} {other.url}", code=3, **settings)
+    assert project.causes() == {f"{outside.url}/": "no_network"}
 
 
 RAISING = """

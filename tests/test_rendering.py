@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.cli import need
-from support.server import Reply, html, in_turn, wait_until
+from support.server import Reply, html, in_turn, redirect, wait_until
 
 APP = """
 fetch("/api").then(reply => reply.text()).then(text => {
@@ -62,6 +62,20 @@ def test_the_browser_uses_the_proxy_and_the_guard(project, site, new_site):
     site.page("http://shop.test/", body=f"<script>{script}</script>")
     project.crawl("http://shop.test/", SITEMAPPER_RENDER=".", SITEMAPPER_PROXY=site.url)
     assert site.paths == ["http://shop.test/", "http://shop.test/api"] and not inner.log
+
+
+def test_a_page_in_the_browser_keeps_the_users_headers_home(project, site, new_site):
+    cdn = new_site()
+    page = f'<script src="{cdn.url}/lib.js"></script><script>fetch("/api")</script>'
+    site.page("/", "/app")
+    site["/app"] = Reply(page, headers={"Set-Cookie": "page=1"})
+    site["/api"] = redirect(f"{cdn.url}/moved")
+    headers = {"X-Api-Key": "s3cret", "Cookie": "own=s3cret"}
+    project.crawl(site, SITEMAPPER_RENDER="/app$", DEFAULT_REQUEST_HEADERS=headers)
+    (api,) = site.hits("/api")
+    assert (api.headers["X-Api-Key"], api.headers["Cookie"]) == ("s3cret", "own=s3cret; page=1")
+    assert cdn.paths == ["/lib.js", "/moved"]
+    assert not any("s3cret" in str(hit.headers) for hit in cdn.log)
 
 
 def test_a_429_in_the_browser_stops_the_host(project, app):

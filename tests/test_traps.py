@@ -92,3 +92,10 @@ def test_which_urls_look_self_made(url, source, counts):
     site = "http://a.test"
     quotas = TrapLimits().quotas(site + url, site + source, clicks, barren=True, this_year=2026)
     assert any(quota.limit_name == "urls_per_pattern" for quota in quotas) == counts
+
+
+def test_a_list_goes_on_by_rel_next_up_to_exactly_its_hosts_limit(project, site):
+    for n in range(15):
+        site.page(f"/{n or ''}", head=f'<link rel="next" href="/{n + 1}">')
+    project.crawl(site, SITEMAPPER_TRAP_LIMITS={"pages_per_host": 10})
+    assert len(site.paths) == 10 and project.summary["outcome"] == "limited"

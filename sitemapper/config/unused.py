@@ -29,7 +29,9 @@ NO_EFFECT = {
     "REQUEST_FINGERPRINTER_CLASS decides which URLs are one": "DUPEFILTER_CLASS DUPEFILTER_DEBUG",
     "summary.json has the pages by depth": "DEPTH_STATS_VERBOSE",
     "a page's items pass the pipelines one at a time, its record first": "CONCURRENT_ITEMS",
-    "every status of a page gives a record": "HTTPERROR_ALLOW_ALL HTTPERROR_ALLOWED_CODES",
+    "every status gives a record, and only a callback's own requests heed it": (
+        "HTTPERROR_ALLOW_ALL HTTPERROR_ALLOWED_CODES"
+    ),
     "a meta refresh is a link, and SITEMAPPER_DENY can leave it out": (
         "METAREFRESH_ENABLED METAREFRESH_IGNORE_TAGS METAREFRESH_MAXDELAY"
     ),

@@ -1,1 +1,1 @@
-"""The HTTP client behind Scrapy's downloader."""
+"""What answers a request: the HTTP client, a built folder, and the browser."""

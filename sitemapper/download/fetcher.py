@@ -9,7 +9,7 @@ from scrapy.http import Response
 from sitemapper.crawl.session import Session
 from sitemapper.frontier.hosts import Host
 from sitemapper.frontier.tasks import HEADERS, HostTaken, Postponed, Want, headers_of, plain_request
-from sitemapper.web.failures import FetchError
+from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import REDIRECTS, first_line
 from sitemapper.web.timing import REFUSALS_TO_STOP, backoff
 from sitemapper.web.urls import bare, host_of, origin_of, resolve
@@ -38,6 +38,7 @@ class Fetcher:
         *,
         redirects: int,
         retries: int,
+        retries_timeouts: bool = True,
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> None:
         session = Session.of(crawler)
@@ -47,6 +48,7 @@ class Fetcher:
         self._want = want
         self._redirects = redirects
         self._retries = retries
+        self._retries_timeouts = retries_timeouts
         self._is_wanted = is_wanted
 
     async def get(self, url: str, meta: Mapping[str, object]) -> Response:
@@ -71,7 +73,7 @@ class Fetcher:
             try:
                 response = await self._past_refusals(url, host, meta)
             except FetchError as error:
-                if error.final:
+                if error.final or (error.code == Code.TIMEOUT and not self._retries_timeouts):
                     raise
             else:
                 if response.status < 500:

@@ -1,4 +1,4 @@
-"""Guessing from a URL what kind of file it is."""
+"""Guessing from a URL whether it may be a file that the user wants saved."""
 
 import mimetypes
 from collections.abc import Sequence
@@ -11,14 +11,6 @@ _FAMILIES = ("image/", "video/", "audio/", "font", "javascript", "css")
 
 def may_be_of(url: str, types: Sequence[str]) -> bool:
     """Spares the request for an image, script or style when no such type is wanted."""
-    guess = _guess(url)
+    guess = _TYPES.guess_type(url.partition("?")[0], strict=False)[0] or ""
     family = next((family for family in _FAMILIES if family in guess), "")
     return any(family in wanted or fnmatchcase(guess, wanted) for wanted in types)
-
-
-def is_media(url: str) -> bool:
-    return _guess(url).startswith(("image/", "video/", "audio/", "application/pdf"))
-
-
-def _guess(url: str) -> str:
-    return _TYPES.guess_type(url.partition("?")[0], strict=False)[0] or ""

@@ -28,8 +28,11 @@ class OutageMiddleware(SessionMiddleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        # A connection that the server has closed in the meantime fails the first try.
-        self._fetcher = Fetcher(crawler, Want.ROBOTS, redirects=0, retries=1)
+        # A connection that the server has closed in the meantime fails the first try. A second
+        # try after a timeout would come so late that an outage could be over.
+        self._fetcher = Fetcher(
+            crawler, Want.ROBOTS, redirects=0, retries=1, retries_timeouts=False
+        )
         self._asking: dict[str, asyncio.Task[bool]] = {}
         self._verdicts: dict[Host, Cause] = {}
         """For the hosts whose robots.txt got no answer while there was no outage."""
@@ -73,22 +76,33 @@ class OutageMiddleware(SessionMiddleware):
         if own and await self._answers(own):
             return Cause.UNREACHABLE if cause == Cause.NO_NETWORK else cause
         others = self._witnesses_besides(host)
-        answered = None
-        for witness in others:
-            if await self._answers(witness):
-                answered = witness
-                break
+        answered = await self._first_to_answer(others)
         if others and not answered:
             self.control.halt(f"the network is down: {others[0]} no longer answers")
             raise Postponed
         if own:
             host.stop(f"it is down: {own} answered before, and no longer does")
             raise Postponed
-        # A server on this machine answers also without a network.
-        has_network = answered is not None and not _is_near(host_of(answered))
-        if cause == Cause.NO_NETWORK and (has_network or (task.row.rank == START and not others)):
-            return Cause.UNREACHABLE
-        return cause
+        if answered is None:
+            # Nothing has answered yet. A start URL has failed then, and is not just put off.
+            has_network = task.row.rank == START
+        elif answered != others[0] and await self._was_an_outage(others[0], answered):
+            return Cause.NO_NETWORK
+        else:
+            has_network = not _is_near(host_of(answered))
+        return Cause.UNREACHABLE if cause == Cause.NO_NETWORK and has_network else cause
+
+    async def _first_to_answer(self, witnesses: list[str]) -> str | None:
+        for witness in witnesses:
+            if await self._answers(witness):
+                return witness
+        return None
+
+    async def _was_an_outage(self, silent: str, answered: str) -> bool:
+        """The one that answered may need no network, or the network may just have come back."""
+        if _is_near(host_of(answered)) and not _is_near(host_of(silent)):
+            return True
+        return await self._answers(silent)
 
     def _witness_on(self, host: Host) -> str | None:
         if host.is_on_disk:
@@ -136,4 +150,5 @@ class OutageMiddleware(SessionMiddleware):
 
 @lru_cache(maxsize=2**16)
 def _is_near(host: str) -> bool:
+    """Whether it may answer although the way to the internet is gone."""
     return is_private(hostname_of(host))

@@ -1,11 +1,16 @@
 """The Referer of a file, without which a site that guards against hotlinking refuses it."""
 
+import re
+
 from scrapy import Request
 
-from sitemapper.frontier.filetypes import is_media
 from sitemapper.frontier.tasks import HEADERS, TASK, Task
 from sitemapper.store.rows import Kind, Via
 from sitemapper.web.urls import origin_of
+
+_MEDIA = re.compile(
+    r"\.(?:avif|gif|jpe?g|mp[34]|ogg|pdf|png|svg|web[mp]|zip)(?:\?|$)", re.IGNORECASE
+)
 
 
 class RefererMiddleware:
@@ -26,4 +31,4 @@ def _is_a_file(task: Task) -> bool:
     row = task.row
     if row.embedded or row.kind == Kind.ASSET:
         return True
-    return task.is_page and row.via == Via.LINK and is_media(row.url)
+    return task.is_page and row.via == Via.LINK and bool(_MEDIA.search(row.url))

@@ -1,11 +1,11 @@
 """Redirects and retries for the requests that a user's callback yields."""
 
-import asyncio
 import random
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from sitemapper.frontier.tasks import Postponed, is_users
@@ -13,6 +13,7 @@ from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.failures import FetchError
 from sitemapper.web.headers import REDIRECTS
 from sitemapper.web.timing import backoff
+from sitemapper.web.urls import origin_of, resolve
 
 if TYPE_CHECKING:
     from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
@@ -25,6 +26,17 @@ class CallbackRepeatMiddleware(SessionMiddleware):
 
     Settings: REDIRECT_ENABLED, REDIRECT_MAX_TIMES, RETRY_ENABLED, RETRY_TIMES, RETRY_HTTP_CODES.
     """
+
+    def process_request(self, request: Request) -> Request | None:
+        """Spells the host as the run does, so that `http://A.test:80` shares its pace and rules."""
+        if not is_users(request):
+            return None
+        url = resolve(request.url)
+        if url is None:
+            raise IgnoreRequest(f"{request.url[:100]} is not an http or https URL")
+        if request.url.startswith(f"{origin_of(url)}/") or "@" in origin_of(url):
+            return None
+        return request.replace(url=url, dont_filter=True)
 
     async def process_response(self, request: Request, response: Response) -> Request | Response:
         if not is_users(request):
@@ -65,8 +77,14 @@ class CallbackRepeatMiddleware(SessionMiddleware):
             request, spider=self.crawler.spider, reason=reason, max_retry_times=most
         )
         if again:
-            await asyncio.sleep(backoff(again.meta["retry_times"], random.random()))
+            await self._back_off(again)
         return again
+
+    async def _back_off(self, request: Request) -> None:
+        clock = self.frontier.clock
+        until = clock.now() + backoff(request.meta["retry_times"], random.random())
+        while self._may_go_on(request) and clock.now() < until:
+            await self.host_for(request).wait(until - clock.now())
 
     def _may_go_on(self, request: Request) -> bool:
         return not self.control.stopping and not self.host_for(request).stopped
