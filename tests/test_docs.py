@@ -14,7 +14,7 @@ from support.server import wait_until
 
 from sitemapper import settings
 from sitemapper.items import Record
-from sitemapper.reports.model import FindingKind
+from sitemapper.reports.checks import CHECKS
 
 PAGES = {path.stem: path for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
 # For each page with examples: a feed that they leave, and its records.
@@ -69,7 +69,7 @@ def test_examples(project, port, page):
 def test_every_name_is_documented():
     text = PAGES["reference"].read_text("utf-8") + PAGES["reports"].read_text("utf-8")
     names = [name for name in dir(settings) if name.startswith("SITEMAPPER_")]
-    names += [*Record.__annotations__, *FindingKind]
+    names += [*Record.__annotations__, *CHECKS]
     assert [name for name in names if f"`{name}`" not in text] == []
 
 

@@ -137,8 +137,8 @@ def test_a_sitemaps_comments_and_short_dates():
 def test_noindex_for_googlebot_alone():
     in_meta = parse("<meta name=googlebot content=noindex>").facts
     in_header = parse("", {"x-robots-tag": "googlebot: noindex"}).facts
-    assert in_meta.search_noindex and not in_meta.noindex and not in_meta.noindex_in_header
-    assert in_header.search_noindex and not in_header.noindex and in_header.noindex_in_header
+    assert in_meta.search_noindex and not in_meta.noindex
+    assert in_header.search_noindex and not in_header.noindex
 
 
 @pytest.mark.parametrize(

@@ -1,76 +1,109 @@
 """scrapy report"""
 
 import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sitemapper.commands.shared.output import format_of, tell, write
+from sitemapper.commands.shared.output import tell
 from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import UsageError, suggestion
-from sitemapper.reports.model import SITEMAP_KINDS, FindingKind
 
-_FORMATS = ("text", "json", "csv", "html")
+if TYPE_CHECKING:
+    from sitemapper.reports.report import Report
 
 
 class Command(StoreCommand):
+    """Writes a run's findings, and can fail a build on them."""
+
+    writes = "report"
+
     def short_desc(self) -> str:
-        return "What is wrong with a site: broken links, redirects, sitemap gaps"
+        return "What is wrong with a site, and where to mend it"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
+        from sitemapper.reports.checks import CHECKS
+
         super().add_options(parser)
         add = parser.add_argument
-        add("--format", choices=_FORMATS, help="default: by the extension of -o, else text")
+        add("--by", choices=("kind", "page"), help="page gives a list of edits; default: kind")
         add(
             "--fail-on",
             metavar="KIND,...",
             action="append",
-            help=f"exit 4 if there is a finding of: {', '.join(FindingKind)}",
+            help=f"exit 4 if there is a finding of: {', '.join(CHECKS)}",
         )
+        add("--baseline", metavar="FILE", help="leave out what this earlier JSON report has")
         add("--new", action="store_true", help="only the findings that are new in this run")
         add("--allow-partial", action="store_true", help="let --fail-on pass a partial run")
-        add("--all", action="store_true", help="as text, every finding and source")
+        add("--all", action="store_true", help="as text or Markdown, every finding and source")
 
     def check(self, args: list[str], opts: argparse.Namespace) -> None:
+        from sitemapper.reports.baseline import Baseline
+        from sitemapper.reports.checks import CHECKS
+
         super().check(args, opts)
         self._fatal = {kind.strip() for kinds in opts.fail_on or () for kind in kinds.split(",")}
-        for kind in self._fatal.difference(FindingKind):
-            raise UsageError(f"--fail-on has no {kind!r}. {suggestion(kind, FindingKind)}")
+        for kind in self._fatal.difference(CHECKS):
+            raise UsageError(f"--fail-on has no {kind!r}. {suggestion(kind, CHECKS)}")
+        self._baseline = None if opts.baseline is None else Baseline.read(Path(opts.baseline))
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.reports.formats import data, text
         from sitemapper.reports.history import remember_ages
-        from sitemapper.reports.report import make_report
+        from sitemapper.reports.report import Choices, Report
+        from sitemapper.reports.view import RunView
         from sitemapper.store.sites import RunStore
 
-        store = RunStore(self.db, self.chosen_run(opts.run).id)
-        ages = remember_ages(self.db, store.run)
-        chosen = opts.format or format_of(opts.output, _FORMATS, "text")
+        choices = Choices(
+            rules=self.ignore_rules(),
+            baseline=self._baseline,
+            only_new=opts.new,
+            by_page=opts.by == "page",
+            whole=self.shows_all(opts),
+        )
+        run = self.chosen_run(opts.run)
+        history = remember_ages(self.db, run.id)
         with self.db.snapshot():
-            report = make_report(store, self.site, ages, only_new=opts.new)
-            if chosen == "text":
-                write(opts.output, text.report_text(report, whole=opts.all or bool(opts.output)))
-            elif chosen == "html":
-                from sitemapper.reports.formats import html  # It loads Jinja.
-
-                write(opts.output, html.report_html(report, store))
-            else:
-                write(
-                    opts.output, (data.report_json if chosen == "json" else data.report_csv)(report)
-                )
-        if report.caveat and (chosen != "text" or opts.output):
-            tell(report.caveat)
-        if "SITEMAPPER_SITEMAPS" in report.unchecked and self._fatal.intersection(SITEMAP_KINDS):
-            tell("The run read no sitemaps to compare the site with. See SITEMAPPER_SITEMAPS.")
+            report = Report(RunView(RunStore(self.db, run.id), run), self.site, history, choices)
+            self.write(opts, report)
+            notes = [*report.cautions, *report.unused_rules()]
+        for note in () if self.is_on_screen(opts) else notes:
+            tell(note)
         if self._fatal:
-            found = sum(finding.kind in self._fatal for finding in report.findings)
-            self.exitcode = _gate(found, report.summary["outcome"], opts.allow_partial)
+            self.exitcode = _gate(report, self._fatal, allow_partial=opts.allow_partial)
 
 
-def _gate(found: int, outcome: str, allow_partial: bool) -> int:
+def _gate(report: "Report", fatal: set[str], *, allow_partial: bool) -> int:
+    """Returns the exit code, and says why."""
+    unchecked = _unchecked(report, fatal)
+    found = sum(finding.kind in fatal for finding in report.findings)
+    outcome = report.summary["outcome"]
     if found:
         tell(f"--fail-on found {found:,}.")
         return 4
     if outcome == "failed":
         return 1
-    if outcome == "complete" or allow_partial:
+    if outcome != "complete":
+        doubt = f"the run is {outcome}"
+    elif report.alarms:
+        doubt = "the run checked next to nothing"
+    elif unchecked:
+        doubt = f"the run did not check {', '.join(unchecked)}"
+    else:
         return 0
-    tell(f"--fail-on found nothing, but the run is {outcome}. --allow-partial accepts that.")
+    if allow_partial:
+        return 0
+    tell(f"--fail-on found nothing, but {doubt}. --allow-partial accepts that.")
     return 3
+
+
+def _unchecked(report: "Report", fatal: set[str]) -> list[str]:
+    """Tells of each kind that was named and not checked, and returns those that fail the gate."""
+    from sitemapper.reports.checks import sitemaps
+
+    kinds = [kind for kind in report.not_checked if kind in fatal]
+    if not report.view.settings["SITEMAPPER_SITEMAPS"] and set(kinds) & set(sitemaps.KINDS):
+        tell("The run read no sitemaps to compare the site with. See SITEMAPPER_SITEMAPS.")
+        kinds = [kind for kind in kinds if kind not in sitemaps.KINDS]
+    for kind in kinds:
+        tell(f"{kind} was not checked: {report.not_checked[kind]}.")
+    return kinds

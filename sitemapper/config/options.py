@@ -129,7 +129,9 @@ class Options:
 
     # ---- How to reach the site. Of the two paths, a run keeps only whether there was one.
     user_agent: str = setting("USER_AGENT", readers.read_user_agent)
-    robots_token: str = setting("ROBOTSTXT_USER_AGENT", readers.read_robots_token, shapes=True)
+    robots_token: str = setting(
+        "ROBOTSTXT_USER_AGENT", readers.read_robots_token, stored=True, shapes=True
+    )
     proxy: str = setting("SITEMAPPER_PROXY", readers.read_proxy)
     verify_certificates: bool = setting("DOWNLOAD_VERIFY_CERTIFICATES", Values.flag)
     tls_min_version: TLSVersion | None = setting(

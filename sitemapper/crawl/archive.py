@@ -27,11 +27,15 @@ _NOT_MODIFIED = "http://netpreserve.org/warc/1.0/revisit/server-not-modified"
 
 
 class Copy(NamedTuple):
+    """One archived response."""
+
     url: str
     headers: HeaderLines
     body: bytes
     """As a browser left it, if one loaded the page."""
     warc_headers: Any
+    length: int
+    """That of the server's own body."""
 
 
 def read_copy(folder: Path, copy: str | None) -> Copy | None:
@@ -43,12 +47,14 @@ def read_copy(folder: Path, copy: str | None) -> Copy | None:
         record = next(records)
         pairs = ((name.encode(), value.encode()) for name, value in record.http_headers.headers)
         headers, body = header_lines(pairs), record.raw_stream.read()
-        if len(body) != int(headers["content-length"]):
+        length = int(headers["content-length"])
+        if len(body) != length:
             return None
         if record.rec_headers.get_header("WARC-Concurrent-To"):
             body = next(records).raw_stream.read()
             headers["content-type"] = "text/html; charset=utf-8"
-        return Copy(record.rec_headers["WARC-Target-URI"], headers, body, record.rec_headers)
+        warc_headers = record.rec_headers
+        return Copy(warc_headers["WARC-Target-URI"], headers, body, warc_headers, length)
     return None
 
 
@@ -114,14 +120,15 @@ class Archive:
         self._size = self._written
 
 
-def _http_headers(answer: Answer, length: int) -> StatusAndHeaders:
+def _http_headers(status: int, headers: HeaderLines, length: int) -> StatusAndHeaders:
     lines = [
         (name, quote(line, punctuation + " \t"))  # warcio fails on some non-ASCII values.
-        for name, value in for_replay(answer.headers).items()
+        for name, value in for_replay(headers).items()
         for line in value.split("\n")
     ]
-    status = f"{answer.status} {responses.get(answer.status or 0, 'Unknown')}"
-    return StatusAndHeaders(status, [*lines, ("content-length", str(length))], protocol="HTTP/1.1")
+    lines.append(("content-length", str(length)))
+    status_line = f"{status} {responses.get(status, 'Unknown')}"
+    return StatusAndHeaders(status_line, lines, protocol="HTTP/1.1")
 
 
 def _response(writer: WARCWriter, url: str, answer: Answer) -> list[Any]:
@@ -131,7 +138,7 @@ def _response(writer: WARCWriter, url: str, answer: Answer) -> list[Any]:
         "response",
         payload=BytesIO(body),
         length=len(body),
-        http_headers=_http_headers(answer, len(body)),
+        http_headers=_http_headers(answer.status or 0, answer.headers, len(body)),
         warc_headers_dict={"WARC-Truncated": "unspecified"} if UNREAD in answer.flags else {},
     )
     if answer.unrendered is None:
@@ -155,7 +162,8 @@ def _revisit(writer: WARCWriter, url: str, answer: Answer, original: Copy) -> An
         earlier["WARC-Payload-Digest"],
         original.url,
         earlier["WARC-Date"],
-        http_headers=_http_headers(answer, 0),
+        # A replay shows these headers with the earlier body, so they are those of a 200.
+        http_headers=_http_headers(200, {**original.headers, **answer.headers}, original.length),
     )
     record.rec_headers.replace_header("WARC-Profile", _NOT_MODIFIED)
     record.rec_headers.add_header("WARC-Refers-To", earlier["WARC-Record-ID"])

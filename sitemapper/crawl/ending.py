@@ -3,28 +3,27 @@
 from sitemapper.crawl.retries import OUR_LIMITS
 from sitemapper.errors import SitemapperError
 from sitemapper.frontier.admission import Admission
-from sitemapper.reports.coverage import earlier_run, vanished
+from sitemapper.reports.changes.sequence import judge_of
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Outcome, Rank, Reason, Stage, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Cause
-from sitemapper.web.urls import Url
 
 
 def queue_rechecks(store: RunStore, admission: Admission) -> None:
     """Asks for the last run's pages that nothing led to, to tell gone from unlinked."""
     figures = Figures(store.db, store.run)
-    old = earlier_run(store.runs.all(), store.run)
-    if old is None or not store.runs.claim_recheck(store.run):
+    if store.run == 1 or not store.runs.claim_recheck(store.run):
         return
     if figures.stopped_hosts() or figures.reasons().get(Reason.CEILING):
         return
     if not figures.reached_a_start():
         return
+    judge = judge_of(store.db, store.run)
     rows = [
-        UrlRow.of(Url.of(key, url, request), Via.RECHECK, Rank(Stage.CHECK))
-        for key, url, request in vanished(store.db, old.id, store.run)
-        if admission.policy.would_crawl(url)
+        UrlRow.of(old.address, Via.RECHECK, Rank(Stage.CHECK))
+        for old in (judge.vanished() if judge else ())
+        if admission.policy.would_crawl(old.url)
     ]
     for row in rows:
         row.kind = Kind.RECHECK

@@ -18,7 +18,7 @@ from sitemapper.store.records import document_row
 from sitemapper.store.rows import Kind, Reason, State, UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Cause
-from sitemapper.web.sitemaps import NOT_A_SITEMAP, read_sitemap
+from sitemapper.web.sitemaps import LISTS_NOTHING, NOT_A_SITEMAP, Sitemap, read_sitemap
 from sitemapper.web.urls import Url, host_of
 
 
@@ -117,7 +117,7 @@ class Finisher:
             self._listings.take_start(row, url)
             last.kind = Kind.SITEMAP
         if row.kind == Kind.SITEMAP:
-            last.detail = sitemap.problem if sitemap else NOT_A_SITEMAP
+            last.detail = _problem_of(sitemap)
         if sitemap:
             self._close(row, last)  # It may list itself.
             self._listings.read(sitemap, url, row.rank)
@@ -167,3 +167,9 @@ class Finisher:
         row.chain = None
         row.due_at = 0
         self._store.urls.update([row] if last is row else [row, last])
+
+
+def _problem_of(sitemap: Sitemap | None) -> str | None:
+    if sitemap is None:
+        return NOT_A_SITEMAP
+    return sitemap.problem or (None if sitemap.entries else LISTS_NOTHING)

@@ -9,6 +9,7 @@ from sitemapper.crawl.pruning import prune
 from sitemapper.frontier.tasks import NOT_DUE, SITEMAP, UNREAD, Answer, Task
 from sitemapper.store.files import SavedFile
 from sitemapper.store.sites import RunStore
+from sitemapper.web.urls import as_requested
 
 
 @dataclass
@@ -45,8 +46,9 @@ class Keeper:
         earlier_copy = previous.archive if previous else None
         if NOT_DUE in answer.flags:
             kept.copy = earlier_copy
-        elif self.archive and answer.status and task.is_page and answer.headers:
-            kept.copy = self.archive.write(url, answer, earlier_copy)
+        elif self.archive and task.is_page and _can_be_replayed(answer, earlier_copy):
+            spelling = as_requested(url, task.url.request)
+            kept.copy = self.archive.write(spelling, answer, earlier_copy)
             kept.is_newly_archived = True
         return kept
 
@@ -68,3 +70,11 @@ class Keeper:
             from sitemapper.crawl.archive import repair_archives
 
             repair_archives(self._folder, self._store, still_writing)
+
+
+def _can_be_replayed(answer: Answer, earlier_copy: str | None) -> bool:
+    """A capture of a file whose body was not read would be replayed as an empty file."""
+    if answer.status == 304:
+        return earlier_copy is not None
+    lacks_its_body = (answer.status or 0) < 300 and (UNREAD in answer.flags or answer.error)
+    return bool(answer.status and answer.headers and not lacks_its_body)

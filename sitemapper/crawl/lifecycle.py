@@ -7,6 +7,7 @@ from sitemapper.errors import SitemapperError
 from sitemapper.frontier.control import Control
 from sitemapper.frontier.frontier import Frontier
 from sitemapper.frontier.offers import Offer
+from sitemapper.reports.changes.sequence import store_verdicts
 from sitemapper.store.rows import START, Outcome, Review, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.urls import has_token, host_of
@@ -134,6 +135,8 @@ class Lifecycle:
             cut_short = outcome in (Outcome.STOPPED, Outcome.INTERRUPTED)
             cut_short |= self._control.error is not None
             store.runs.finish(store.run, outcome, store.db.now(), cut_short=cut_short)
+            if outcome != Outcome.INTERRUPTED:  # Ctrl-C should not have to wait for it.
+                store_verdicts(store.db, store.run)
         return outcome
 
     def _outcome(self, by_itself: bool) -> Outcome:

@@ -1,9 +1,9 @@
 """Storing the page that a request ended in, or carrying it over from an earlier run."""
 
 from dataclasses import replace
-from hashlib import sha256
 
 from sitemapper.config.options import Options
+from sitemapper.crawl.changed import ChangeDetector
 from sitemapper.frontier.tasks import NOT_DUE, Answer, Task
 from sitemapper.items import PageState
 from sitemapper.store.database import to_json
@@ -12,10 +12,17 @@ from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import document_row
 from sitemapper.store.rows import UrlRow
 from sitemapper.store.sites import RunStore
-from sitemapper.web.headers import HeaderLines, first_line, robots_directives, without_secrets
-from sitemapper.web.robots import product_token
+from sitemapper.web.facts import Facts
+from sitemapper.web.headers import (
+    HeaderLines,
+    canonical_in,
+    first_line,
+    is_noindex,
+    is_search_noindex,
+    without_secrets,
+)
 from sitemapper.web.timing import next_interval
-from sitemapper.web.urls import Url, host_of
+from sitemapper.web.urls import Resolver, Url, host_of
 
 
 def stored_headers(headers: HeaderLines) -> str:
@@ -24,15 +31,22 @@ def stored_headers(headers: HeaderLines) -> str:
 
 
 class PageWriter:
-    def __init__(self, options: Options, store: RunStore, feed: str, shape: str | None) -> None:
+    """Makes and stores the rows of a run's pages. `shape` is None if none may be carried over."""
+
+    def __init__(
+        self, options: Options, store: RunStore, resolver: Resolver, feed: str, shape: str | None
+    ) -> None:
         self._options = options
         self._store = store
+        self._resolver = resolver
         self._feed = feed
         self._shape = shape
-        self._token = product_token(options.user_agent)
+        self._changes = ChangeDetector(store)
 
     def last_copy(self, url: Url) -> PageRow | None:
-        return self._store.pages.last_copy(url.key) if self._store.run > 1 else None
+        if self._store.run == 1:
+            return None
+        return self._store.pages.last_copy(url.key)
 
     def may_carry_over(self, page: PageRow) -> bool:
         return self._shape is not None and page.shape == self._shape
@@ -40,6 +54,7 @@ class PageWriter:
     def new_page(self, row: UrlRow, final: Url, answer: Answer, state: PageState) -> PageRow:
         hops = row.hops
         return PageRow(
+            run=self._store.run,
             key=row.key,
             final_key=final.key,
             host=host_of(row.url),
@@ -64,22 +79,19 @@ class PageWriter:
         page.fetched_at = now
         if task.carries_over(answer) and previous:
             page = _carried_over(page, previous, answer)
-            page.noindex |= self._noindex_in(answer.headers)  # A 304 may bring new headers.
             document = self._store.documents.get(page.document)
+            if "x-robots-tag" in answer.headers or "link" in answer.headers:
+                document = self._take_new_headers(page, document, answer.headers)
         else:
             document = self._read_answer(page, answer, links, previous)
-        page.signature = _signature(page, document)
-        before = self._store.pages.last_signature(page.key) if self._store.run > 1 else None
-        page.changed = int(page.signature != (before or (previous and previous.signature)))
+        if is_search_noindex(answer.headers, self._options.robots_token):
+            page.shape = None  # A 304 could not tell us that the header is gone.
+        page.changed = int(self._changes.has_changed(page, document, previous))
         if NOT_DUE not in answer.flags:
             interval = previous.revisit_after if previous else None
             page.revisit_after = next_interval(interval, changed=bool(page.changed))
         self._store.pages.add(page)
         return page, document
-
-    def _noindex_in(self, headers: HeaderLines) -> int:
-        lines = headers.get("x-robots-tag", "").split("\n")
-        return int("noindex" in robots_directives(lines, self._token))
 
     def _read_answer(
         self, page: PageRow, answer: Answer, links: list[LinkRow], previous: PageRow | None
@@ -92,28 +104,74 @@ class PageWriter:
         if "headers" in self._options.extras:
             page.headers = stored_headers(headers)
         if answer.document is None:
-            page.noindex = self._noindex_in(headers)
+            self._read_headers(page, headers)
+            if answer.ok:
+                page.length = _length_in(headers)
             return DocumentRow()
 
         page.noindex = int(bool(answer.document.facts.noindex))
         document = document_row(answer.document, self._options.extras)
-        anchors, documents = to_json(answer.document.anchors), self._store.documents
+        anchors = to_json(answer.document.anchors)
+        documents = self._store.documents
         stored = previous.document if previous else None
-        unchanged = (
+        is_unchanged = (
             stored
             and documents.get(stored) == document
             and documents.anchors(stored) == anchors
             and documents.links.of(stored) == links
         )
-        page.document = stored if unchanged else documents.add(document, anchors, links)
+        page.document = stored if is_unchanged else documents.add(document, anchors, links)
         return document
+
+    def _read_headers(self, page: PageRow, headers: HeaderLines) -> None:
+        """Reads what the headers declare of a body that is not parsed."""
+        page.noindex = int(is_noindex(headers, self._options.robots_token))
+        canonical = self._canonical_in(headers, page)
+        if canonical and (page.status or 0) < 300:
+            page.canonical = canonical.canonical
+
+    def _take_new_headers(
+        self, page: PageRow, stored: DocumentRow, headers: HeaderLines
+    ) -> DocumentRow:
+        """The headers of a 304 replace the stored ones (RFC 9111, section 3.2)."""
+        if page.document is None:
+            self._read_headers(page, headers)
+            return stored
+        token = self._options.robots_token
+        facts = Facts.unpack(stored.facts)
+        document = stored
+        if is_search_noindex(headers, token):
+            facts.noindex = facts.noindex or is_noindex(headers, token)
+            facts.search_noindex = True
+            page.noindex = int(facts.noindex)
+        canonical = self._canonical_in(headers, page)
+        if canonical and not facts.canonical_in_markup:
+            document = stored._replace(canonical=canonical.canonical, canonical_key=canonical.key)
+        document = document._replace(facts=facts.pack())
+        if document != stored:
+            documents = self._store.documents
+            links = documents.links.of(page.document)
+            page.document = documents.add(document, documents.anchors(page.document), links)
+        return document
+
+    def _canonical_in(self, headers: HeaderLines, page: PageRow) -> Url | None:
+        href = canonical_in(headers.get("link", ""))
+        return self._resolver.url(href, page.final_url) if href else None
+
+
+def _length_in(headers: HeaderLines) -> int | None:
+    """The length of a compressed body is not the file's, so it is not kept."""
+    length = first_line(headers, "content-length").strip()
+    if "content-encoding" in headers or not (length.isdecimal() and len(length) < 18):
+        return None
+    return int(length)
 
 
 def _carried_over(page: PageRow, previous: PageRow, answer: Answer) -> PageRow:
     """The earlier content, reached in this run's way."""
-    asked = NOT_DUE not in answer.flags
-    return replace(
+    carried = replace(
         previous,
+        run=page.run,
         key=page.key,
         host=page.host,
         url=page.url,
@@ -123,14 +181,8 @@ def _carried_over(page: PageRow, previous: PageRow, answer: Answer) -> PageRow:
         redirects=page.redirects,
         feed=page.feed,
         not_modified=1,
-        elapsed_ms=page.elapsed_ms if asked else previous.elapsed_ms,
-        fetched_at=page.fetched_at if asked else previous.fetched_at,
     )
-
-
-def _signature(page: PageRow, document: DocumentRow) -> str:
-    facts = (page.status, str(page.state), page.final_key, page.noindex, document.title)
-    # Of a body that is not read, the ETag is all that we know.
-    body = page.file or document.content_hash or page.etag
-    content = (document.canonical, document.description, body, document.fields)
-    return sha256(repr((facts, content)).encode()).hexdigest()[:16]
+    if NOT_DUE not in answer.flags:
+        carried.elapsed_ms = page.elapsed_ms
+        carried.fetched_at = page.fetched_at
+    return carried

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from sitemapper.reports.coverage import useful_runs
-from sitemapper.reports.history import remember_ages
+from sitemapper.reports.changes.sequence import useful_runs
 from sitemapper.store.sites import RunStore
 
 
@@ -13,6 +12,8 @@ def prune(store: RunStore, folder: Path, keep: int) -> None:
     kept = useful_runs(runs)[-keep:] if keep else runs
     if not kept or kept[0] == runs[0]:
         return
+    from sitemapper.reports.history import remember_ages  # It loads every check.
+
     oldest = kept[0].id
     remember_ages(store.db, oldest)
 

@@ -60,7 +60,7 @@ class Session:
             after_kill=self.run.after_kill,
             has_credentials=credentials.are_given,
         )
-        self.pages = PageWriter(options, store, writer.name, shape)
+        self.pages = PageWriter(options, store, resolver, writer.name, shape)
         self.keeper = keeper = Keeper(options, self.folder, store, writer.name)
         finisher = Finisher(options, store, frontier, self.pages)
         self.recorder = Recorder(

@@ -61,6 +61,10 @@ def _check_the_rest(settings: BaseSettings, options: Options) -> None:
     """Checks what only a crawl needs, so that it does not keep `reparse` from reading Options."""
     for name in ("CLOSESPIDER_TIMEOUT", "LOGSTATS_INTERVAL"):
         Values(settings).number(name)
+    if options.ignore:
+        from sitemapper.reports.ignoring import read_rules  # It loads every check.
+
+        read_rules(options.ignore)
     if options.document_root and not options.document_root.is_dir():
         raise UsageError(f"SITEMAPPER_DOCUMENT_ROOT: {options.document_root} is not a folder.")
     if options.render:

@@ -18,7 +18,7 @@ from sitemapper.config.rerun import rerun_command
 from sitemapper.crawl.session import Session
 from sitemapper.errors import SitemapperError, UsageError
 from sitemapper.extensions.ending import RunEnding
-from sitemapper.reports.closing import closing_lines
+from sitemapper.reports.closing import closing_lines, warnings
 from sitemapper.reports.summary import summarize
 from sitemapper.store.location import folder_name
 from sitemapper.store.rows import Outcome
@@ -50,10 +50,10 @@ class Summary:
     def engine_stopped(self) -> None:
         store = self._session.store
         site = self._session.arguments.site
-        summary = {"site": site, "run": store.run}
+        summary: dict[str, Any] = {"site": site, "run": store.run, "warnings": []}
         try:
             with store.db.snapshot():
-                summary = summarize(store, site) | self._ending()
+                summary = summarize(store, site) | {"warnings": warnings(store)} | self._ending()
                 lines = closing_lines(store, summary, self._output(), self._rerun)
         except SitemapperError as error:
             self._fail(error)
@@ -65,6 +65,8 @@ class Summary:
                 _replace(path, summary | self._ending())
             except OSError as error:
                 self._fail(SitemapperError(f"Cannot write {path}: {error.strerror}."))
+        for warning in summary["warnings"]:
+            logger.warning(warning)
         for line in lines:
             logger.info(line)
 
@@ -74,7 +76,7 @@ class Summary:
         return {
             "outcome": str(self._session.lifecycle.outcome),
             "error": error and without_passwords(str(error)),
-            "finished_at": iso(self._session.frontier.clock.now()),
+            "finished_at": iso(self._session.frontier.clock.date()),
         }
 
     def _output(self) -> list[str]:

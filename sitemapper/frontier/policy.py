@@ -56,9 +56,12 @@ class Policy:
                 return skip
         return None
 
+    def skip_link(self, url: str) -> Skip | None:
+        """Says why the URL would not be crawled if a start page linked to it."""
+        return self.skip(UrlRow(0, url, None, host_of(url), None, Via.LINK, *START.next()))
+
     def would_crawl(self, url: str) -> bool:
-        """Whether the URL would be crawled if a start page linked to it."""
-        return not self.skip(UrlRow(0, url, None, host_of(url), None, Via.LINK, *START.next()))
+        return self.skip_link(url) is None
 
     def may_check(self, row: UrlRow) -> bool:
         """Whether a URL that is not crawled may be asked for its status."""

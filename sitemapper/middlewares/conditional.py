@@ -1,5 +1,7 @@
 """Cheap recrawls (SITEMAPPER_REVISIT)."""
 
+import re
+
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -10,6 +12,8 @@ from sitemapper.frontier.tasks import NOT_DUE, TASK, Task
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.pagerow import PageRow
 from sitemapper.web.lastmod import parse_lastmod
+
+_CODING = re.compile(r'-(?:gzip|br)"$')
 
 
 class ConditionalMiddleware(SessionMiddleware):
@@ -34,24 +38,32 @@ class ConditionalMiddleware(SessionMiddleware):
         if (page.etag or page.last_modified) and not self.options.renders(task.url.canonical):
             task.previous = page
             if page.etag:
-                request.headers["If-None-Match"] = page.etag
+                request.headers["If-None-Match"] = _spellings(page.etag)
             if page.last_modified:
                 request.headers["If-Modified-Since"] = page.last_modified
         return None
 
     def _may_stand(self, page: PageRow) -> bool:
         session = self.session
-        return (
-            session.pages.may_carry_over(page)
-            and (session.keeper.archive is None or session.keeper.archive.has(page.archive))
-            and (page.file is None or (session.folder / page.file).exists())
-        )
+        archive = session.keeper.archive
+        was_read = page.document or page.file
+        if archive and was_read and not archive.has(page.archive):
+            return False
+        if page.file and not (session.folder / page.file).exists():
+            return False
+        return session.pages.may_carry_over(page)
 
     def _is_due(self, page: PageRow) -> bool:
         store = self.session.store
-        if self.frontier.clock.now() >= page.fetched_at + page.revisit_after:
+        if self.frontier.clock.date() >= page.fetched_at + page.revisit_after:
             return True
-        if store.pages.last_signature(page.final_key) not in (None, page.signature):
+        if set(store.pages.statuses_since(page.final_key, page.run)) - {page.status}:
             return True  # It has failed or redirected since.
         now, before = (parse_lastmod(text or "") for text in store.urls.lastmods(page.final_key))
         return now is not None and now > (page.fetched_at if before is None else before)
+
+
+def _spellings(etag: str) -> str:
+    """Apache adds the coding to an ETag, and then matches only the one without it (bug 45023)."""
+    plain = _CODING.sub('"', etag)
+    return etag if plain == etag else f"{etag}, {plain}"

@@ -2,16 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
-from sitemapper.reports.summary import Summary, run_of
-from sitemapper.store.figures import Figures
+from sitemapper.reports.changes.lostfields import lost_field_warnings
+from sitemapper.reports.changes.wording import totals
+from sitemapper.reports.gaps import alarms
+from sitemapper.reports.summary import Summary, run_of, statuses
+from sitemapper.store.figures import Figures, Unread
 from sitemapper.store.rows import Outcome, Reason, State, Via
 from sitemapper.store.sites import RunStore
-from sitemapper.web.text import count, size
+from sitemapper.web.failures import Cause
+from sitemapper.web.sitemaps import LISTS_NOTHING
+from sitemapper.web.text import count, cut, size
 
 _MOST_OF_A_KIND = 3
-_SITEMAP_HINTS: dict[str | None, str] = {Reason.OFFSITE: "its host is not in SITEMAPPER_HOSTS"}
+_LONGEST_EXAMPLE = 200
 _LIFTS = {Reason.CEILING: "CLOSESPIDER_PAGECOUNT", Reason.TOO_DEEP: "DEPTH_LIMIT"}
+
+
+def warnings(store: RunStore) -> list[str]:
+    """What must be said before all else: little was checked, or a field has stopped matching."""
+    run = run_of(store)
+    verdicts = store.verdicts.all() if run.compared_with else ()
+    return [*alarms(store, run), *lost_field_warnings(store, run, verdicts)]
 
 
 def closing_lines(
@@ -19,10 +32,10 @@ def closing_lines(
 ) -> list[str]:
     """`rerun` makes the command that continues the run with the settings given."""
     figures = Figures(store.db, store.run)
+    unread = figures.unread()
     details = [
-        *(why_failed(figures) if summary["outcome"] == Outcome.FAILED else _unread(figures)),
-        *_recrawl(summary),
-        *_cuts(figures, summary),
+        *_recrawl(store, summary),
+        *_cuts(unread, summary),
         *_sitemaps(figures),
         *_data(figures, summary),
         *_what_is_left(store, figures, summary, rerun),
@@ -33,10 +46,6 @@ def closing_lines(
     return [_headline(summary), *(f"  {line}" for line in details)]
 
 
-def statuses(by_status: dict[str, int]) -> str:
-    return ", ".join(f"{name}: {n:,}" for name, n in by_status.items()).replace("null", "no answer")
-
-
 def _headline(summary: Summary) -> str:
     began, ended = (datetime.fromisoformat(summary[key]) for key in ("started_at", "finished_at"))
     took = timedelta(seconds=round((ended - began).total_seconds()))
@@ -45,61 +54,62 @@ def _headline(summary: Summary) -> str:
     return f"Run {summary['run']} {summary['outcome']}: {pages} in {took}{figures}."
 
 
-def why_failed(figures: Figures) -> Iterator[str]:
-    for url, status, error, reason, detail in (
-        [] if figures.reached_a_start() else figures.start_failures()
-    ):
-        if reason == Reason.OFFSITE:
-            yield f"The start URL redirects to another site. To map that one: -a start={url}"
-        elif reason == Reason.ROBOTS and detail:
-            yield f"{url} was not requested, since its robots.txt cannot be read: {detail}."
-        elif reason == Reason.ROBOTS:
-            yield f"robots.txt disallows {url}"
-        elif reason:
-            yield f"{url} was not requested: {reason} ({detail})."
-        elif error or status:
-            yield f"{url} failed: {error}." if error else f"{url} answered {status}."
+def _recrawl(store: RunStore, summary: Summary) -> Iterator[str]:
+    recrawl = summary["recrawl"]
+    pages = summary["pages"]
+    if summary["run"] == 1 or not pages:
+        return
+    asked = recrawl["not_modified"] - recrawl["not_due"]
+    not_due = f", {recrawl['not_due']:,} were not due" if recrawl["not_due"] else ""
+    yield (
+        f"{recrawl['changed']:,} new or changed; {asked:,} answered 304 ({asked / pages:.0%})"
+        f"{not_due}, which saved {size(recrawl['bytes_saved'])}."
+    )
+    earlier = run_of(store).compared_with
+    counts = store.verdicts.counts() if earlier else None
+    if counts:
+        yield f"Since run {earlier}: {totals(counts)}. `diff` has the details."
 
 
-def _unread(figures: Figures) -> Iterator[str]:
-    unread = [cut for cut in figures.cuts(Reason.ROBOTS) if cut[0]]
-    for error, number, example in unread[:_MOST_OF_A_KIND]:
-        yield f"robots.txt cannot be read ({error}), so {count(number, 'URL')} went unvisited,"
-        yield f"  such as {example}"
+def _cuts(unread: list[Unread], summary: Summary) -> Iterator[str]:
+    unreachable = [each for each in unread if each.reason == Reason.ROBOTS and each.detail]
+    skipped = dict(summary["skipped"])
+    if unreachable:
+        number = sum(each.number for each in unreachable)
+        skipped[Reason.ROBOTS] -= number
+        skipped["with no readable robots.txt"] = number
+    reasons = [f"{number:,} {reason}" for reason, number in skipped.items() if number]
+    if reasons:
+        yield f"Not requested: {', '.join(reasons)}. `export skipped` lists them."
+    for each in unreachable[:_MOST_OF_A_KIND] if summary["outcome"] != Outcome.FAILED else ():
+        urls = count(each.number, "URL")
+        yield f"robots.txt cannot be read ({each.detail}), so {urls} went unvisited,"
+        yield f"  such as {each.first}"
+    for each in unread:
+        yield from _cut_by_a_limit(each)
 
 
-def _recrawl(summary: Summary) -> Iterator[str]:
-    recrawl, pages = summary["recrawl"], summary["pages"]
-    if summary["run"] > 1 and pages:
-        asked = recrawl["not_modified"] - recrawl["not_due"]
-        not_due = f", {recrawl['not_due']:,} were not due" if recrawl["not_due"] else ""
-        yield (
-            f"{recrawl['changed']:,} new or changed; {asked:,} answered 304 ({asked / pages:.0%})"
-            f"{not_due}, which saved {size(recrawl['bytes_saved'])}."
-        )
-
-
-def _cuts(figures: Figures, summary: Summary) -> Iterator[str]:
-    if skipped := summary["skipped"]:
-        reasons = ", ".join(f"{number:,} {reason}" for reason, number in skipped.items())
-        yield f"Not requested: {reasons}. `export skipped` lists them."
-    for limit, number, example in figures.cuts(Reason.TRAP) if Reason.TRAP in skipped else ():
-        yield f"The trap limit {limit} cut {count(number, 'URL')}, such as {example[:200]}"
-        if limit != "sitemap_nesting":
-            yield f"  To lift it: -s SITEMAPPER_TRAP_LIMITS='{{\"{limit}\": 0}}'"
+def _cut_by_a_limit(unread: Unread) -> Iterator[str]:
+    urls = f"{count(unread.number, 'URL')}, such as {cut(unread.first, _LONGEST_EXAMPLE)}"
+    if unread.reason == Reason.TRAP:
+        yield f"The trap limit {unread.detail} cut {urls}"
+        if unread.detail != "sitemap_nesting":
+            yield f"  To lift it: -s SITEMAPPER_TRAP_LIMITS='{{\"{unread.detail}\": 0}}'"
+    elif unread.reason == Reason.ACTION:
+        yield f"Left alone, since a request may change something: {urls}"
+    elif unread.state == State.DONE and unread.cause in (Cause.TOO_LARGE, Cause.RENDER):
+        yield f"Not read: {urls} ({unread.error})"
+    elif unread.state == State.QUEUED and unread.cause:
+        yield f"Put off by a fault on our side: {urls} ({unread.error})"
 
 
 def _sitemaps(figures: Figures) -> Iterator[str]:
     files = figures.sitemaps()
-    problems = [
-        f"Sitemap {file.url}: {_SITEMAP_HINTS.get(file.problem, file.problem) or file.status}."
-        for file in files
-        if not (
-            file.is_whole
-            or file.state == State.QUEUED
-            or (file.is_absent and file.via == Via.GUESS)
-        )
-    ]
+    problems = []
+    for file in files:
+        is_no_news = file.state == State.QUEUED or (file.is_absent and file.via == Via.GUESS)
+        if file.problem == LISTS_NOTHING or not (file.is_whole or is_no_news):
+            problems.append(f"Sitemap {file.url}: {file.problem or file.status}.")
     if files:
         listed = figures.listed()
         found = listed or any(file.is_whole for file in files)
@@ -123,18 +133,27 @@ def _data(figures: Figures, summary: Summary) -> Iterator[str]:
 def _what_is_left(
     store: RunStore, figures: Figures, summary: Summary, rerun: Callable[..., str]
 ) -> Iterator[str]:
-    outcome, left, skipped = summary["outcome"], summary["left_in_queue"], summary["skipped"]
+    outcome = summary["outcome"]
+    left = summary["left_in_queue"]
     stopped = list(figures.stopped_hosts().items())
     for host, why in stopped[:_MOST_OF_A_KIND]:
         yield f"{host} was stopped: {why}."
     if len(stopped) > _MOST_OF_A_KIND:
         yield f"{len(stopped) - _MOST_OF_A_KIND:,} more hosts were stopped."
     if outcome == Outcome.LIMITED:
-        reasons, settings = figures.reasons(), run_of(store).settings
-        met = [setting for reason, setting in _LIFTS.items() if reasons[reason]]
-        limits = " and ".join(f"{setting}={settings[setting]}" for setting in met)
-        yield f"{limits} left {count(left + skipped.get(Reason.TOO_DEEP, 0), 'URL')}. To continue:"
-        yield f"  {rerun(*(f'{setting}=0' for setting in _LIFTS.values() if settings[setting]))}"
+        yield from _lifting(figures, run_of(store).settings, left, rerun)
     elif outcome in (Outcome.STOPPED, Outcome.INTERRUPTED) or summary["error"]:
         yield f"{count(left, 'URL')} left in the queue. To continue:"
         yield f"  {rerun()}"
+
+
+def _lifting(
+    figures: Figures, settings: dict[str, Any], left: int, rerun: Callable[..., str]
+) -> Iterator[str]:
+    """The other limits have had their lines."""
+    reasons = figures.reasons()
+    met = [f"{name}={settings[name]}" for reason, name in _LIFTS.items() if reasons[reason]]
+    if met:
+        urls = count(left + reasons[Reason.TOO_DEEP], "URL")
+        yield f"{' and '.join(met)} left {urls}. To continue:"
+        yield f"  {rerun(*(f'{name}=0' for name in _LIFTS.values() if settings[name]))}"

@@ -1,53 +1,128 @@
 """A run's report, before it has a format."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from sitemapper.reports.findings import find
-from sitemapper.reports.history import Ages, date_findings
+from sitemapper.reports.baseline import Baseline
+from sitemapper.reports.checks import CHECKS
+from sitemapper.reports.checks.check import Severity
+from sitemapper.reports.findings import run_checks
+from sitemapper.reports.fixes import Fix, list_fixes
+from sitemapper.reports.gaps import Gap, alarms, gaps
+from sitemapper.reports.history import History, date_findings
+from sitemapper.reports.ignoring import Rule, without_ignored
+from sitemapper.reports.mending import Mending
 from sitemapper.reports.model import Finding
-from sitemapper.reports.summary import Summary, run_of, summarize
-from sitemapper.store.rows import Outcome, Run
-from sitemapper.store.sites import RunStore
+from sitemapper.reports.summary import partial_notice, summarize
+from sitemapper.reports.view import RunView
+from sitemapper.web.text import count
 
-_PARTIAL = {
-    Outcome.RUNNING: "is still running",
-    Outcome.LIMITED: "was limited by its depth or its ceiling",
-    Outcome.STOPPED: "had to stop a host",
-    Outcome.INTERRUPTED: "was interrupted",
-    Outcome.FAILED: "failed",
+_SWITCHES = {
+    "SITEMAPPER_CHECK_ASSETS": "Images, scripts and styles",
+    "SITEMAPPER_CHECK_EXTERNAL": "Links to other sites",
 }
 
 
 @dataclass
+class Choices:
+    """What the user has asked of a report."""
+
+    rules: list[Rule] = field(default_factory=list)
+    baseline: Baseline | None = None
+    only_new: bool = False
+    by_page: bool = False
+    whole: bool = False
+    """The forms for people show every finding and source."""
+
+
 class Report:
-    run: Run
-    summary: Summary
-    all_findings: list[Finding]
-    only_new: bool
+    """The findings of a run that the user has not accepted, and all that qualifies them."""
+
+    def __init__(self, view: RunView, site: str, history: History, choices: Choices) -> None:
+        self.view = view
+        self.choices = choices
+        self.summary = summarize(view.store, site)
+        self._history = history
+        self._checked = run_checks(view)
+        self.not_checked = self._checked.not_checked
+
+        findings = self._checked.findings
+        date_findings(findings, history, view.run.id)
+        findings = without_ignored(findings, choices.rules)
+        self.ignored = len(self._checked.findings) - len(findings)
+        unaccepted = len(findings)
+        if choices.baseline:
+            choices.baseline.align_with(self.summary)
+            findings = choices.baseline.leave_out(findings)
+        self.in_baseline = unaccepted - len(findings)
+        if choices.only_new:
+            findings = [each for each in findings if each.first_seen_run == view.run.id]
+        self.findings: list[Finding] = findings
 
     @cached_property
-    def findings(self) -> list[Finding]:
-        new = (finding for finding in self.all_findings if finding.first_seen_run == self.run.id)
-        return list(new) if self.only_new else self.all_findings
+    def fixes(self) -> list[Fix]:
+        return list_fixes(self.view, self.findings)
 
-    @property
+    @cached_property
+    def fixed(self) -> list[Finding]:
+        """The findings of earlier runs, and of the baseline, that this run saw mended."""
+        baseline = self.choices.baseline
+        earlier = (baseline.as_history() if baseline else {}) | self._history
+        return Mending(self.view, self._checked, earlier).fixed()
+
+    @cached_property
+    def alarms(self) -> list[str]:
+        return alarms(self.view.store, self.view.run)
+
+    @cached_property
     def caveat(self) -> str | None:
-        return partial_notice(self.run.id, Outcome(self.summary["outcome"]))
+        return partial_notice(self.view.store, self.view.run)
 
     @property
-    def unchecked(self) -> list[str]:
-        """The settings that were off, and so kept kinds of finding from being looked for."""
-        names = ("SITEMAPPER_CHECK_ASSETS", "SITEMAPPER_CHECK_EXTERNAL", "SITEMAPPER_SITEMAPS")
-        return [name for name in names if not self.run.settings[name]]
+    def cautions(self) -> list[str]:
+        """What a reader must know before any finding."""
+        return [*self.alarms, *filter(None, [self.caveat])]
 
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        """The URLs that were not read, then what was not looked for."""
+        found = gaps(self.view.store, self.view.run)
+        for name, what in _SWITCHES.items():
+            if not self.view.settings[name]:
+                found.append(Gap(f"{what}: crawl with -s {name}=True", is_cut=False))
+        for why in dict.fromkeys(self.not_checked.values()):
+            kinds = [kind for kind, obstacle in self.not_checked.items() if obstacle == why]
+            found.append(Gap(f"{', '.join(kinds)}: {why}", is_cut=False))
+        return found
 
-def make_report(store: RunStore, site: str, inherited: Ages, *, only_new: bool) -> Report:
-    findings = find(store)
-    date_findings(findings, inherited, store.run)
-    return Report(run_of(store), summarize(store, site), findings, only_new)
+    def acceptances(self) -> Iterator[str]:
+        """Says what the user's own lists have left out."""
+        if self.ignored:
+            yield f"Ignored by SITEMAPPER_IGNORE: {count(self.ignored, 'finding')}."
+        if self.in_baseline:
+            yield f"Left out as in the baseline: {count(self.in_baseline, 'finding')}."
+        yield from self.unused_rules()
 
+    def unused_rules(self) -> list[str]:
+        rules = [rule for rule in self.choices.rules if rule.kind not in self.not_checked]
+        return [f"{rule} matches nothing." for rule in rules if not rule.has_matched]
 
-def partial_notice(run: int, outcome: Outcome) -> str | None:
-    why = _PARTIAL.get(outcome)
-    return why and f"Run {run} {why}, so this is a partial view of the site."
+    @property
+    def verdict(self) -> str:
+        """How the site stands, in one sentence that claims no more than the run saw."""
+        pages = count(self.summary["pages"], "page")
+        if self.cautions:
+            pages = f"the {pages} of this partial crawl"
+        is_filtered = self.choices.only_new or self.choices.baseline
+        noun = "new finding" if is_filtered else "finding"
+        if not self.view.figures.pages_read():
+            return "No page could be read, so nothing is known of the site."
+        if not self.findings:
+            return f"No {noun}s in {pages}."
+        errors = Counter(CHECKS[each.kind].severity for each in self.findings)[Severity.ERROR]
+        found = f"{count(len(self.findings), noun)} in {pages}"
+        edits = count(len(self.fixes), "edit")
+        serious = f"{errors:,}" if errors else "none"
+        return f"{found}, {serious} of them serious, to be mended in {edits}."

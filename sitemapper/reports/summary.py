@@ -7,6 +7,7 @@ from typing import Any
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Outcome, Reason, Run, State, Via
 from sitemapper.store.sites import RunStore
+from sitemapper.store.verdicts import Verdict
 from sitemapper.web.timing import iso
 
 Summary = dict[str, Any]
@@ -20,6 +21,13 @@ _PAGE_SUMS = (
     *("pages", "not_modified", "changed", "bytes_saved", "html_bytes", "not_html", "raw_links"),
     *("not_http", "needs_rendering"),
 )
+_PARTIAL = {
+    Outcome.RUNNING: "is still running",
+    Outcome.LIMITED: "was cut by a limit",
+    Outcome.STOPPED: "had to stop",
+    Outcome.INTERRUPTED: "was interrupted",
+    Outcome.FAILED: "failed",
+}
 _BY_A_LINK = (Via.LINK, Via.NOFOLLOW, Via.NO_RULE)
 
 
@@ -34,8 +42,14 @@ def outcome_of(store: RunStore, run: Run) -> Outcome:
     return Outcome.RUNNING if is_running else Outcome.INTERRUPTED
 
 
+def partial_notice(store: RunStore, run: Run) -> str | None:
+    why = _PARTIAL.get(outcome_of(store, run))
+    return why and f"Run {run.id} {why}, so this is a partial view of the site."
+
+
 def summarize(store: RunStore, site: str) -> Summary:
-    run, figures = run_of(store), Figures(store.db, store.run)
+    run = run_of(store)
+    figures = Figures(store.db, store.run)
     totals: Counter[str] = Counter()
     hosts: dict[str, dict[str, Any]] = defaultdict(_new_host)
     by_depth, by_status = _count_pages(figures, totals, hosts)
@@ -49,6 +63,9 @@ def summarize(store: RunStore, site: str) -> Summary:
     totals["too_deep"] = skipped[Reason.TOO_DEEP]
     totals["robots_disallowed"] = skipped[Reason.ROBOTS]
     totals["skipped_stopped_host"] = skipped[Reason.STOPPED_HOST]
+    if run.compared_with is not None:
+        verdicts = store.verdicts.counts()
+        totals["changed"] = verdicts[Verdict.ADDED] + verdicts[Verdict.CHANGED]
     return {
         "site": site,
         "run": run.id,
@@ -108,7 +125,7 @@ def _count_urls(
         totals["first_found"] += count if via in _BY_A_LINK else 0
         totals["offsite"] += count if kind == Kind.EXTERNAL and via != Via.EMBED else 0
         totals["queued"] += count if kind == Kind.PAGE and is_left else 0
-        if is_skipped and via != Via.GUESS:
+        if is_skipped and via not in (Via.GUESS, Via.MADE_UP):
             skipped[Reason.OFFSITE if kind == Kind.EXTERNAL else reason] += count
         if kind == Kind.PAGE:
             hosts[host]["urls_found"] += count
@@ -139,8 +156,10 @@ def _ordered(counts: Counter[int | None]) -> dict[str, int]:
 
 
 def _field_matches(figures: Figures, run: Run) -> dict[str, int]:
-    matches = dict.fromkeys(run.settings["SITEMAPPER_FIELDS"], 0)
-    for fields in figures.fields() if matches else ():
-        for name, value in json.loads(fields).items():
-            matches[name] = matches.get(name, 0) + (value not in (None, []))
-    return matches
+    names = run.settings["SITEMAPPER_FIELDS"]
+    by_host = figures.field_matches().values() if names else ()
+    return {name: sum(matches[name] for matches in by_host) for name in names}
+
+
+def statuses(by_status: dict[str, int]) -> str:
+    return ", ".join(f"{name}: {n:,}" for name, n in by_status.items()).replace("null", "no answer")

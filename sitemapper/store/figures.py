@@ -1,27 +1,47 @@
 """A run's counts. They are worked out from its rows, so a kill cannot put them out of step."""
 
-from collections import Counter
-from collections.abc import Iterator
+import json
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from sitemapper.store.database import Database, Row
 from sitemapper.store.rows import Stage, State, Via
+from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE
-from sitemapper.web.sitemaps import NOT_A_SITEMAP
+from sitemapper.web.sitemaps import LISTS_NOTHING, NOT_A_SITEMAP
+from sitemapper.web.urls import host_of
 
 _AT_A_START = f"stage = {Stage.LINKED} AND distance = 0"
 
 
+class Unread(NamedTuple):
+    """The site's URLs that were not read for one and the same reason."""
+
+    state: str
+    reason: str | None
+    detail: str | None
+    cause: str | None
+    status: int | None
+    error: str | None
+    number: int
+    first: str
+    last: str
+
+
 class SitemapFile(NamedTuple):
+    """What came of the request for one sitemap."""
+
     url: str
     via: str
     state: str
     status: int | None
     problem: str | None
+    source: str | None
 
     @property
     def is_whole(self) -> bool:
-        return self.state == State.DONE and not self.problem and (self.status or 200) < 300
+        was_read = self.state == State.DONE and (self.status or 200) < 300
+        return was_read and self.problem in (None, LISTS_NOTHING)
 
     @property
     def is_absent(self) -> bool:
@@ -29,6 +49,8 @@ class SitemapFile(NamedTuple):
 
 
 class Figures:
+    """Counts the rows of one run."""
+
     def __init__(self, db: Database, run: int) -> None:
         self._db = db
         self._run = run
@@ -107,13 +129,52 @@ class Figures:
                  WHERE p.run = ? AND p.state = 'redirected' AND u.reason IS NOT NULL"""
         return int(self._all(sql)[0][0])
 
-    def cuts(self, reason: str) -> list[Row]:
-        """Detail, count and an example of the site's URLs that were skipped for this reason."""
+    def unread(self) -> list[Unread]:
+        """The site's URLs that were skipped or are queued, and its pages that gave no body."""
+        rows = self._all(
+            f"""SELECT state, reason, CASE WHEN reason = 'action' THEN NULL ELSE detail END, cause,
+                       CASE WHEN state = 'done' THEN status END, MIN(error),
+                       COUNT(*), MIN(url), MAX(url)
+                FROM urls
+                WHERE run = ? AND kind <> 'external' AND via NOT IN ('guess', 'made_up')
+                  AND (state = 'queued' OR (state = 'skipped' AND reason IS NOT NULL)
+                       OR (kind = 'page' AND (error IS NOT NULL OR status IN {BLOCKING_STATUSES})))
+                GROUP BY 1, 2, 3, 4, 5 ORDER BY 7 DESC, 8"""
+        )
+        return [Unread(*row) for row in rows]
+
+    def unchecked_outside_links(self) -> Row:
+        """The number of links to other sites that wait for their check, and an example."""
+        sql = """SELECT COUNT(*), MIN(url) FROM urls
+                 WHERE run = ? AND kind = 'external' AND state = 'queued'"""
+        return self._all(sql)[0]
+
+    def pages_read(self) -> int:
+        sql = """SELECT COUNT(*) FROM pages
+                 WHERE run = ? AND state = 'fetched' AND status BETWEEN 200 AND 299"""
+        return int(self._all(sql)[0][0])
+
+    def pages_refused(self) -> Row:
+        """The pages that robots.txt disallows, and those that refused us.
+
+        URLs with a query are left out, since sites disallow many of them for each real page.
+        """
         return self._db.all(
-            """SELECT detail, COUNT(*), MIN(url) FROM urls
-               WHERE run = ? AND reason = ? AND kind <> 'external'
-               GROUP BY detail ORDER BY 2 DESC""",
-            *(self._run, reason),
+            f"""SELECT COUNT(CASE WHEN reason = 'robots_disallowed' AND cause IS NULL THEN 1 END),
+                       COUNT(CASE WHEN status IN {BLOCKING_STATUSES} AND state = 'done' THEN 1 END)
+                FROM urls WHERE run = ? AND kind = 'page' AND url = REPLACE(url, ?, '')""",
+            *(self._run, "?"),
+        )[0]
+
+    def lone_start_pages(self) -> list[Row]:
+        """URL, facts and whether it is a script shell, of each that is its host's only page."""
+        return self._all(
+            f"""SELECT p.final_url, d.facts, d.needs_rendering
+               FROM pages p JOIN documents d ON d.id = p.document
+               WHERE p.run = ? AND p.depth = 0 AND p.host NOT IN (
+                   SELECT DISTINCT host FROM urls
+                   WHERE run = ? AND kind = 'page' AND (NOT ({_AT_A_START})))
+               ORDER BY p.id"""
         )
 
     def start_failures(self) -> list[Row]:
@@ -126,11 +187,16 @@ class Figures:
 
     def sitemaps(self) -> list[SitemapFile]:
         rows = self._all(
-            """SELECT url, via, state, status, COALESCE(error, detail, reason) FROM urls
+            """SELECT url, via, state, status, COALESCE(error, detail, reason), source FROM urls
                WHERE run = ? AND kind = 'sitemap' AND (target IS NULL OR error IS NOT NULL)
                ORDER BY id"""
         )
         return [SitemapFile(*row) for row in rows]
+
+    def read_all_sitemaps(self) -> bool:
+        """Whether the run looked for sitemaps, and read every one that there is to its end."""
+        files = self.sitemaps()
+        return bool(files) and all(file.is_absent or file.is_whole for file in files)
 
     def listed(self) -> int:
         return int(self._all("SELECT COUNT(*) FROM listings WHERE run = ?")[0][0])
@@ -139,9 +205,15 @@ class Figures:
         """URLs saved, and distinct files."""
         return self._all("SELECT COUNT(*), COUNT(DISTINCT path) FROM files WHERE run = ?")[0]
 
-    def fields(self) -> Iterator[str]:
-        sql = "SELECT fields FROM pages p JOIN documents d ON d.id = p.document WHERE run = ?"
-        return (fields for (fields,) in self._db.stream(sql, self._run))
+    def field_matches(self) -> dict[str, Counter[str]]:
+        """For each host with an HTML page, the number of pages on which each field matched."""
+        matches: dict[str, Counter[str]] = defaultdict(Counter)
+        sql = """SELECT final_url, fields FROM pages p JOIN documents d ON d.id = p.document
+                 WHERE run = ?"""
+        for url, fields in self._db.stream(sql, self._run):
+            matched = (name for name, value in json.loads(fields).items() if value not in (None, []))
+            matches[host_of(url)].update(matched)
+        return dict(matches)
 
     def unread_linked_pages(self) -> int:
         """Those that a limit or an early end kept from being read."""

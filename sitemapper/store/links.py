@@ -127,6 +127,16 @@ class RunLinks:
         for holder, ids in self._lists():
             yield holder, links.with_ids(ids)
 
+    def targets(self) -> Iterator[tuple[Holder, list[int]]]:
+        """The keys that each holder links to, each once."""
+        known: dict[int, int] = {}
+        for holder, ids in self._lists():
+            if len(known) > _MOST_REMEMBERED:
+                known.clear()
+            sql = "SELECT id, target FROM shared_links WHERE id IN (...)"
+            known.update(self._db.among(sql, set(ids).difference(known)))
+            yield holder, list(dict.fromkeys(map(known.__getitem__, ids)))
+
     def _held(self, wanted: dict[int, StoredLink]) -> Iterator[tuple[Holder, StoredLink]]:
         for holder, ids in self._lists() if wanted else ():
             for number in filter(wanted.__contains__, ids):

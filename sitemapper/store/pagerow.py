@@ -7,6 +7,9 @@ from sitemapper.store.rows import Columns
 
 @dataclass(slots=True)
 class PageRow:
+    """One record of a run, less what was read from its HTML. schema.sql has the columns."""
+
+    run: int
     key: int
     final_key: int
     host: str
@@ -30,11 +33,12 @@ class PageRow:
     etag: str | None = None
     last_modified: str | None = None
     shape: str | None = None
-    signature: str = ""
     revisit_after: float = 0
     archive: str | None = None
     file: str | None = None
     feed: str = ""
+    canonical: str | None = None
+    length: int | None = None
 
 
 PAGE = Columns(PageRow)

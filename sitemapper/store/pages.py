@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, cast
+from typing import Any
 
 from sitemapper.items import Record
 from sitemapper.store.database import Database, Row
@@ -19,14 +19,15 @@ _WHOLE_PAGES = f"""SELECT p.id, p.delivery, p.output, {PAGE.of("p")}, {DOCUMENT.
 
 
 class Pages:
+    """A run's rows of the table `pages`."""
+
     def __init__(self, db: Database, run: int) -> None:
         self._db = db
         self._run = run
 
     def add(self, page: PageRow) -> None:
         self._db.execute(
-            f"INSERT INTO pages (run, {PAGE.listed}) VALUES (?, {PAGE.marks})",
-            *(self._run, *PAGE.values(page)),
+            f"INSERT INTO pages ({PAGE.listed}) VALUES ({PAGE.marks})", *PAGE.values(page)
         )
 
     def last_copy(self, final_key: int) -> PageRow | None:
@@ -39,18 +40,32 @@ class Pages:
         )
         return PageRow(*row) if row else None
 
-    def last_signature(self, key: int) -> str | None:
-        """That of its last record, or one that no page has if a check found it gone since."""
-        sql = "SELECT signature, run FROM pages WHERE key = ? AND run < ? ORDER BY run DESC LIMIT 1"
-        signature, run = self._db.one(sql, key, self._run) or (None, self._run)
-        if run < self._run - 1 and self._db.one(
-            """SELECT 1 FROM urls
+    def of_link(self, key: int) -> PageRow | None:
+        """This run's record for a link to the URL."""
+        sql = f"SELECT {PAGE.listed} FROM pages WHERE key = ? AND run = ?"
+        row = self._db.one(sql, key, self._run)
+        return PageRow(*row) if row else None
+
+    def last_record(self, key: int, *, or_failed: bool) -> PageRow | None:
+        """The last record that an earlier run made for a link to this URL."""
+        condition = "" if or_failed else "AND state <> 'failed'"
+        row = self._db.one(
+            f"""SELECT {PAGE.listed} FROM pages WHERE key = ? AND run < ? {condition}
+                ORDER BY run DESC LIMIT 1""",
+            *(key, self._run),
+        )
+        return PageRow(*row) if row else None
+
+    def statuses_since(self, key: int, run: int) -> list[int | None]:
+        """What the URL answered in the runs between that one and this."""
+        if run >= self._run - 1:
+            return []
+        return self._db.column(
+            """SELECT status FROM urls
                WHERE run IN (SELECT id FROM runs WHERE id > ? AND id < ?)
-                 AND key = ? AND status IN (404, 410)""",
+                 AND key = ? AND state = 'done'""",
             *(run, self._run, key),
-        ):
-            return "gone"
-        return cast("str | None", signature)
+        )
 
     def whole(
         self, delivery: Delivery | None = None, feed: str | None = None

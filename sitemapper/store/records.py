@@ -57,7 +57,7 @@ def build_record(
         elapsed_ms=page.elapsed_ms,
         fetched_at=iso(page.fetched_at),
         description=document.description,
-        canonical=document.canonical,
+        canonical=document.canonical or page.canonical,
         noindex=bool(page.noindex),
         h1=_load(document.h1),
         h2=_load(document.h2),

@@ -170,7 +170,11 @@ class Run:
     finished_at: float | None
     outcome: str | None
     cut_short: int
-    spider: str | None = None
+    compared_with: int | None = None
+
+    @property
+    def is_of_first_release(self) -> bool:
+        return "SITEMAPPER_AUDIT" not in self.settings
 
 
 @dataclass(slots=True)

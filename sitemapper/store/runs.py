@@ -9,7 +9,8 @@ from sitemapper.store.rows import Columns, Outcome, Review, Run
 
 _RUN = Columns(Run)
 _TABLES_BY_RUN = (
-    "run_hosts robots urls quotas attempts redirects pages listings files histories".split()  # noqa: SIM905
+    *("run_hosts", "robots", "quotas", "attempts", "redirects", "listings", "files", "histories"),
+    "verdicts",
 )
 
 
@@ -23,14 +24,12 @@ class Runs:
         rows = self._db.all(f"SELECT {_RUN.listed} FROM runs ORDER BY id")
         return [Run(row[0], json.loads(row[1]), json.loads(row[2]), *row[3:]) for row in rows]
 
-    def create(
-        self, starts: list[str], settings: dict[str, Any], now: float, spider: str = "site"
-    ) -> int:
+    def create(self, starts: list[str], settings: dict[str, Any], now: float) -> int:
         run: int = self._db.value("SELECT COALESCE(MAX(id), 0) + 1 FROM runs")
         self._db.execute(
-            """INSERT INTO runs (id, starts, settings, started_at, active_at, spider)
-               VALUES (?, ?, ?, ?, ?, ?)""",
-            *(run, to_json(starts), to_json(settings), now, now, spider),
+            """INSERT INTO runs (id, starts, settings, started_at, active_at)
+               VALUES (?, ?, ?, ?, ?)""",
+            *(run, to_json(starts), to_json(settings), now, now),
         )
         return run
 
@@ -38,7 +37,7 @@ class Runs:
         self._db.execute(
             """UPDATE runs
                SET starts = ?, settings = ?, active_at = ?, finished_at = NULL, outcome = NULL,
-                   cut_short = 1, rechecked = 0,
+                   cut_short = 1, rechecked = 0, compared_with = NULL,
                    counted = (SELECT COUNT(*) FROM pages WHERE run = runs.id)
                            + (SELECT COUNT(*) FROM urls
                               WHERE run = runs.id AND state = 'queued' AND counted = 1)
@@ -109,8 +108,17 @@ class Runs:
         )
 
     def delete_before(self, run: int) -> None:
-        """Documents that a kept run shares stay."""
+        """What a kept run shares stays, and so do the copies that it was compared with."""
         for table in _TABLES_BY_RUN:
             self._db.execute(f"DELETE FROM {table} WHERE run < ?", run)
+        compared = "SELECT read_in, key FROM verdicts WHERE read_in IS NOT NULL"
+        for table, key in (("urls", "key"), ("pages", "final_key")):
+            self._db.execute(
+                f"""DELETE FROM {table} WHERE id IN (
+                        SELECT id FROM {table} WHERE run < ?
+                        EXCEPT SELECT t.id FROM ({compared}) c
+                               JOIN {table} t ON t.run = c.read_in AND t.{key} = c.key)""",
+                run,
+            )
         self._db.execute("DELETE FROM runs WHERE id < ?", run)
         Documents(self._db).delete_unused()

@@ -18,7 +18,7 @@ CREATE TABLE runs (
     counted BIGINT NOT NULL DEFAULT 0,        -- places taken under the ceiling
     rechecked INTEGER NOT NULL DEFAULT 0,
     review INTEGER NOT NULL DEFAULT 0,        -- see Review in rows.py
-    spider TEXT                               -- null if it is not known
+    compared_with INTEGER                     -- the earlier run, once `verdicts` has this one's
 );
 
 CREATE TABLE workers (
@@ -146,13 +146,14 @@ CREATE TABLE pages (
     etag TEXT,
     last_modified TEXT,
     shape TEXT,                               -- a hash of the settings that shaped the record
-    signature TEXT NOT NULL,                  -- a hash of what counts as a change
     revisit_after DOUBLE PRECISION NOT NULL,
     archive TEXT,                             -- FILE:OFFSET of the body's copy
     file TEXT,
     feed TEXT NOT NULL,
     delivery INTEGER NOT NULL DEFAULT 0,
     output TEXT,                              -- JSON: the item as the user's pipelines left it
+    canonical TEXT,                           -- from the Link header of a body that is not parsed
+    length BIGINT,                            -- the Content-Length of such a body
     UNIQUE (key, run)
 );
 CREATE INDEX pages_of_run ON pages {by_run};
@@ -230,6 +231,18 @@ CREATE TABLE archives (
     run INTEGER NOT NULL,
     feed TEXT NOT NULL,
     size BIGINT NOT NULL                      -- bytes beyond it belong to no stored page
+);
+
+-- What became of each page that is not as it was when it was last read.
+CREATE TABLE verdicts (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    verdict TEXT NOT NULL,                    -- see Verdict in verdicts.py
+    entry TEXT NOT NULL,                      -- JSON: what the diff says of it
+    read_in INTEGER,                          -- the run that has the earlier copy, if one has
+    carried INTEGER NOT NULL,                 -- whether the next run is compared with that copy too
+    PRIMARY KEY (run, key)
 );
 
 -- The age of each finding, worked out once for a run that a later one follows.

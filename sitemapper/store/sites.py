@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sitemapper.errors import SitemapperError, StoreError, UsageError, suggestion
 from sitemapper.store import migrations
+from sitemapper.store.contents import Contents
 from sitemapper.store.database import Database
 from sitemapper.store.documents import Documents
 from sitemapper.store.files import Files
@@ -16,6 +17,7 @@ from sitemapper.store.pages import Pages
 from sitemapper.store.runs import Runs
 from sitemapper.store.sqlite import Sqlite
 from sitemapper.store.urls import Urls
+from sitemapper.store.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from sitemapper.store.postgres import Postgres
@@ -36,6 +38,8 @@ class RunStore:
         self.documents = Documents(self.db)
         self.links = RunLinks(self.db, self.run)
         self.files = Files(self.db, self.run)
+        self.contents = Contents(self.db)
+        self.verdicts = Verdicts(self.db, self.run)
 
 
 def open_for_crawl(location: Location, site: str) -> Database:

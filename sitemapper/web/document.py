@@ -12,7 +12,7 @@ from sitemapper.web.embeds import Embed, css_hrefs, embeds
 from sitemapper.web.facts import Facts, Target
 from sitemapper.web.fields import Field, FieldValues, extract_fields
 from sitemapper.web.head import Head
-from sitemapper.web.headers import SEARCH_ROBOT, HeaderLines, is_search_noindex
+from sitemapper.web.headers import SEARCH_ROBOT, HeaderLines
 from sitemapper.web.jsonld import read_json_ld
 from sitemapper.web.links import Link, LinkCollector
 from sitemapper.web.mainhash import main_hash
@@ -86,7 +86,6 @@ class _PageReader:
 
     def __init__(self, parser: Parser, body: bytes, url: str, headers: HeaderLines) -> None:
         self._parser = parser
-        self._headers = headers
         self._page = parser.resolver.url(url) or Url(url, url, "", 0)
         self._markup = Markup(body, headers.get("content-type", ""))
         self._head = Head(self._markup, url, headers, parser.resolver)
@@ -127,7 +126,7 @@ class _PageReader:
         facts = self._facts
         facts.noindex = "noindex" in head.directives(token)
         facts.search_noindex = facts.noindex or "noindex" in head.directives(SEARCH_ROBOT)
-        facts.noindex_in_header = is_search_noindex(self._headers, token)
+        facts.canonical_in_markup = bool(head.canonical_links())
         facts.lang = shorten(head.lang(), 100)
         facts.hreflang = head.alternates()
         facts.has_scripts = bool(scripts.scripts_of(self._markup))

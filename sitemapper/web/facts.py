@@ -31,7 +31,7 @@ class Malformed(NamedTuple):
     in_content: bool
 
 
-@dataclass
+@dataclass(slots=True)
 class Facts:
     """The facts of one page, stored as one value. A fact that was not collected is None."""
 
@@ -46,7 +46,8 @@ class Facts:
     """A meta tag or a header says noindex, to all robots or to ours."""
     search_noindex: bool | None = None
     """The page is noindex, or says so to Googlebot."""
-    noindex_in_header: bool | None = None
+    canonical_in_markup: bool | None = None
+    """If so, no Link header can replace it."""
     lang: str | None = None
     has_scripts: bool | None = None
     only_by_script: Literal["", "redirect", "routes"] | None = None
@@ -59,13 +60,14 @@ class Facts:
     previous_page: Target | Literal[False] | None = None
 
     def pack(self) -> str:
-        collected = {name: value for name, value in vars(self).items() if value is not None}
+        values = ((name, getattr(self, name)) for name in self.__dataclass_fields__)
+        collected = {name: value for name, value in values if value is not None}
         return json.dumps(collected, ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
     def unpack(cls, packed: str) -> Self:
         stored = json.loads(packed or "{}")
-        facts = cls(**{name: stored.get(name) for name in cls.__dataclass_fields__})
+        facts = cls(*map(stored.get, cls.__dataclass_fields__))
         # JSON has turned each named tuple into a list.
         if facts.malformed:
             facts.malformed = [Malformed(*link) for link in facts.malformed]

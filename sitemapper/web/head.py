@@ -74,8 +74,11 @@ class Head:
             return ""
         return (root.attr("lang") or root.attr("xml:lang") or "").strip()
 
+    def canonical_links(self) -> list[Element]:
+        return list(filter(_is_in_head, self.links("canonical")))
+
     def canonical(self) -> Url | None:
-        for link in filter(_is_in_head, self.links("canonical")):
+        for link in self.canonical_links():
             return self.resolve(link.attr("href") or "")
         in_header = canonical_in(self._headers.get("link", ""))
         return self._resolver.url(in_header, self._url) if in_header else None

@@ -12,6 +12,7 @@ from sitemapper.web.compression import GZIP_MAGIC, decompress
 MAX_URLS = 50_000
 MAX_BYTES = 50 * 2**20
 NOT_A_SITEMAP = "it is not a sitemap"
+LISTS_NOTHING = "it lists no URL"
 
 _CHUNK = 64 * 1024
 _ROOT = re.compile(

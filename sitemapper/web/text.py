@@ -1,10 +1,12 @@
 """Keeping a site's text from acting as anything but text."""
 
 import re
+from urllib.parse import unquote
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # A password as people type it may hold "@" or "/", so this takes all up to the last "@".
 _LOGIN = re.compile(r"(://|^|[\s='\"])[^\s:/='\"]*:(?!//|\d+/)\S*@")
+_ESCAPED_LETTERS = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
 _USERINFO = re.compile(r"(?<=://)[^\s/?#]*@")
 _PASSWORD_PARAM = re.compile(r"(password=)[^\s&]+", re.IGNORECASE)
 
@@ -21,6 +23,20 @@ def shorten(text: str, most: int) -> str:
 def printable(text: str) -> str:
     """One line with no terminal escapes, NULs or changes of writing direction."""
     return _CONTROLS.sub("\ufffd", text)
+
+
+def readable(text: str) -> str:
+    """The text with the letters in its URLs unescaped, as a browser's address bar shows them."""
+
+    def letters(escapes: re.Match[str]) -> str:
+        decoded = unquote(escapes[0])
+        return decoded if decoded.isprintable() and "\ufffd" not in decoded else escapes[0]
+
+    return _ESCAPED_LETTERS.sub(letters, text)
+
+
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def without_passwords(text: str) -> str:

@@ -86,6 +86,13 @@ def bare(url: str) -> str:
     return f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
 
 
+def as_requested(canonical: str, request: str | None) -> str:
+    """The URL with its parameters in the order sent, if that is all in which the two differ."""
+    if request and sorted(re.split("[?&]", request)) == sorted(re.split("[?&]", canonical)):
+        return request
+    return canonical
+
+
 def has_token(url: str) -> bool:
     return bool(_TOKEN.search(url))
 

@@ -10,6 +10,9 @@ from urllib.parse import unquote
 
 from sitemapper.web.traps import POSITION_PARAM
 
+LIMIT_NAME = "views"
+"""The trap limit that cuts them."""
+
 _WORD = re.compile(r"[A-Za-z][A-Za-z_:.-]{0,39}")
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|pl|cfm)$")
 _PAGE_IN_PATH = re.compile(r"/page[/-]?\d+/?$")

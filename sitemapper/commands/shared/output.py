@@ -1,19 +1,24 @@
 """Errors without tracebacks, and writing to a file or a pipe."""
 
+import gzip
+import io
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import BinaryIO
 
-from sitemapper.errors import SitemapperError
+from sitemapper.errors import SitemapperError, UsageError
+from sitemapper.reports.formats import FORMATS, formats_of
 from sitemapper.web.text import printable, without_passwords
 from sitemapper.wholefile import replacing
 
-if TYPE_CHECKING:
-    from sitemapper.reports.exports import Table
-
-TABLE_FORMATS = ("jsonl", "json", "csv")
+# Whoever names a file so expects a format that no command writes.
+_FOREIGN_EXTENSIONS = (
+    *(".xlsx", ".xls", ".ods", ".tsv", ".parquet", ".arrow", ".feather", ".avro", ".pickle"),
+    *(".pdf", ".docx", ".yaml", ".yml", ".toml", ".sarif", ".sql", ".sqlite", ".db"),
+    *(".zip", ".bz2", ".xz", ".zst", ".png", ".svg"),
+)
 
 
 @contextmanager
@@ -31,19 +36,30 @@ def tell(message: str) -> None:
     print(printable(without_passwords(message)), file=sys.stderr)
 
 
-def format_of(output: str | None, formats: Iterable[str], default: str) -> str:
-    extension = Path(output or "").suffix.lower().removeprefix(".")
-    return extension if extension in formats else default
+def choose_format(what: str, asked: str | None, output: str | None) -> str:
+    """By --format, else by the extension of -o. `what` is a name from the table of formats."""
+    formats = formats_of(what)
+    if asked in formats:
+        return str(asked)
+    extension = Path((output or "").lower().removesuffix(".gz")).suffix
+    named = [name for name, format_ in FORMATS.items() if extension in format_.extensions]
+    if named and named[0] in formats:
+        return named[0]
+    # Any text may go into a .txt file.
+    if (named and named != ["text"]) or extension in _FOREIGN_EXTENSIONS:
+        extensions = ", ".join(FORMATS[name].extensions[0] for name in formats)
+        raise UsageError(f"-o {output}: this cannot be written as {extension}. Use {extensions}.")
+    return formats[0]
 
 
 def write(output: str | None, parts: Iterable[str]) -> None:
-    """A file is replaced only by a whole new one. A closed pipe is no error."""
+    """A file is replaced only by a whole new one, and .gz is gzip. A closed pipe is no error."""
     to_stdout = output in (None, "-")
     try:
-        if to_stdout:
-            _write_to(sys.stdout.fileno(), parts)
-        else:
-            _write_file(Path(str(output)), parts)
+        with ExitStack() as stack:
+            file = _open(stack, None if to_stdout else Path(str(output)))
+            text = io.TextIOWrapper(file, encoding="utf-8", errors="replace", newline="")
+            stack.enter_context(text).writelines(parts)
     except BrokenPipeError:
         pass
     except OSError as error:
@@ -51,24 +67,13 @@ def write(output: str | None, parts: Iterable[str]) -> None:
         raise SitemapperError(f"Cannot write {where}: {error.strerror}.") from None
 
 
-def _write_file(path: Path, parts: Iterable[str]) -> None:
-    if path.exists() and not path.is_file():
-        _write_to(path, parts)
-        return
-    with replacing(path.resolve()) as partial:
-        _write_to(partial, parts)
-
-
-def _write_to(target: Path | int, parts: Iterable[str]) -> None:
-    is_path = isinstance(target, Path)
-    with open(target, "w", encoding="utf-8", errors="replace", newline="", closefd=is_path) as file:
-        file.writelines(parts)
-
-
-def write_table(output: str | None, chosen: str, table: "Table") -> None:
-    from sitemapper.reports.formats import data
-
-    if chosen == "csv":
-        write(output, data.csv_table(table.rows, table.columns))
-    else:
-        write(output, (data.json_array if chosen == "json" else data.json_lines)(table.rows))
+def _open(stack: ExitStack, path: Path | None) -> BinaryIO | gzip.GzipFile:
+    if path is None:
+        return stack.enter_context(open(sys.stdout.fileno(), "wb", closefd=False))  # noqa: SIM115
+    target = path
+    if path.is_file() or not path.exists():  # A device or a pipe cannot be replaced.
+        target = stack.enter_context(replacing(path.resolve()))
+    file = stack.enter_context(target.open("wb"))
+    if path.suffix.lower() == ".gz":
+        return gzip.GzipFile(path.name, "wb", fileobj=file)
+    return file

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
 
-from sitemapper.commands.shared.output import exit_on_error
+from sitemapper.commands.shared.output import choose_format, exit_on_error, tell, write
 from sitemapper.errors import UsageError
+from sitemapper.reports.formats import formats_of, writer
 
 if TYPE_CHECKING:
+    from sitemapper.reports.ignoring import Rule
     from sitemapper.store.database import Database
     from sitemapper.store.rows import Run
 
@@ -21,6 +23,10 @@ class StoreCommand(ScrapyCommand):
     requires_project = True
     requires_crawler_process = False
 
+    writes: str
+    """What it writes, by its name in the table of formats."""
+
+    format: str
     site: str
     db: "Database"
     runs: "list[Run]"
@@ -33,9 +39,11 @@ class StoreCommand(ScrapyCommand):
         parser.add_argument("--site", metavar="NAME", help="default: the site crawled last")
         parser.add_argument("--run", metavar="N", type=int, help="default: the latest")
         parser.add_argument("-o", "-O", dest="output", metavar="FILE", help="write to FILE")
+        formats = formats_of(self.writes)
+        parser.add_argument("--format", choices=formats, help=f"default: by -o, else {formats[0]}")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.config.arguments import apply_target
+        from sitemapper.config.arguments import apply_target, target_of
         from sitemapper.config.location import read_location
         from sitemapper.config.values import Values
         from sitemapper.store.runs import Runs
@@ -44,6 +52,7 @@ class StoreCommand(ScrapyCommand):
         assert self.settings is not None
         with exit_on_error():
             self.check(args, opts)
+            self.format = choose_format(self.writes, opts.format, opts.output)
             targets = Values(self.settings).mapping("SITEMAPPER_TARGETS")
             site = opts.site
             if site in targets:
@@ -51,6 +60,9 @@ class StoreCommand(ScrapyCommand):
             self.location = read_location(self.settings)
             self.site, self.db = open_for_reading(self.location, site)
             with closing(self.db):
+                target = target_of(self.site, self.settings)
+                if target:
+                    apply_target(target, self.settings)
                 self.runs = Runs(self.db).all()
                 self.answer(args, opts)
 
@@ -62,6 +74,16 @@ class StoreCommand(ScrapyCommand):
     @abstractmethod
     def answer(self, args: list[str], opts: argparse.Namespace) -> None: ...
 
+    def write(self, opts: argparse.Namespace, subject: object) -> None:
+        write(opts.output, writer(self.writes, self.format)(subject))
+
+    def is_on_screen(self, opts: argparse.Namespace) -> bool:
+        """Whether the user reads the output at once, and so need not be told its notes again."""
+        return self.format == "text" and opts.output in (None, "-")
+
+    def shows_all(self, opts: argparse.Namespace) -> bool:
+        return bool(opts.all or (self.format == "text" and opts.output))
+
     def chosen_run(self, number: int | None) -> "Run":
         for run in reversed(self.runs):
             if number in (None, run.id):
@@ -70,12 +92,21 @@ class StoreCommand(ScrapyCommand):
         stored = f"runs {first} to {last}" if first < last else f"only run {last}"
         raise UsageError(f"{self.site} has no run {number}: it has {stored}.")
 
-    def notice(self, run: "Run") -> str | None:
-        from sitemapper.reports.report import partial_notice
-        from sitemapper.reports.summary import outcome_of
+    def ignore_rules(self) -> "list[Rule]":
+        from sitemapper.config.readers import read_ignore
+        from sitemapper.config.values import Values
+        from sitemapper.reports.ignoring import read_rules
+
+        assert self.settings is not None
+        return read_rules(read_ignore(Values(self.settings), "SITEMAPPER_IGNORE"))
+
+    def tell_if_partial(self, run: "Run") -> None:
+        from sitemapper.reports.summary import partial_notice
         from sitemapper.store.sites import RunStore
 
-        return partial_notice(run.id, outcome_of(RunStore(self.db, run.id), run))
+        notice = partial_notice(RunStore(self.db, run.id), run)
+        if notice:
+            tell(notice)
 
 
 # Scrapy lists each command class that a module under commands/ defines, and this is only a base.

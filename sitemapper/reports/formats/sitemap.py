@@ -1,4 +1,4 @@
-"""sitemap.xml, by sitemaps.org."""
+"""sitemap.xml, by sitemaps.org. It may take several files, so `export` calls its parts itself."""
 
 import re
 from collections.abc import Iterable, Iterator

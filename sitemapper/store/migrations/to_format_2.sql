@@ -14,7 +14,23 @@ ALTER TABLE documents ADD COLUMN facts TEXT NOT NULL DEFAULT '{{}}';
 ALTER TABLE documents ADD COLUMN reading INTEGER NOT NULL DEFAULT 0;
 
 ALTER TABLE redirects ADD COLUMN fragment TEXT;
-ALTER TABLE runs ADD COLUMN spider TEXT;
+ALTER TABLE runs ADD COLUMN compared_with INTEGER;
+
+-- A hash of what counted as a change. Pages are now compared fact by fact.
+ALTER TABLE pages DROP COLUMN signature;
+ALTER TABLE pages ADD COLUMN canonical TEXT;
+ALTER TABLE pages ADD COLUMN length BIGINT;
+
+CREATE TABLE verdicts (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    entry TEXT NOT NULL,
+    read_in INTEGER,
+    carried INTEGER NOT NULL,
+    PRIMARY KEY (run, key)
+);
 
 CREATE TABLE shared_links (
     id {key},

@@ -1,0 +1,88 @@
+"""scrapy why"""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from sitemapper.commands.shared.storecommand import StoreCommand
+from sitemapper.errors import UsageError
+
+if TYPE_CHECKING:
+    from sitemapper.config.options import Options
+    from sitemapper.reports.view import RunView
+
+# The settings of a run that decide what a URL is called, and whether it may be requested.
+_ADMITTING = (
+    *("SITEMAPPER_HOSTS", "SITEMAPPER_ALLOW", "SITEMAPPER_DENY", "SITEMAPPER_TRAP_LIMITS"),
+    *("SITEMAPPER_DROP_PARAMS", "SITEMAPPER_URL_RULES"),
+    *("SITEMAPPER_FOLLOW_LINKS", "SITEMAPPER_FOLLOW_ACTIONS"),
+)
+
+
+class Command(StoreCommand):
+    """Explains one URL."""
+
+    writes = "why"
+
+    def syntax(self) -> str:
+        return "URL [options]"
+
+    def short_desc(self) -> str:
+        return "Why a page is in a run or not: its state, clicks, links and findings"
+
+    def check(self, args: list[str], opts: argparse.Namespace) -> None:
+        if not args:
+            raise UsageError("Give a URL, or a path on the site: why https://example.com/about")
+        super().check(args[1:], opts)
+
+    def answer(self, args: list[str], opts: argparse.Namespace) -> None:
+        from sitemapper.reports.history import remember_ages
+        from sitemapper.reports.report import Choices, Report
+        from sitemapper.reports.view import RunView
+        from sitemapper.reports.why import Explainer
+        from sitemapper.store.sites import RunStore
+
+        run = self.chosen_run(opts.run)
+        self.tell_if_partial(run)
+        history = remember_ages(self.db, run.id)
+        with self.db.snapshot():
+            view = RunView(RunStore(self.db, run.id), run)
+            options = _options_of(view)
+            url = options.canonicalizer().spellings(_resolved(args[0], run.starts[0]))[0]
+            report = Report(view, self.site, history, Choices(rules=self.ignore_rules()))
+            explainer = Explainer(view, report.findings)
+            self.write(opts, explainer.explain(url, _objection(url, view, options)))
+
+
+def _resolved(given: str, start: str) -> str:
+    from sitemapper.config.starturls import parse_start_url
+    from sitemapper.web.urls import resolve
+
+    given = given.strip()
+    url = resolve(given, start) if given.startswith(("/", "?")) else parse_start_url(given)
+    if url is None:
+        raise UsageError(f"{given!r} is no http or https URL, and no path that starts with /.")
+    return url
+
+
+def _options_of(view: "RunView") -> "Options":
+    from scrapy.settings import Settings
+
+    from sitemapper.config.options import Options
+
+    settings = Settings()
+    settings.setmodule("sitemapper.settings", "project")
+    settings.update({name: view.settings[name] for name in _ADMITTING}, "cmdline")
+    return Options.read(settings)
+
+
+def _objection(url: str, view: "RunView", options: "Options") -> str | None:
+    """Says why the run would not have requested the URL, had a start page linked to it."""
+    from sitemapper.frontier.policy import Policy
+    from sitemapper.web.scope import Scope
+
+    scope = Scope(view.hosts, options.allow, options.deny)
+    has_credentials = view.settings["SITEMAPPER_COOKIES"]
+    skip = Policy(options, scope, view.run.starts, has_credentials=has_credentials).skip_link(url)
+    if skip is None:
+        return None
+    return f"{skip.reason} ({skip.detail})" if skip.detail else str(skip.reason)

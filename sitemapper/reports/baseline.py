@@ -1,0 +1,107 @@
+"""The findings that a team has accepted for now: `report --baseline FILE`."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from sitemapper.errors import UsageError
+from sitemapper.reports.checks import CHECKS
+from sitemapper.reports.mending import Past
+from sitemapper.reports.model import Finding, Source
+from sitemapper.web.urls import host_of, origin_of
+
+_HOW = "Write one with: report --format json -o FILE"
+
+
+class Baseline:
+    """An earlier JSON report, which may be of the same site on another host."""
+
+    def __init__(self, run: dict[str, Any], findings: list[Finding]) -> None:
+        self._hosts = _own_hosts(run)
+        self._findings = findings
+        self._moved: set[str] = set()
+        self._origin = ""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            report = json.loads(path.read_bytes())
+            listed = report.get("findings")
+            if listed is None:
+                listed = [finding for fix in report["fixes"] for finding in fix["findings"]]
+            return cls(report["run"], list(map(_finding, listed)))
+        except OSError as error:
+            raise UsageError(f"Cannot read the baseline {path}: {error.strerror}. {_HOW}") from None
+        except ValueError as error:
+            raise UsageError(f"The baseline {path} is not JSON: {error}. {_HOW}") from None
+        except (AttributeError, LookupError, TypeError):
+            raise UsageError(f"The baseline {path} is JSON, but no report. {_HOW}") from None
+
+    def align_with(self, run: dict[str, Any]) -> None:
+        """Takes a host that only one of the two has for the same site under another name."""
+        hosts = _own_hosts(run)
+        if hosts - self._hosts and self._hosts - hosts:
+            self._moved = hosts ^ self._hosts
+        starts = [url for url in run["start"] if host_of(url) in self._moved]
+        self._origin = origin_of((starts or run["start"])[0])
+
+    def leave_out(self, findings: list[Finding]) -> list[Finding]:
+        """A known fault counts again for the new pages that hold it in their own content."""
+        known: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for finding in self._findings:
+            sources = (self._address(source.url) for source in finding.sources)
+            known[finding.kind, self._address(finding.url)].update(sources)
+        left = []
+        for finding in findings:
+            accepted = known.get((finding.kind, self._address(finding.url)))
+            if accepted is None:
+                left.append(finding)
+            elif CHECKS[finding.kind].is_of_a_link:
+                own = [source for source in finding.sources if source.in_content is not False]
+                new = [source for source in own if self._address(source.url) not in accepted]
+                if new:
+                    left.append(replace(finding, sources=new))
+        return left
+
+    def as_history(self) -> dict[str, Past]:
+        """Its findings under this run's host, to see which of them are mended."""
+        history = {}
+        for finding in self._findings:
+            sources = [source._replace(url=self._here(source.url)) for source in finding.sources]
+            here = replace(finding, url=self._here(finding.url), sources=sources)
+            history[here.name] = Past.of(here, by_audit=True)
+        return history
+
+    def _address(self, url: str) -> str:
+        """http and https are one page, and the site's own URLs match by path and query."""
+        if not _is_url(url):
+            return url
+        _, _, host, rest = url.split("/", 3)
+        return f"/{rest}" if host in self._moved else f"//{host}/{rest}"
+
+    def _here(self, url: str) -> str:
+        has_moved = _is_url(url) and host_of(url) in self._moved
+        return self._origin + self._address(url) if has_moved else url
+
+
+def _own_hosts(run: dict[str, Any]) -> set[str]:
+    with_pages = (name for name, host in run.get("hosts", {}).items() if host["pages"])
+    return {*map(host_of, run["start"]), *with_pages}
+
+
+def _is_url(text: str) -> bool:
+    """A malformed link is given as it was written."""
+    return text.startswith(("http://", "https://")) and text.count("/") >= 3
+
+
+def _finding(entry: dict[str, Any]) -> Finding:
+    sources = [
+        Source(str(source["url"]), source.get("text", ""), source.get("element", ""))
+        for source in entry.get("sources", ())
+    ]
+    finding = Finding(str(entry["kind"]), str(entry["url"]), entry.get("status"), "", sources)
+    finding.detail = entry.get("detail", "")
+    finding.first_seen_run = entry.get("first_seen_run", 0)
+    return finding

@@ -1,0 +1,57 @@
+// Showing the view that the address names.
+
+const overview = document.getElementById("overview");
+const stage = document.getElementById("view");
+const baseTitle = document.title;
+let current = { key: "", view: null };
+
+function go(address, how) {
+  // Typing a search should not fill the history with each of its letters.
+  if (how === "replace") location.replace(address);
+  else location.hash = address;
+}
+
+function parseAddress() {
+  const [name, ...query] = location.hash.replace(/^#\/?/, "").split("?");
+  const isKnown = name === "page" || LISTS.has(name);
+  return { name: isKnown ? name : "", state: Object.fromEntries(new URLSearchParams(query.join("?"))) };
+}
+
+function viewNamed(name) {
+  if (name === "page") return pageView();
+  return name ? listView(LISTS.get(name)) : null;
+}
+
+function render(isPrinting = false) {
+  const { name, state } = parseAddress();
+  // On paper, the findings follow the overview.
+  const shownName = !name && isPrinting && FINDINGS.length ? "findings" : name;
+  const key = `${shownName} ${state.url ?? ""}`;
+  const hasMoved = key !== current.key;
+  if (hasMoved) {
+    current = { key, view: viewNamed(shownName) };
+    stage.replaceChildren(...(current.view?.nodes ?? []));
+  }
+  overview.hidden = name !== "";
+  current.view?.show(state, isPrinting);
+  const heading = (name ? stage : overview).querySelector("h2");
+  document.title = name ? `${heading.textContent} | ${baseTitle}` : baseTitle;
+  for (const link of document.querySelectorAll("nav a")) {
+    if (link.getAttribute("href") === `#/${name}`) link.setAttribute("aria-current", "page");
+    else link.removeAttribute("aria-current");
+  }
+  return hasMoved && heading;
+}
+
+addEventListener("hashchange", () => {
+  const heading = render();
+  if (heading) {
+    heading.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+});
+addEventListener("beforeprint", () => render(true));
+addEventListener("afterprint", () => render());
+matchMedia("print").addEventListener("change", (query) => render(query.matches));
+document.querySelector("nav").hidden = false;
+render();

@@ -1,0 +1,121 @@
+"""What runs read at a URL, in the form in which two readings are compared."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+from sitemapper.store.database import Database
+from sitemapper.store.documents import DocumentRow
+from sitemapper.store.pagerow import PageRow
+from sitemapper.store.rows import Stage
+from sitemapper.web.document import EMPTY_TEXT_HASH
+from sitemapper.web.failures import BLOCKING_STATUSES
+
+_MOST_BYTES_OF_AN_EMPTY_PAGE = 1000
+_SELECT = """SELECT p.run, p.final_key, p.final_url, p.status, p.noindex, p.content_type, p.bytes,
+                    p.file, p.etag, p.last_modified, p.length, p.document,
+                    COALESCE(d.canonical, p.canonical), d.canonical_key, COALESCE(d.title, ''),
+                    COALESCE(d.description, ''), d.content_hash, COALESCE(d.raw_links, 0),
+                    COALESCE(d.needs_rendering, 0), COALESCE(d.fields, '{{}}'),
+                    COALESCE(d.facts, '{{}}'), COALESCE(d.reading, 0)
+             FROM pages p LEFT JOIN documents d ON d.id = p.document
+             WHERE p.state = 'fetched'"""
+
+
+class Content(NamedTuple):
+    """What one run fetched from one URL."""
+
+    run: int
+    key: int
+    url: str
+    status: int | None
+    noindex: int
+    content_type: str | None
+    bytes: int
+    file: str | None
+    etag: str | None
+    last_modified: str | None
+    length: int | None
+    document: int | None
+    canonical: str | None
+    canonical_key: int | None
+    title: str
+    description: str
+    content_hash: str | None
+    raw_links: int
+    needs_rendering: int
+    fields: str
+    facts: str
+    reading: int
+
+    @classmethod
+    def of(cls, page: PageRow, document: DocumentRow) -> Self:
+        own = {
+            "key": page.final_key,
+            "url": page.final_url,
+            "canonical": document.canonical or page.canonical,
+        }
+        of_page = {name: getattr(page, name) for name in cls._fields if hasattr(page, name)}
+        values = document._asdict() | of_page | own
+        return cls(*(values[name] for name in cls._fields))
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it answered 200 with nothing to show, as a script that has crashed does."""
+        if self.status != 200 or self.bytes >= _MOST_BYTES_OF_AN_EMPTY_PAGE:
+            return False
+        if self.document is None:
+            return not (self.content_type or self.bytes or self.length)
+        has_something = self.title or self.raw_links or self.needs_rendering
+        return self.content_hash == EMPTY_TEXT_HASH and not has_something
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether the answer says nothing of the page itself."""
+        return self.status in BLOCKING_STATUSES or self.is_empty
+
+
+class Contents:
+    """The queries that compare runs."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def of(self, run: int, keys: Iterable[int]) -> dict[int, Content]:
+        rows = self._db.among(f"{_SELECT} AND p.run = ? AND p.final_key IN (...)", keys, run)
+        return {row[1]: Content(*row) for row in rows}
+
+    def last_before(self, run: int, key: int) -> Content | None:
+        sql = f"{_SELECT} AND p.final_key = ? AND p.run < ? ORDER BY p.run DESC LIMIT 1"
+        row = self._db.one(sql, key, run)
+        return Content(*row) if row else None
+
+    def empty_keys(self, run: int) -> set[int]:
+        sql = f"{_SELECT} AND p.run = ? AND p.bytes < {_MOST_BYTES_OF_AN_EMPTY_PAGE}"
+        contents = (Content(*row) for row in self._db.stream(sql, run))
+        return {content.key for content in contents if content.is_empty}
+
+    def differing_keys(self, old: int, new: int) -> list[int]:
+        """The URLs that both runs fetched, less those that are plainly the same."""
+        return self._db.column(
+            """SELECT n.final_key FROM pages n
+               JOIN pages o ON o.final_key = n.final_key AND o.run = ? AND o.state = 'fetched'
+               WHERE n.run = ? AND n.state = 'fetched' AND n.status < 300
+                 AND (n.document IS NULL OR o.document IS NULL OR n.document <> o.document
+                      OR n.noindex <> o.noindex OR n.file <> o.file)""",
+            *(old, new),
+        )
+
+    def irregular_keys(self, run: int, other: int) -> list[int]:
+        """The pages of `run`, less those that both runs reached and read in the same way."""
+        return self._db.column(
+            f"""SELECT u.key FROM urls u LEFT JOIN urls o ON o.run = ? AND o.key = u.key
+                WHERE u.run = ? AND u.kind = 'page'
+                  AND (u.state = 'done' OR (u.state = 'queued' AND o.key IS NULL))
+                  AND CASE WHEN o.kind = 'page' AND o.state = 'done' AND o.status = u.status
+                            AND u.status NOT IN {BLOCKING_STATUSES}
+                            AND COALESCE(u.error, o.error) IS NULL
+                            AND COALESCE(u.target, o.target) IS NULL
+                            AND (u.stage < {Stage.UNLINKED}) = (o.stage < {Stage.UNLINKED})
+                           THEN 0 ELSE 1 END = 1""",
+            *(other, run),
+        )
