@@ -133,7 +133,10 @@ def _explain(unread: Unread, settings: dict[str, Any]) -> tuple[str, bool]:
     depth = settings["DEPTH_LIMIT"]
     ceiling = settings["CLOSESPIDER_PAGECOUNT"]
     sentences: dict[str | None, tuple[str, bool]] = {
-        Reason.TOO_DEEP: (f"over {count(depth, 'click')} deep. To lift that: -s DEPTH_LIMIT=0", True),
+        Reason.TOO_DEEP: (
+            f"over {count(depth, 'click')} deep. To lift that: -s DEPTH_LIMIT=0",
+            True,
+        ),
         Reason.CEILING: (
             f"past the first {count(ceiling, 'page')}. To lift that: -s CLOSESPIDER_PAGECOUNT=0",
             True,

@@ -62,7 +62,9 @@ class Explainer:
 
     def _row_of(self, url: str) -> UrlRow | None:
         wanted = identity(url)
-        keys = [key for key, found, _ in self._view.evidence.addresses() if identity(found) == wanted]
+        keys = [
+            key for key, found, _ in self._view.evidence.addresses() if identity(found) == wanted
+        ]
         rows = self._view.store.urls.find(keys).values()
         # A sitemap or an http spelling has a row of its own beside the page's.
         return min(rows, key=lambda row: (row.stage == Stage.SITEMAP, row.stage), default=None)
@@ -131,13 +133,17 @@ class Explainer:
         why = Why(url)
         why.sources = view.holders(view.store.links.matching(lambda link: link.url == url))
         if why.sources:
-            why.notes.append("Pages embed it, and only SITEMAPPER_CHECK_ASSETS requests such files.")
+            why.notes.append(
+                "Pages embed it, and only SITEMAPPER_CHECK_ASSETS requests such files."
+            )
         elif objection:
             why.notes.append(f"The settings would not admit it: {objection}.")
         elif view.settings["ROBOTSTXT_OBEY"] and view.is_disallowed(url):
             why.notes.append("The settings would admit it, but robots.txt disallows it.")
         else:
-            why.notes.append("The settings would admit it, but nothing that the run read links to it.")
+            why.notes.append(
+                "The settings would admit it, but nothing that the run read links to it."
+            )
         nearest = self._nearest(url)
         if nearest:
             why.notes.append(f"Nearest in this run: {', '.join(nearest)}")

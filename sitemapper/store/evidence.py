@@ -10,7 +10,9 @@ from sitemapper.web.views import LIMIT_NAME as VIEWS
 
 _FAULTY = """kind <> 'recheck' AND (status >= 300 OR error IS NOT NULL
              OR reason = 'robots_disallowed' OR (kind = 'external' AND state = 'queued'))"""
-_DOCUMENT = "d.id, d.title, d.content_hash, d.canonical, d.canonical_key, d.needs_rendering, d.facts"
+_DOCUMENT = (
+    "d.id, d.title, d.content_hash, d.canonical, d.canonical_key, d.needs_rendering, d.facts"
+)
 
 
 class Redirect(NamedTuple):
@@ -44,7 +46,9 @@ class Evidence:
         return self._db.stream(sql, *[self._run] * sql.count("?"))
 
     def _urls(self, condition: str) -> Iterator[UrlRow]:
-        rows = self._rows(f"SELECT {URL.listed} FROM urls WHERE run = ? AND ({condition}) ORDER BY id")
+        rows = self._rows(
+            f"SELECT {URL.listed} FROM urls WHERE run = ? AND ({condition}) ORDER BY id"
+        )
         return (UrlRow(*row) for row in rows)
 
     def faulty_urls(self) -> Iterator[UrlRow]:

@@ -211,7 +211,9 @@ class Figures:
         sql = """SELECT final_url, fields FROM pages p JOIN documents d ON d.id = p.document
                  WHERE run = ?"""
         for url, fields in self._db.stream(sql, self._run):
-            matched = (name for name, value in json.loads(fields).items() if value not in (None, []))
+            matched = (
+                name for name, value in json.loads(fields).items() if value not in (None, [])
+            )
             matches[host_of(url)].update(matched)
         return dict(matches)
 

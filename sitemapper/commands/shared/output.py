@@ -69,7 +69,7 @@ def write(output: str | None, parts: Iterable[str]) -> None:
 
 def _open(stack: ExitStack, path: Path | None) -> BinaryIO | gzip.GzipFile:
     if path is None:
-        return stack.enter_context(open(sys.stdout.fileno(), "wb", closefd=False))  # noqa: SIM115
+        return stack.enter_context(open(sys.stdout.fileno(), "wb", closefd=False))
     target = path
     if path.is_file() or not path.exists():  # A device or a pipe cannot be replaced.
         target = stack.enter_context(replacing(path.resolve()))

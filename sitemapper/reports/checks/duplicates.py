@@ -31,7 +31,9 @@ def _same_text(view: RunView) -> Iterator[Finding]:
     for urls in by_text.values():
         if len(urls) > 1:
             others = count(len(urls) - 1, "other URL")
-            yield from _twins("duplicate", urls, f"the same text as {others}, and no canonical says so")
+            yield from _twins(
+                "duplicate", urls, f"the same text as {others}, and no canonical says so"
+            )
 
 
 class _Texts:
@@ -58,7 +60,9 @@ def _same_title(view: RunView) -> Iterator[Finding]:
         urls = _distinct(pages) if len(pages) > 1 else []
         if len(urls) > 1:
             others = count(len(urls) - 1, "other page")
-            detail = f"the title {shorten(title, 100)!r} is also that of {others}; give each its own"
+            detail = (
+                f"the title {shorten(title, 100)!r} is also that of {others}; give each its own"
+            )
             yield from _twins("duplicate_title", urls, detail)
 
 

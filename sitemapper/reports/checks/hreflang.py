@@ -41,7 +41,9 @@ def _problem(view: RunView, page: Page, alternate: Alternate) -> Problem | None:
     if problem or other is None or not other.has_content:
         return problem
     if all(back.key != page.key for back in other.facts.hreflang or ()):
-        return Problem(other.status, "it does not link back; give it an hreflang to each page named")
+        return Problem(
+            other.status, "it does not link back; give it an hreflang to each page named"
+        )
     return None
 
 

@@ -15,7 +15,9 @@ def _find(view: RunView) -> Iterator[Finding]:
         page = view.pages.get(verdict.key)
         how = _how_it_is_kept_out(view, verdict, page) if verdict.read_in else None
         if how and _was_indexable(view, verdict):
-            detail = f"it was indexable in run {verdict.read_in}, and {how}; undo that if it is a slip"
+            detail = (
+                f"it was indexable in run {verdict.read_in}, and {how}; undo that if it is a slip"
+            )
             yield Finding("lost_indexing", verdict.url, page.status if page else None, detail)
 
 

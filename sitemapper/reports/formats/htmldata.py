@@ -69,7 +69,11 @@ class PageData:
             ]
 
     def _note_on(self, row: UrlRow) -> str:
-        if row.kind == Kind.EXTERNAL and row.state == State.SKIPPED and row.reason == Reason.OFFSITE:
+        if (
+            row.kind == Kind.EXTERNAL
+            and row.state == State.SKIPPED
+            and row.reason == Reason.OFFSITE
+        ):
             return "Not requested, since it is on another site."
         if row.state != State.DONE:
             return f"Not requested: a URL {why_unread(row, self._view.settings)}"
