@@ -10,7 +10,7 @@ from sitemapper.reports.model import Finding, Source
 from sitemapper.reports.view import RunView
 
 _MANY_PAGES = 3
-# Where it is not known what a page's main content is, a link that nearly all have is the template's.
+# Where the pages' main content is not known, a link that nearly all have is the template's.
 _NEARLY_ALL = 0.8
 
 

@@ -8,6 +8,7 @@ from sitemapper.reports.mending import Mending, Past
 from sitemapper.reports.model import Finding
 from sitemapper.reports.view import RunView
 from sitemapper.store.database import Database
+from sitemapper.store.rows import Run
 from sitemapper.store.runs import Runs
 from sitemapper.store.sites import RunStore
 
@@ -21,7 +22,7 @@ def remember_ages(db: Database, run: int) -> History:
     history = _stored(runs, run)
     if history is not None:
         return history
-    to_read = []
+    to_read: list[Run] = []
     for earlier in reversed([each for each in runs.all() if each.id < run]):
         to_read.insert(0, earlier)
         history = _stored(runs, earlier.id)

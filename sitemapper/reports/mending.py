@@ -109,7 +109,7 @@ class Mending:
 
     def _has_answered(self, row: UrlRow) -> bool:
         end = self._end(row)
-        has_failed = end.error or end.status in (None, *BLOCKING_STATUSES) or end.key in self._empty
+        has_failed = end.error or end.status in (None, *BLOCKING_STATUSES)
         return end.state == State.DONE and not has_failed
 
     def _works(self, row: UrlRow) -> bool:
@@ -120,7 +120,7 @@ class Mending:
         if url.endswith("/robots.txt"):
             return self._view.figures.read_all_sitemaps()
         row = self._rows.get(url)
-        if row is None or not self._has_answered(row):
+        if row is None or not self._has_answered(row) or self._end(row).key in self._empty:
             return False
         has_moved = row.target and self._end(row).kind == Kind.PAGE and row.status in (301, 308)
         is_a_sitemap = row.kind == Kind.SITEMAP and self._works(row)

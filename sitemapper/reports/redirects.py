@@ -28,7 +28,7 @@ class Fault(NamedTuple):
 def end_of(rows: Mapping[int, UrlRow], row: UrlRow) -> UrlRow:
     """Returns the last row on the way from this one. In a loop, it still has a target."""
     passed = {row.key}
-    while row.target in rows and row.target not in passed and not row.error:
+    while row.target and row.target in rows and row.target not in passed and not row.error:
         row = rows[row.target]
         passed.add(row.key)
     return row

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from heapq import nlargest
-from os.path import commonprefix
 from typing import Any
 
 from sitemapper.reports.model import Finding, Source
@@ -153,7 +152,7 @@ class Explainer:
         words = set(_words(url))
 
         def likeness(other: str) -> tuple[int, int]:
-            return len(words.intersection(_words(other))), len(commonprefix([url, other]))
+            return len(words.intersection(_words(other))), -abs(len(url) - len(other))
 
         urls = (found for _, found, _ in self._view.evidence.addresses())
         candidates = set(nlargest(_MOST_COMPARED, urls, key=likeness))

@@ -56,7 +56,7 @@ class Content(NamedTuple):
         }
         of_page = {name: getattr(page, name) for name in cls._fields if hasattr(page, name)}
         values = document._asdict() | of_page | own
-        return cls(*(values[name] for name in cls._fields))
+        return cls._make(values[name] for name in cls._fields)
 
     @property
     def is_empty(self) -> bool:

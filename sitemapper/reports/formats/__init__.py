@@ -32,6 +32,6 @@ def formats_of(what: str) -> list[str]:
 
 
 def writer(what: str, format_: str) -> Callable[[Any], Iterable[str]]:
-    function: Callable[[Any], Iterable[str]]
-    function = getattr(import_module(f"{__name__}.{format_}"), what)
+    module = import_module(f"{__name__}.{format_}")
+    function: Callable[[Any], Iterable[str]] = getattr(module, what)
     return function

@@ -1,6 +1,6 @@
 """One file that works offline. A site's text reaches it only as JSON, or escaped by Jinja.
 
-The overview is plain HTML, since previews run no scripts. The scripts in page/ make the other views.
+The overview is plain HTML, since previews run no scripts. The scripts in page/ make the rest.
 """
 
 from base64 import b64encode

@@ -80,7 +80,7 @@ def _one_screen(report: Report, room: int) -> Iterator[str]:
         yield _heading(kind, total)
         yield from shown[kind]
     if report.findings:
-        yield "For a list of edits: --by page. For every finding and source: --all or -o report.html"
+        yield "For a list of edits: --by page. For every finding: --all or -o report.html"
 
 
 def _in_short(report: Report, line: Line) -> Iterator[str]:
@@ -105,7 +105,8 @@ def _edits(report: Report) -> Iterator[str]:
     fixes = [(fix, None) for fix in report.fixes] if whole else condense_fixes(report.fixes)
     most = len(fixes) if whole else 4 * _SEVERAL
     for number, (fix, pattern) in enumerate(fixes[:most], 1):
-        yield f"{number:>2}. {wording.place_of(fix, pattern)}: {count(len(fix.findings), 'finding')}"
+        place = wording.place_of(fix, pattern)
+        yield f"{number:>2}. {place}: {count(len(fix.findings), 'finding')}"
         lines = [Line([each]) for each in fix.findings] if whole else condense(fix.findings)
         shown = lines if whole else lines[:_SEVERAL]
         for line in shown:
