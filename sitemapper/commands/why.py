@@ -71,7 +71,10 @@ def _options_of(view: "RunView") -> "Options":
 
     settings = Settings()
     settings.setmodule("sitemapper.settings", "project")
-    settings.update({name: view.settings[name] for name in _ADMITTING}, "cmdline")
+    stored = {name: view.settings[name] for name in _ADMITTING}
+    limits = stored["SITEMAPPER_TRAP_LIMITS"].items()
+    stored["SITEMAPPER_TRAP_LIMITS"] = {name: most for name, most in limits if most is not None}
+    settings.update(stored, "cmdline")
     return Options.read(settings)
 
 

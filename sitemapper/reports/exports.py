@@ -78,7 +78,9 @@ def _operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
             fresh.add(verdict.key)
     for page, document, _ in store.pages.whole():
         was_read = page.state == PageState.FETCHED and 200 <= (page.status or 0) < 300
-        is_fresh = page.changed or page.final_key in fresh
+        # Each run takes another sample of a site's views, and those are no news.
+        is_a_view = page.noindex and document.canonical_key not in (None, page.final_key)
+        is_fresh = page.final_key in fresh or (page.changed and (run.id == 1 or not is_a_view))
         if was_read and is_fresh and not Facts.unpack(document.facts).refresh:
             record = store.pages.record(page, document, run.settings["SITEMAPPER_EXTRAS"])
             yield {"op": "upsert", "url": page.final_url, "record": record}

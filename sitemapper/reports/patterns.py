@@ -16,7 +16,7 @@ _ORIGIN = re.compile(r"https?://[^/]+/")
 
 
 class Line(NamedTuple):
-    """One finding, or several of a kind whose URLs fit `pattern`."""
+    """One finding, or several of a kind whose URLs fit `pattern`: {n} is a number, * anything."""
 
     findings: list[Finding]
     pattern: str | None = None
@@ -70,7 +70,8 @@ def _groups(
 
 
 def _without_numbers(path: str) -> str:
-    return re.sub(r"(?<!%)(?<!%\w)\d+|(?<==)[^&]+", "*", path)
+    without_values = re.sub(r"(?<==)[^&]+", "*", path)
+    return re.sub(r"(?<!%)(?<!%\w)\d+", "{n}", without_values)
 
 
 def _section(path: str) -> str:

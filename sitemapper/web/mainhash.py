@@ -14,6 +14,8 @@ _NUMBER_OR_HASH = re.compile(r"(?i)v?[\d._-]+|[\da-f]{6,}")
 # Under any name but an id's, these values are a Unix time or a random token.
 _TIME_OR_TOKEN = re.compile(r"(?i)1[5-9]\d{8}(?:\d{3}|\d{9}|\.\d+)?|(?=\d*[a-f])[\da-f]{16,}")
 _ID_NAME = re.compile(r"(?i).*id|p|h|sku|ean|isbn|item|product|variant|commit|file|doc|image")
+# A site may spread its images over numbered hosts, and pick one by chance on each load.
+_NUMBERED_HOST = re.compile(r"//(|[is]|img|images?|cdn|static|media|assets?)-?\d\d?\.(?=[a-z])")
 
 
 def main_hash(text: str, targets: list[str]) -> str:
@@ -23,6 +25,7 @@ def main_hash(text: str, targets: list[str]) -> str:
         joined = "\0".join(map(_lasting_part, targets))
     # http and https are one page.
     joined = joined.replace("https://", "http://")
+    joined = _NUMBERED_HOST.sub(r"//\1.", joined)
     return sha256(f"{text}\0{joined}".encode()).hexdigest()[:16]
 
 

@@ -82,8 +82,13 @@ class Side:
             for row in waiting:
                 hidden.setdefault(row.key, blindness)
             while waiting and len(hidden) < len(unseen):
-                for key in self._leads_to(waiting.pop()):
-                    if key in unseen and key not in hidden:
+                holder = waiting.pop()
+                for key in self._leads_to(holder):
+                    if (
+                        key in unseen
+                        and key not in hidden
+                        and _hides(holder, unseen[key], blindness)
+                    ):
                         hidden[key] = blindness
                         waiting.append(unseen[key])
         return hidden
@@ -125,6 +130,11 @@ class Side:
         if own.kind == Kind.PAGE and self._is_unread(end):
             return Blindness.FAILURE
         return None
+
+
+def _hides(holder: UrlRow, linked: UrlRow, blindness: Blindness) -> bool:
+    """A view repeats its page's links, so it hides only what was first found in it."""
+    return blindness != Blindness.VIEW or bool(holder.target) or linked.source == holder.url
 
 
 def two_sides(db: Database, old: int, new: int, carried: Carried) -> tuple[Side, Side, set[int]]:

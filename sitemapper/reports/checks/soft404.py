@@ -13,7 +13,7 @@ _ADVICE = "mend or remove the link, and let the server answer 404"
 
 def _find(view: RunView) -> Iterator[Finding]:
     for key, why in (view.missing.files | view.missing.pages).items():
-        links = view.links_to_faults.get(key, [])
+        links = [held for held in view.links_to_faults.get(key, ()) if held[0].key != key]
         if key not in view.missing.pages:
             links = [held for held in links if held[1].element not in _MAY_BE_HTML]
         known = view.graph.rows.get(key) or view.pages.get(key)

@@ -8,10 +8,17 @@
 const ROWS_A_SCREEN = 50;
 const MOST_ROWS_PRINTED = 2000;
 
-function matcher(search) {
+// A word with * or {n} is a pattern of URLs, as the list of edits has them, and must fit to the end.
+function wordPattern(word) {
   const escape = (part) => part.replace(/[.+?^${}()|[\]\\]/g, "\\$&");
+  const withNumbers = (part) => part.split("{n}").map(escape).join("\\d+");
+  const pattern = word.split(/\*+/).map(withNumbers).join("\\S*");
+  return new RegExp(/\*|\{n\}/.test(word) ? `${pattern}(?!\\S)` : pattern);
+}
+
+function matcher(search) {
   const words = readable(search).toLowerCase().split(/\s+/).filter(Boolean);
-  const patterns = words.map((word) => new RegExp(word.split(/\*+/).map(escape).join("\\S*")));
+  const patterns = words.map(wordPattern);
   return (text) => patterns.every((pattern) => pattern.test(text));
 }
 
