@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from heapq import nlargest
 from typing import Any
 
+from sitemapper.reports.gaps import why_unread
 from sitemapper.reports.model import Finding, Source
 from sitemapper.reports.redirects import describe
 from sitemapper.reports.view import RunView
@@ -76,8 +77,11 @@ class Explainer:
         else:
             why.reason = row.reason
             why.detail = row.detail or row.error
+            if row.kind != Kind.EXTERNAL:
+                why.notes.append(f"It is a URL {why_unread(row, view.settings)}")
         why.path = self._path_to(row)
-        why.sources = view.holders(view.links_to({row.key}).get(row.key, ()))
+        links = view.links_to({row.key}).get(row.key, ())
+        why.sources = view.holders(held for held in links if held[0].key != row.key)
         for entry in view.evidence.listings() if row.listed else ():
             if entry.key == row.key:
                 why.notes.append(f"The sitemap {entry.sitemap} lists it.")

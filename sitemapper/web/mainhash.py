@@ -3,6 +3,9 @@
 import re
 from hashlib import sha256
 
+_TEXT_DIGITS = 14
+_TARGET_DIGITS = 10
+
 # A parameter with one of these names never says which page or file is meant.
 _VOLATILE_NAME = re.compile(
     r"(?i).*(?:nonce|token|csrf|xsrf|session|sessid|signature|timestamp|cache|bust).*|x-(?:amz|goog)-.*"
@@ -19,14 +22,24 @@ _NUMBERED_HOST = re.compile(r"//(|[is]|img|images?|cdn|static|media|assets?)-?\d
 
 
 def main_hash(text: str, targets: list[str]) -> str:
-    """A hash of the main content's text, and of the targets of its links and images."""
+    """A hash of the main content's text, then one of the targets of its links and images."""
+    of_text = sha256(text.encode()).hexdigest()[:_TEXT_DIGITS]
+    of_targets = sha256(lasting_form(targets).encode()).hexdigest()[:_TARGET_DIGITS]
+    return of_text + of_targets
+
+
+def has_same_text(one_hash: str, other_hash: str) -> bool:
+    return one_hash[:_TEXT_DIGITS] == other_hash[:_TEXT_DIGITS]
+
+
+def lasting_form(targets: list[str]) -> str:
+    """The URLs as one text, without what may differ on every load."""
     joined = "\0".join(targets)
     if "?" in joined:
         joined = "\0".join(map(_lasting_part, targets))
     # http and https are one page.
     joined = joined.replace("https://", "http://")
-    joined = _NUMBERED_HOST.sub(r"//\1.", joined)
-    return sha256(f"{text}\0{joined}".encode()).hexdigest()[:16]
+    return _NUMBERED_HOST.sub(r"//\1.", joined)
 
 
 def _lasting_part(url: str) -> str:

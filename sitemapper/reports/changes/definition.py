@@ -12,6 +12,7 @@ from sitemapper.store.contents import Content
 from sitemapper.store.rows import Run
 from sitemapper.store.settings import differing_settings
 from sitemapper.web.facts import Facts
+from sitemapper.web.mainhash import has_same_text
 from sitemapper.web.urls import host_of
 
 Changes = dict[str, dict[str, Any]]
@@ -135,6 +136,6 @@ def _main_content(old: Content, new: Content, before: Facts, now: Facts) -> _Pai
         return whole_text
     if before.main_hash == now.main_hash:
         return {}
-    if old.content_hash != new.content_hash:
+    if old.content_hash != new.content_hash and not has_same_text(before.main_hash, now.main_hash):
         return whole_text
     return {"content": (before.main_hash, now.main_hash)}

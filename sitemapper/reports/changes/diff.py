@@ -11,9 +11,11 @@ from sitemapper.reports.changes.definition import TEXT_CHANGES
 from sitemapper.reports.changes.judge import Judge
 from sitemapper.reports.changes.lostfields import lost_field_warnings
 from sitemapper.reports.changes.sequence import earlier_run, verdicts_on
+from sitemapper.reports.changes.targets import changed_targets
 from sitemapper.reports.changes.words import changed_words
 from sitemapper.reports.summary import partial_notice
 from sitemapper.store.contents import Content
+from sitemapper.store.links import Links
 from sitemapper.store.records import main_text
 from sitemapper.store.rows import Run
 from sitemapper.store.settings import completed, differing_settings
@@ -88,11 +90,18 @@ class Diff:
 
     def entry(self, row: VerdictRow) -> Entry:
         entry: Entry = {"url": row.url, **json.loads(row.entry)}
-        if any(name in TEXT_CHANGES for name in entry.get("changes", ())):
-            old = self._main_text(row.read_in, row.key)
-            new = None if old is None else self._main_text(self.new.id, row.key)
-            if old is not None and new is not None:
-                entry["words"] = changed_words(old, new)
+        changes = entry.get("changes", {})
+        if not changes.keys() & TEXT_CHANGES:
+            return entry
+        old = self._content(row.read_in, row.key)
+        new = self._content(self.new.id, row.key)
+        if old is None or new is None:
+            return entry
+        words = self._words(old, new)
+        if words is not None:
+            entry["words"] = words
+        if "content" in changes:
+            entry["links"] = changed_targets(Links(self._store.db), old.document, new.document)
         return entry
 
     def content(self, row: VerdictRow) -> Content | None:
@@ -105,11 +114,13 @@ class Diff:
     def _content(self, run: int | None, key: int) -> Content | None:
         return None if run is None else self._store.contents.of(run, [key]).get(key)
 
-    def _main_text(self, run: int | None, key: int) -> str | None:
+    def _words(self, old: Content, new: Content) -> dict[str, list[str]] | None:
+        """Returns None unless both copies have their text."""
         if not {"text", "markdown"}.intersection(self.new.settings["SITEMAPPER_EXTRAS"]):
             return None
-        content = self._content(run, key)
-        return main_text(self._store.documents.get(content.document)) if content else None
+        before = main_text(self._store.documents.get(old.document))
+        now = main_text(self._store.documents.get(new.document))
+        return None if before is None or now is None else changed_words(before, now)
 
 
 def since_last_read(store: RunStore, run: Run) -> Diff | None:

@@ -61,12 +61,19 @@ def remark(entry: Entry) -> str:
 
 def change_lines(entry: Entry) -> Iterator[str]:
     """A line for each value that changed. The words come apart, since each format marks them."""
-    has_words = any(entry.get("words", {}).values())
+    has_words = any(passages(entry).values())
     for name, values in entry.get("changes", {}).items():
         if name not in TEXT_SENTENCES:
             yield f"{name}: {_pair(values)}"
         elif not has_words:
             yield TEXT_SENTENCES[name]
+
+
+def passages(entry: Entry) -> dict[str, list[str]]:
+    """The words and the links that were "removed" and "added"."""
+    words = entry.get("words", {})
+    links = entry.get("links", {})
+    return {side: words.get(side, []) + links.get(side, []) for side in ("removed", "added")}
 
 
 def shown(value: object) -> str:

@@ -59,9 +59,9 @@ def _values_in(entry: Entry, fields: dict[str, object]) -> Iterator[_Cells]:
     if "changes" in entry:
         for field, values in entry["changes"].items():
             yield field, values["old"], values["new"]
-        words = entry.get("words", {})
-        if any(words.values()):
-            yield "words", words["removed"], words["added"]
+        for name in ("words", "links"):
+            if any(entry.get(name, {}).values()):
+                yield name, entry[name]["removed"], entry[name]["added"]
     elif fields:
         for field, value in fields.items():
             yield f"fields.{field}", None, value

@@ -120,7 +120,7 @@ class PageData:
             return
         for verdict, title in diff_wording.TITLES.items():
             for entry in map(diff.entry, diff.rows_of(verdict)):
-                words = entry.get("words", {})
+                words = diff_wording.passages(entry)
                 remark = diff_wording.remark(entry)
                 values = []
                 for name, pair in entry.get("changes", {}).items():

@@ -115,7 +115,7 @@ def diff(diff: Diff) -> Iterator[str]:
         for entry in map(diff.entry, islice(diff.rows_of(verdict), most)):
             yield f"- {_code(entry['url'])} {_text(diff_wording.remark(entry))}".rstrip() + "\n"
             items = [f"  - {_text(line)}\n" for line in diff_wording.change_lines(entry)]
-            for side, passages in entry.get("words", {}).items():
+            for side, passages in diff_wording.passages(entry).items():
                 items += [f"  - {side}: {_code(passage)}\n" for passage in passages]
             yield from _some(items, None if diff.whole else 2 * _MOST_OF_ONE, "  ")
         if total > most:

@@ -166,7 +166,7 @@ def diff(diff: Diff) -> Iterator[str]:
         for entry in map(diff.entry, islice(diff.rows_of(verdict), most)):
             yield f"  {entry['url']}"
             lines = [diff_wording.remark(entry), *diff_wording.change_lines(entry)]
-            lines += _words(entry.get("words", {}), whole=diff.whole)
+            lines += _words(diff_wording.passages(entry), whole=diff.whole)
             yield from (f"      {line}" for line in lines if line)
         if total > most:
             yield f"  and {total - most:,} more: see --all or --format json"
@@ -174,7 +174,7 @@ def diff(diff: Diff) -> Iterator[str]:
 
 def _words(words: dict[str, list[str]], *, whole: bool) -> Iterator[str]:
     for side, sign in (("removed", "-"), ("added", "+")):
-        passages = words.get(side, [])
+        passages = words[side]
         shown = passages if whole else [cut(passage, _WIDTH) for passage in passages[:_FEW]]
         yield from (f"{sign} {passage}" for passage in shown)
         if len(shown) < len(passages):

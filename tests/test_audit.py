@@ -1,0 +1,336 @@
+"""The audit's findings, the list of edits, `why`, and accepted findings."""
+
+import csv
+import json
+
+import pytest
+from support.cli import short
+from support.server import Reply, html, redirect
+
+from sitemapper.errors import UsageError
+from sitemapper.reports.ignoring import read_rules, without_ignored
+from sitemapper.reports.model import Finding, Source
+from sitemapper.reports.patterns import condense
+
+NOINDEX = '<meta name="robots" content="noindex">'
+ESSAY = " ".join(f"word{n}" for n in range(400))
+
+
+def canonical(url):
+    return f'<link rel="canonical" href="{url}">'
+
+
+def alternate(code, url):
+    return f'<link rel="alternate" hreflang="{code}" href="{url}">'
+
+
+def by_kind(findings):
+    return {kind: set(urls) for kind, urls in findings.items()}
+
+
+def themed(site, path, *links, title=None, body="", head=""):
+    """A page of a CMS, whose menu has a dead link."""
+    anchors = "".join(f'<a href="{link}">to {link}</a> ' for link in links)
+    main = f"<main><p>About {path}. {body}</p>{anchors}</main>"
+    menu = '<nav><a href="/">Home</a> <a href="/jobs">Jobs</a></nav>'
+    site[path] = html(title=title or path, body=menu + main, head=head)
+
+
+def test_canonicals_alternates_and_titles(on_both, site):
+    heads = {
+        "/to-dead": canonical("/dead"),
+        "/to-moved": canonical("/moved"),
+        "/to-hidden": canonical("/hidden"),
+        "/to-copy": canonical("/copy"),
+        "/to-staging": canonical("http://staging.test/a"),
+        "/copy": canonical("/en"),
+        "/hidden": NOINDEX,
+        "/en": alternate("en", "/en") + alternate("de", "/de") + alternate("fr", "/fr"),
+        "/de": alternate("en", "/en") + alternate("it", "/it") + alternate("es", "/moved"),
+        "/fr": alternate("en-UK", "/uk"),
+        "/uk": "",
+    }
+    titled = {"/tea": "Tea", "/tea-too": "Tea", "/news/": "News", "/news/page/2/": "News"}
+    site.page("/", *heads, *titled, "/hidden-tea", "htp://a.test/", "http://", "tel:+49", "#")
+    for path, head in heads.items():
+        site.page(path, head=head)
+    for path, title in titled.items():
+        site.page(path, title=title)
+    site.page("/hidden-tea", title="Tea", body="Text of /tea", head=NOINDEX)
+    site["/moved"] = redirect("/en")
+    on_both.crawl(site, SITEMAPPER_AUDIT=True)
+
+    assert by_kind(on_both.findings()) == {
+        "malformed_link": {"htp://a.test/", "http://"},
+        "bad_canonical": {"/dead", "/moved", "/hidden", "/copy", "http://staging.test/a"},
+        "bad_hreflang": {"/fr", "/it", "/moved", "/uk"},
+        "duplicate_title": {"/tea", "/tea-too"},
+    }
+
+
+def test_soft_404s_in_any_language(project, site):
+    site.robots()
+    site.fallback = Reply(html("/", title="Teeladen", body="Hoppla! Hier gibt es keinen Tee mehr."))
+    site.page("/", "/weg", "/says", "/article", "/real", body='Home <img src="/gone.png">')
+    site.page("/says", title="Page introuvable", body="<h1>Page introuvable</h1>")
+    site.page("/article", title="How to mend a 404 Not Found error", body=ESSAY)
+    site.page("/real", title="Teeladen 2")
+    project.crawl(site, SITEMAPPER_AUDIT=True)
+    assert by_kind(project.findings()) == {"soft_404": {"/weg", "/says", "/gone.png"}}
+    assert "/weg" not in project.run("export", "sitemap").out
+
+
+def test_a_redirect_to_the_home_page_is_a_soft_404_where_any_url_gets_it(project, site):
+    site.robots()
+    site.fallback = redirect("/")
+    site.page("/", "/lost", "/index.html", "/old")
+    site.page("/new")
+    site["/old"] = redirect("/new")
+    project.crawl(site, SITEMAPPER_AUDIT=True)
+    expected = {"soft_404": {"/lost"}, "redirect": {"/old", "/index.html"}}
+    assert by_kind(project.findings()) == expected
+
+
+def test_plain_http_on_an_https_site(project, new_site, authority):
+    site = new_site(certificate=authority.issue())
+    project.env["SSL_CERT_FILE"] = str(authority.file)
+    image = '<img src="http://cdn.test/a.png">'
+    site.page("/", f"http://{site.host}/a", "http://other.test/", body=image)
+    site.page("/a")
+    project.crawl(site, RETRY_TIMES=0)
+    found = project.run("report", "--format", "json").json["findings"]
+    insecure = {finding["url"] for finding in found if finding["kind"] == "insecure"}
+    assert insecure == {"http://cdn.test/a.png", f"http://{site.host}/a"}
+    assert "<loc>http:" not in project.run("export", "sitemap").out
+
+
+def test_lost_indexing(project, site):
+    paths = ("/hidden", "/copy", "/barred", "/always", "/header")
+    site.page("/", *paths)
+    for path in paths:
+        site.page(path)
+    site.page("/always", head=NOINDEX)
+    project.crawl(site)
+    project.run("report", "--fail-on", "lost_indexing")
+    site.page("/hidden", head=NOINDEX)
+    site.page("/copy", head=canonical("/"))
+    site["/header"] = Reply(site.routes["/header"], headers={"X-Robots-Tag": "googlebot: noindex"})
+    site.robots("User-agent: *", "Disallow: /barred")
+    project.crawl(site)
+    lost = {"/hidden", "/copy", "/barred", "/header"}
+    assert by_kind(project.findings()) == {"lost_indexing": lost}
+
+
+@pytest.fixture
+def cms(project, site):
+    themed(site, "/", "/a", "/b", "/c", "/a?reply=1", "/private/x")
+    themed(site, "/a", "/dead1", "/dead2", "/dead3")
+    themed(site, "/a?reply=1", "/dead1", "/dead2", "/dead3", head=NOINDEX + canonical("/a"))
+    themed(site, "/b", "/dead1", "/deep", "/dead1")
+    themed(site, "/c", "/jobs")
+    themed(site, "/deep")
+    site.robots("User-agent: *", "Disallow: /private")
+    project.crawl(site, SITEMAPPER_DENY="/admin")
+    return project
+
+
+def test_the_list_of_edits(cms):
+    fixes = cms.run("report", "--by", "page", "--format", "json").json["fixes"]
+    edits = [
+        (short(f["page"]), f["pages"], [short(x["url"]) for x in f["findings"]]) for f in fixes
+    ]
+    assert edits == [
+        (None, 4, ["/jobs"]),
+        ("/a", 1, ["/dead1", "/dead2", "/dead3"]),
+        ("/b", 1, ["/dead1"]),
+        ("/c", 1, ["/jobs"]),
+    ]
+    text = cms.run("report", "--by", "page").out
+    assert "1. The site's template, on 4 pages" in text and "(2 times)" in text
+    sheet = cms.run("report", "--by", "page", "--format", "csv").out.removeprefix("\ufeff")
+    assert [short(row["page"]) for row in csv.DictReader(sheet.splitlines())][-2:] == ["/b", "/c"]
+
+
+def test_why(cms, site):
+    def why(url):
+        return cms.run("why", url, "--format", "json").json
+
+    deep = why(f"{site.url}/deep?utm_source=x#top")
+    assert list(deep) == [
+        *("url", "state", "status", "reason", "detail", "indexable", "path", "sources", "findings")
+    ]
+    assert (deep["state"], deep["status"], deep["indexable"]) == ("fetched", 200, True)
+    assert list(map(short, deep["path"])) == ["/", "/b", "/deep"]
+    dead = why("/dead1")
+    assert [short(source["url"]) for source in dead["sources"]] == ["/a", "/b"]
+    assert [finding["kind"] for finding in dead["findings"]] == ["broken"]
+    barred = why("/private/x")
+    assert (barred["state"], barred["reason"]) == ("skipped", "robots_disallowed")
+    unknown = cms.run("why", "/deeep").out
+    assert "would admit it" in unknown and f"Nearest in this run: {site.url}/deep" in unknown
+    assert "would not admit it: denied" in cms.run("why", "/admin").out
+
+
+def test_accepted_findings(cms):
+    rules = [{"url": "/dead[23]"}, {"kind": "broken", "source": "/b$"}, {"url": "/nothing"}]
+    result = cms.run("report", "--format", "json", SITEMAPPER_IGNORE=rules)
+    left = {short(f["url"]): len(f["sources"]) for f in result.json["findings"]}
+    assert (left, result.json["ignored"]) == ({"/jobs": 4, "/dead1": 1}, 2)
+    assert "rule 3 (url /nothing) matches nothing" in result.err
+    cms.run("report", "--fail-on", "broken", SITEMAPPER_IGNORE=[{"kind": "broken"}])
+    assert "rule 2" in cms.run("report", code=2, SITEMAPPER_IGNORE=[{"url": "a"}, {}]).err
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("/old", "must be a dict"),
+        ({"reason": "why"}, "needs a kind, a url or a source"),
+        ({"knd": "broken"}, "kind"),
+        ({"kind": "borken"}, "broken"),
+        ({"url": "("}, "no regular expression"),
+        ({"url": ""}, "not empty"),
+    ],
+)
+def test_a_bad_rule_is_refused_with_its_position(rule, cause):
+    with pytest.raises(UsageError, match=f"rule 2.*{cause}"):
+        read_rules([{"kind": "broken"}, rule])
+
+
+def test_a_rule_for_a_source_leaves_the_other_sources():
+    finding = Finding("broken", "http://a.test/x", 404, "", [Source("/old"), Source("/new")])
+    (left,) = without_ignored([finding], read_rules([{"source": "old"}]))
+    assert left.sources == [Source("/new")]
+
+
+def test_many_findings_of_one_pattern_are_one_line():
+    paths = [*(f"2024/{month:02}/" for month in range(1, 13)), "about/"]
+    findings = [Finding("not_in_sitemap", f"http://a.test/{path}", 200, "") for path in paths]
+    lines = [(line.pattern, len(line.findings)) for line in condense(findings)]
+    assert lines == [("http://a.test/{n}/{n}/", 12), (None, 1)]
+
+
+def test_a_gate_does_not_pass_what_was_not_checked(project, site):
+    site.page("/")
+    project.crawl(site)
+    assert "bad_canonical" in project.run("report", "--format", "json").json["not_checked"]
+    assert "SITEMAPPER_AUDIT" in project.run("report", "--fail-on", "bad_canonical", code=3).err
+    assert "no sitemaps" in project.run("report", "--fail-on", "orphan").err
+
+
+@pytest.mark.parametrize("cause", ["robots.txt", "script"])
+def test_a_run_that_checked_next_to_nothing_says_so_first(project, site, cause):
+    site.page("/", *(f"/shop/{n}" for n in range(200)))
+    site.robots("User-agent: *", "Disallow: /shop")
+    if cause == "script":
+        site["/"] = html(body='Redirecting, please wait<script>location.replace("/home/")</script>')
+    closing = project.crawl(site).err
+    first = project.run("report", "--fail-on", "broken", code=3).out.splitlines()[0]
+    assert cause in first and closing.index(first) < closing.index("Run 1 complete")
+    assert project.summary["warnings"] == [first]
+
+
+def test_pages_that_are_too_large_are_named_and_are_no_findings(project, site):
+    site.page("/", "/large", "/small")
+    site.page("/large", body="x" * 20_000)
+    site.page("/small")
+    project.crawl(site, DOWNLOAD_MAXSIZE=10_000)
+    text = project.run("report").out
+    assert "DOWNLOAD_MAXSIZE" in text and f"{site.url}/large" in text
+    assert "broken" not in project.findings()
+
+
+def test_what_is_no_fault_of_the_site(project, site):
+    fragments = ("/app#tab=2&sort=up", "/app#code/AbC", "/app#gone", "/old#x")
+    site.page("/", *fragments, "/random", "/nothing", "/mail", "/stub", "/stub2", "/far0", "/far3")
+    site.page("/app", body="Some text <script>route()</script>")
+    site.page("/new", body='<p id="y">New')
+    site["/old"] = redirect("/new#y")
+    site["/random"] = redirect("/new", 302)
+    site["/nothing"] = Reply(status=204)
+    site["/mail"] = redirect("mailto:a@b.test", 302)
+    site["/stub"] = site["/stub2"] = '<meta http-equiv=refresh content="0; url=/new">Redirecting'
+    site.routes |= {f"/far{n}": redirect(f"/far{n + 1}") for n in range(4)}
+    site.page("/far4")
+    project.crawl(site, REDIRECT_MAX_TIMES=3)
+    found = project.findings()
+    assert by_kind(found) == {
+        "broken": {"/far0"},
+        "broken_fragment": {"/app#gone"},
+        "redirect": {"/old", "/random", "/stub", "/stub2", "/far3"},
+    }
+    assert "temporary" in found["redirect"]["/random"]["detail"]
+
+
+def test_sitemaps_that_list_nothing_of_use(project, site):
+    site.page("/")
+    site.robots(f"Sitemap: {site.url}/a.xml", f"Sitemap: {site.url}/empty.xml")
+    site["/a.xml"] = Reply(
+        "<urlset><url><loc>http://dev.test/</loc></url></urlset>", type="text/xml"
+    )
+    site.sitemap(at="/empty.xml")
+    project.crawl(site, SITEMAPPER_SITEMAPS=True)
+    assert set(project.findings()["bad_sitemap_entry"]) == {"http://dev.test/", "/empty.xml"}
+
+
+def test_markdown_keeps_a_sites_text_as_text(project, site):
+    text = "` ![x](http://evil.test/x) <img src=x> @team #1 **bold** | www.evil.test"
+    site.page("/", body=f'<a href="/dead_*`x">{text.replace("<", "&lt;")}</a>')
+    project.crawl(site)
+    site.page("/", title=text.replace("<", "&lt;"), body=site.routes["/"].partition("<body>")[2])
+    project.crawl(site)
+    renderer = pytest.importorskip("markdown_it").MarkdownIt("commonmark").enable("table")
+    for command in (["report"], ["report", "--by", "page"], ["diff"]):
+        project.run(*command, "-o", "out.md")
+        tokens = renderer.parse((project.folder / "out.md").read_text("utf-8"))
+        inline = [child for token in tokens for child in token.children or ()]
+        assert {child.type for child in inline} <= {"text", "code_inline"}
+        plain = " ".join(child.content for child in inline if child.type == "text")
+        assert not any(word in plain for word in ("evil", "@team", "#1"))
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.parquet", "out.xml"])
+def test_an_extension_that_is_not_written_is_refused(project, name):
+    assert name in project.run("report", "-o", name, code=2).err
+    assert not (project.folder / name).exists()
+
+
+def test_a_baseline_holds_when_the_build_is_run_again(new_project, new_site):
+    def build(site, *own_links):
+        themed(site, "/", "/a", "/b", "/new")
+        themed(site, "/a", "/dead")
+        themed(site, "/b", "/mended")
+        themed(site, "/new", *own_links)
+
+    production, preview = new_site(), new_site()
+    team, job = new_project("team"), new_project("job")
+    build(production)
+    team.crawl(production)
+    team.run("report", "-o", job.folder / "baseline.json")
+    gate = ("report", "--fail-on", "broken", "--baseline", "baseline.json", "--format", "json")
+
+    build(preview)
+    themed(preview, "/mended")
+    job.crawl(preview)
+    report = job.run(*gate).json
+    assert (report["findings"], [short(f["url"]) for f in report["fixed"]]) == ([], ["/mended"])
+    build(preview, "/dead")
+    for _ in range(2):
+        job.crawl(preview)
+        (finding,) = job.run(*gate, code=4).json["findings"]
+        assert [short(source["url"]) for source in finding["sources"]] == ["/new"]
+    for content in ("", "{}", json.dumps([1])):
+        job.write("baseline.json", content)
+        assert "baseline.json" in job.run(*gate, code=2).err
+
+
+def test_only_what_was_looked_at_is_fixed(project, site):
+    site.page("/", "/a", "/b")
+    site.page("/a", "/dead-a")
+    site.page("/b", "/dead-b")
+    project.crawl(site)
+    site.page("/a")
+    site["/b"] = Reply(status=503)
+    project.crawl(site, RETRY_TIMES=0)
+    fixed = project.run("report", "--format", "json").json["fixed"]
+    assert [short(finding["url"]) for finding in fixed] == ["/dead-a"]
