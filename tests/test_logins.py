@@ -178,13 +178,20 @@ def test_a_cookies_file_as_it_is_saved(tmp_path, data):
     assert jar.header_for("http://a.test/") == "apex=1"
 
 
-@pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "[::1]"])
-def test_the_server_replaces_a_cookie_of_a_local_host(tmp_path, host):
-    url = f"http://{host}:8000/"
-    jar = jar_of(tmp_path, f"{host.strip('[]')}\tTRUE\t/\tFALSE\t0\ta\t1".encode(), url)
+@pytest.mark.parametrize("domain", ["", "; Domain={}", "; domain=.{}; Path=/"])
+@pytest.mark.parametrize("host", ["localhost", "intranet", "127.0.0.1", "[::1]"])
+def test_the_server_replaces_a_cookie_of_a_local_host(tmp_path, host, domain):
+    url, name = f"http://{host}:8000/", host.strip("[]")
+    jar = jar_of(tmp_path, f"{name}\tTRUE\t/\tFALSE\t0\ta\t1".encode(), url)
     assert jar.header_for(url) == "a=1"
-    jar.add([SetCookie(url, "a=2")])
+    jar.add([SetCookie(url, "a=2" + domain.format(name))])
     assert merged(["a=0; b=0", jar.header_for(url)]) == "b=0; a=2"
+
+
+@pytest.mark.parametrize(("host", "sent"), [("localhost", "a=1"), ("127.0.0.1", "a=1"), ("a", "")])
+def test_a_secure_cookie_goes_by_http_only_to_this_machine(host, sent):
+    url = f"http://{host}:8000/"
+    assert Jar([SetCookie(url, "a=1; Secure")]).header_for(url) == sent
 
 
 @pytest.mark.parametrize(

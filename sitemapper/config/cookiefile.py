@@ -63,8 +63,7 @@ class FileCookie:
         """It gets no expiry, since the server knows best when a login ends."""
         pair = f"{self.name}={self.value}" if self.name else self.value
         line = f"{pair}; Path={self.path}"
-        is_a_name = "." in self.domain and not self.domain[-1].isdigit()
-        if self.has_subdomains and is_a_name:
+        if self.has_subdomains:
             line += f"; Domain={self.domain}"
         if self.is_secure:
             line += "; Secure"

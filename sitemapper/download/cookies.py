@@ -1,5 +1,6 @@
 """Cookies as a browser keeps them (RFC 6265), with each value sent back as it came."""
 
+import re
 from collections.abc import Iterable
 from email.message import Message
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -8,6 +9,7 @@ from urllib.request import Request
 from urllib.response import addinfourl
 
 from sitemapper.config.cookiefile import SetCookie
+from sitemapper.web.scope import is_address, is_loopback
 from sitemapper.web.urls import host_of, hostname_of
 
 # A cookie without a Domain is not for subdomains, and none is for all of co.uk.
@@ -26,7 +28,7 @@ class Jar:
     def add(self, cookies: Iterable[SetCookie]) -> None:
         for url, line in cookies:
             headers = Message()
-            headers["Set-Cookie"] = line
+            headers["Set-Cookie"] = _for_the_jar(url, line)
             jar = self._jars.setdefault(_site_of(url), CookieJar(_POLICY))
             response = addinfourl(BytesIO(), headers, url)
             jar.extract_cookies(response, Request(url))  # type: ignore[arg-type]
@@ -36,6 +38,8 @@ class Jar:
         jar = self._jars.get(_site_of(url)) if self._jars else None
         if jar is None:
             return ""
+        if is_loopback(hostname_of(host_of(url))):
+            url = re.sub("^http:", "https:", url)  # Browsers and curl send it Secure cookies too.
         request = Request(url)
         jar.add_cookie_header(request)
         return request.get_header("Cookie", "")
@@ -53,6 +57,14 @@ def merged(headers: Iterable[str]) -> str:
 
 def names_in(header: str) -> set[str]:
     return {pair.partition("=")[0].strip() for pair in header.split(";")}
+
+
+def _for_the_jar(url: str, line: str) -> str:
+    """Drops a Domain that is the host's own address or one-word name, which the jar misfiles."""
+    name = hostname_of(host_of(url))
+    if "." in name and not is_address(name):
+        return line
+    return re.sub(rf"(?i);\s*domain\s*=\s*\.?{re.escape(name)}\s*(?=;|$)", "", line)
 
 
 def _site_of(url: str) -> str:

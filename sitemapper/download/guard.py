@@ -6,14 +6,13 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from ipaddress import ip_address
 from typing import Any
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
 from sitemapper.download.errors import failed_lookup, no_proxy
 from sitemapper.web.failures import PRIVATE_ADDRESS, Cause, Code, FetchError
-from sitemapper.web.scope import is_private
+from sitemapper.web.scope import is_address, is_private
 
 
 class Lookup(AbstractResolver):
@@ -91,16 +90,10 @@ class Guard(Lookup):
         return public
 
     async def _is_off(self) -> bool:
-        if not self._off and self._first in self._undecided and not _is_address(self._first):
+        if not self._off and self._first in self._undecided and not is_address(self._first):
             with suppress(FetchError):
                 await self.resolve(self._first)
         return self._off
-
-
-def _is_address(name: str) -> bool:
-    with suppress(ValueError):
-        return bool(ip_address(name))
-    return False
 
 
 async def _getaddrinfo(host: str, port: int) -> list[Any]:

@@ -32,8 +32,10 @@ _CLIENT_ERRORS = (
 
 
 class HttpHandler:
-    """Scrapy's own handlers cannot skip a body by its type and keep the connection, or judge an
-    address between DNS and the connection.
+    """Sends a request, and reads as much of the answer as is wanted.
+
+    Unlike Scrapy's handlers, it judges an address between DNS and the connection, and bounds the
+    sockets that stay open over all hosts.
 
     Settings: DOWNLOAD_TIMEOUT, DOWNLOAD_MAXSIZE, and those for TLS.
     """

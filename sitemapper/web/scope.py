@@ -38,13 +38,27 @@ def twin_of(host: str) -> str:
     return host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
 
 
+def is_address(name: str) -> bool:
+    try:
+        ip_address(name)
+    except ValueError:
+        return False
+    return True
+
+
+def is_loopback(name: str) -> bool:
+    if is_address(name):
+        return ip_address(name).is_loopback
+    return name == "localhost" or name.endswith(".localhost")
+
+
 def is_private(name: str) -> bool:
     """Whether a host name or IP address is known, without DNS, not to be on the public internet."""
     name = name.rstrip(".")
     try:
         address = ip_address(name)
     except ValueError:
-        return name == "localhost" or name.endswith(".localhost")
+        return is_loopback(name)
     if isinstance(address, IPv6Address):
         if address.is_site_local:
             return True
