@@ -34,7 +34,7 @@ class StoreScheduler(BaseScheduler):
         self._clock = session.frontier.clock
         self._users_requests: deque[Request] = deque()
         self._seen: set[bytes] = set()
-        self._nudge = Request("data:,")
+        self._nudge = Request("data:,", dont_filter=True)
         self._loop = asyncio.get_event_loop()
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_at = 0.0

@@ -127,7 +127,8 @@ DOWNLOADER_MIDDLEWARES = {
 # These replace Scrapy's lists. A component that is only switched off is still imported.
 DOWNLOADER_MIDDLEWARES_BASE = {
     # Scope, redirects and retries are rows in the store, and the download handler takes care of
-    # timeouts and decompression.
+    # timeouts and decompression. A subclass's allowed_domains hold for its callbacks' requests.
+    "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": 50,
     "scrapy.downloadermiddlewares.httpauth.HttpAuthMiddleware": 300,
     "scrapy.downloadermiddlewares.defaultheaders.DefaultHeadersMiddleware": 400,
     "scrapy.downloadermiddlewares.useragent.UserAgentMiddleware": 500,

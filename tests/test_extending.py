@@ -92,17 +92,30 @@ def test_a_slow_pipeline_slows_the_crawl(project, site):
     assert len(project.records) == 200
 
 
-def test_scrapys_own_settings_still_act(project, site):
-    site["/"] = Reply(html())
-    feeds = {"few.jsonl": {"format": "jsonlines", "fields": ["url", "status"]}}
-    project.crawl(site, FEEDS=feeds, DEFAULT_REQUEST_HEADERS={"X-Team": "web"})
-    assert read_lines(project.folder / "few.jsonl") == [{"url": f"{site.url}/", "status": 200}]
-    assert {hit.headers["X-Team"] for hit in site.log} == {"web"}
+def test_scrapys_own_settings_act_or_say_that_they_do_not(project, site):
+    site["/"] = redirect("/new")
+    site.page("/new")
+    result = project.crawl(
+        site,
+        FEEDS={"few.jsonl": {"format": "jsonlines", "fields": ["final_url"]}},
+        DEFAULT_REQUEST_HEADERS={"X-Team": "web"},
+        DOWNLOADER_MIDDLEWARES={"scrapy.downloadermiddlewares.redirect.RedirectMiddleware": 601},
+        HTTPAUTH_USER="me",
+        HTTPAUTH_DOMAIN=site.host,
+        JOBDIR="job",
+    )
+    assert read_lines(project.folder / "few.jsonl") == [{"final_url": f"{site.url}/new"}]
+    sent = {(hit.headers["X-Team"], hit.headers["Authorization"]) for hit in site.log}
+    assert sent == {("web", "Basic bWU6")} and "JOBDIR has no effect" in result.err
 
 
-def test_a_setting_that_has_no_effect_says_so(project, site):
-    site.page("/")
-    assert "JOBDIR has no effect" in project.crawl(site, JOBDIR="job").err
+def test_a_callbacks_exceptions_count_for_closespider_errorcount(project, site):
+    site.tree(30, width=30)
+    project.write("own.py", SPIDER.replace('restrict_css="nav"', "").replace("yield", "1 / 0 or"))
+    settings = {"SPIDER_MODULES": "own", "CLOSESPIDER_ERRORCOUNT": 2, "DOWNLOAD_DELAY": 0.05}
+    err = project.begin(site, spider="own", **settings).finish(1, traceback=True).err
+    assert "closespider_errorcount" in err and "ZeroDivisionError" in err.splitlines()[-1]
+    assert len(site.paths) < 6
 
 
 def test_scrapy_shell_tries_a_selector_and_leaves_the_feed_alone(project, site):
@@ -205,12 +218,15 @@ from sitemapper.spiders.site import SiteSpider
 
 class Asking(SiteSpider):
     name = "asking"
+    allowed_domains = ["127.0.0.1"]
 
     def parse_start_url(self, response):
         for path in ("/moved", "/flaky", "/busy", "/gone", "/private", "/away"):
             own = {"cookies": {"own": 1}, "headers": {"X-Own": "1"}, "errback": self.failed}
             yield Request(response.urljoin(path), self.got, **own)
         yield Request(response.url.removesuffix("/"), self.got)
+        yield Request(response.urljoin("/old"), self.got, meta=response.meta)
+        yield Request(response.urljoin("/offsite").replace("127.0.0.1", "localhost"), self.got)
         yield Request(response.urljoin("/stays"), self.got, meta={"handle_httpstatus_all": True})
 
     def got(self, response):
@@ -228,6 +244,8 @@ def test_a_callbacks_requests_are_treated_as_in_scrapy_and_stay_polite(project, 
     site.page("/")
     site.page("/new")
     site["/moved"] = redirect("/new", **{"Set-Cookie": "a=1"})
+    site["/old"] = redirect("/newer")
+    site.page("/newer")
     site["/stays"] = redirect("/never")
     site["/away"] = redirect(f"{other.url}/there")
     site["/flaky"] = in_turn(Reply(drop=True), Reply(status=500), html())
@@ -237,7 +255,8 @@ def test_a_callbacks_requests_are_treated_as_in_scrapy_and_stay_polite(project, 
     project.crawl(site, spider="asking", DEFAULT_REQUEST_HEADERS={"X-Key": "1"}, **settings)
     items = project.records[1:]
     got = {short(item["got"]): item["status"] for item in items if "got" in item}
-    assert got == dict.fromkeys(["/", "/new", "/flaky", "/busy", "/there"], 200) | {"/stays": 301}
+    good = ["/", "/new", "/newer", "/flaky", "/busy", "/there"]
+    assert got == dict.fromkeys(good, 200) | {"/stays": 301} and not site.hits("/offsite")
     assert {short(item["failed"]) for item in items if "failed" in item} == {"/gone", "/private"}
     assert set(site.hits("/new")[0].headers["Cookie"].split("; ")) == {"own=1", "a=1"}
     assert min(site.gaps()) >= 0.1 and not site.hits("/private")

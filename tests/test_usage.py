@@ -25,6 +25,7 @@ import pytest
         ({"FEED_EXPORT_ENCODING": "nope"}, "encoding"),
         ({"SITEMAPPER_DROP_PARAMS": "[sid,ref]"}, "SITEMAPPER_DROP_PARAMS"),
         ({"target": "dmeo"}, "demo"),
+        ({"HTTPAUTH_USER": "me"}, "HTTPAUTH_DOMAIN"),
         ({"resume": "maybe"}, "resume"),
         ({"FEED_EXPORT_BATCH_ITEM_COUNT": 10}, "%(batch_id)d"),
         ({"SITEMAPPER_DOCUMENT_ROOT": "nowhere"}, "not a folder"),

@@ -32,6 +32,7 @@ class Credentials:
     @classmethod
     def read(cls, settings: BaseSettings, arguments: Arguments, options: Options) -> Self:
         headers = _read_headers(settings)
+        _check_http_auth(settings)
         cookies = []
         if options.cookies_file:
             if not options.cookies:
@@ -49,6 +50,16 @@ class Credentials:
     @property
     def cookie_header(self) -> str:
         return str(self.headers.get("cookie") or "")
+
+
+def _check_http_auth(settings: BaseSettings) -> None:
+    """Scrapy refuses this too, but with a traceback."""
+    is_used = settings["HTTPAUTH_USER"] or settings["HTTPAUTH_PASS"]
+    if is_used and not Values(settings).is_set("HTTPAUTH_DOMAIN"):
+        raise UsageError(
+            "HTTPAUTH_USER needs HTTPAUTH_DOMAIN. Or give the login with the address: "
+            "-a start=https://USER:PASSWORD@example.com/"
+        )
 
 
 def _read_headers(settings: BaseSettings) -> dict[str, object]:

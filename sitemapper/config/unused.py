@@ -61,7 +61,6 @@ _SWITCHES = {
     "CookiesMiddleware": "COOKIES_ENABLED",
     "RobotsTxtMiddleware": "ROBOTSTXT_OBEY",
     "HttpProxyMiddleware": "HTTPPROXY_ENABLED",
-    "OffsiteMiddleware": "SITEMAPPER_HOSTS",
     "DownloaderStats": "DOWNLOADER_STATS",
 }
 # A component of Scrapy's that the user adds again reads its own settings.

@@ -46,6 +46,8 @@ class RunEnding:
 
     def spider_closed(self, reason: str) -> None:
         self._by_itself = reason == "finished"
+        if reason not in ("finished", "shutdown"):
+            logger.warning("Scrapy has closed the spider: %s.", reason)
 
     def interrupt(self) -> None:
         """For a signal handler: this holds even while the loop is busy or waits for the store."""

@@ -26,6 +26,9 @@ HEADERS = "_sitemapper_headers"
 COOKIES = "_sitemapper_cookies"
 """The cookies that were set on the way to this request."""
 
+BY_THE_RUN = "by the run"
+"""The value of `dont_redirect` in our requests, by which it is told from a user's own."""
+
 # Entries of Response.flags.
 HTML = "html"
 SITEMAP = "sitemap"
@@ -175,5 +178,6 @@ def is_users(request: Request) -> bool:
 
 
 def plain_request(url: str, want: Want) -> Request:
-    """Scrapy would otherwise rewrite the URL's escapes."""
-    return Request(url, meta={"verbatim_url": True, WANT: want}, dont_filter=True)
+    """Scrapy must not rewrite the URL's escapes, nor follow a redirect behind the run's back."""
+    meta = {"verbatim_url": True, "dont_redirect": BY_THE_RUN, WANT: want}
+    return Request(url, meta=meta, dont_filter=True)

@@ -5,7 +5,7 @@ from scrapy.http import Response
 from scrapy.spidermiddlewares.depth import DepthMiddleware
 from scrapy.spidermiddlewares.httperror import HttpErrorMiddleware
 
-from sitemapper.frontier.tasks import COOKIES, TASK
+from sitemapper.frontier.tasks import BY_THE_RUN, COOKIES, TASK
 
 
 class CallbackRequestMiddleware(DepthMiddleware):
@@ -19,6 +19,8 @@ class CallbackRequestMiddleware(DepthMiddleware):
         for key in list(request.meta):
             if str(key).startswith("_sitemapper_"):
                 del request.meta[key]
+        if request.meta.get("dont_redirect") == BY_THE_RUN:
+            del request.meta["dont_redirect"]
         if response is not None and response.meta.get(COOKIES):
             request.meta[COOKIES] = response.meta[COOKIES]
         return super().get_processed_request(request, response)

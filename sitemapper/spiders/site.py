@@ -107,6 +107,7 @@ class SiteSpider(CrawlSpider):
             answer = replace(answer, error=error, document=None, links=[])
         except Exception as error:
             answer = Answer(error=our_fault(task, error), elapsed=answer.elapsed)
+            self._announce(error, response)
 
         record = self._store(task, answer)
         if record:
@@ -170,6 +171,15 @@ class SiteSpider(CrawlSpider):
         if isinstance(error, FetchError):
             return Answer(error.status, error, meta.get("download_latency", 0))
         return Answer(error=our_fault(meta[TASK], error))
+
+    def _announce(self, error: Exception, response: Response) -> None:
+        """Makes it count as in Scrapy, for the stats and CLOSESPIDER_ERRORCOUNT."""
+        self.crawler.stats.inc_value("spider_exceptions/count")
+        self.crawler.stats.inc_value(f"spider_exceptions/{type(error).__name__}")
+        failure = Failure(error)  # type: ignore[no-untyped-call]
+        self.crawler.signals.send_catch_log(
+            signals.spider_error, failure=failure, response=response, spider=self
+        )
 
     def _callback_raised(self, failure: Failure, response: Response | Failure) -> None:
         """Scrapy only logs an exception in the callback of a user's own request, or an errback."""
