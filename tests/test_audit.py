@@ -92,8 +92,8 @@ def test_a_redirect_to_the_home_page_is_a_soft_404_where_any_url_gets_it(project
 
 
 def test_plain_http_on_an_https_site(project, new_site, authority):
-    site = new_site(certificate=authority.issue())
-    project.env["SSL_CERT_FILE"] = str(authority.file)
+    site = new_site(certificate=authority.server("audit"))
+    project.env["SSL_CERT_FILE"] = str(authority.root)
     image = '<img src="http://cdn.test/a.png">'
     site.page("/", f"http://{site.host}/a", "http://other.test/", body=image)
     site.page("/a")
@@ -255,9 +255,8 @@ def test_what_is_no_fault_of_the_site(project, site):
     project.crawl(site, REDIRECT_MAX_TIMES=3)
     found = project.findings()
     assert by_kind(found) == {
-        "broken": {"/far0"},
         "broken_fragment": {"/app#gone"},
-        "redirect": {"/old", "/random", "/stub", "/stub2", "/far3"},
+        "redirect": {"/old", "/random", "/stub", "/stub2", "/far0", "/far3"},
     }
     assert "temporary" in found["redirect"]["/random"]["detail"]
 

@@ -186,12 +186,19 @@ class Figures:
         )
 
     def sitemaps(self) -> list[SitemapFile]:
+        """Where one redirects, it is the URL at the end. That is a guess if the first was."""
         rows = self._all(
-            """SELECT url, via, state, status, COALESCE(error, detail, reason), source FROM urls
-               WHERE run = ? AND kind = 'sitemap' AND (target IS NULL OR error IS NOT NULL)
-               ORDER BY id"""
+            """SELECT url, via, state, status, COALESCE(error, detail, reason), source,
+                      target IS NULL OR error IS NOT NULL
+               FROM urls WHERE run = ? AND kind = 'sitemap' ORDER BY id"""
         )
-        return [SitemapFile(*row) for row in rows]
+        files = {SitemapFile(*row[:-1]): row[-1] for row in rows}
+        guessed_from = {file.source for file in files if file.via == Via.GUESS}
+        return [
+            file._replace(via=Via.GUESS) if file.source in guessed_from else file
+            for file, is_an_end in files.items()
+            if is_an_end
+        ]
 
     def read_all_sitemaps(self) -> bool:
         """Whether the run looked for sitemaps, and read every one that there is to its end."""
