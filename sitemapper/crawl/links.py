@@ -16,9 +16,7 @@ def link_rows(
     `others` are the URLs that a rule follows although the parse has no link to them.
     """
     rows: list[LinkRow] = []
-    for link in links:
-        url, fragment, text, element, nofollow = link[:5]
-        in_content, times = link.in_content, link.times
+    for url, fragment, text, element, nofollow, in_content, times in links:
         canonical, request, _, key = url
         if request == canonical:
             request = ""

@@ -42,40 +42,61 @@ class Recorder:
     def record(self, task: Task, answer: Answer) -> Record | None:
         """Returns the record, if the answer ends a page."""
         try:
-            return self._record(task, answer)
+            return self._record([(task, answer)])[0]
         except SitemapperError:
             raise
         except Exception as error:
-            return self._record(task, Answer(error=our_fault(task, error)))
+            return self._record([(task, Answer(error=our_fault(task, error)))])[0]
+
+    def record_all(self, answers: list[tuple[Task, Answer]]) -> list[Record | None]:
+        """In one transaction. If that raises, each goes alone, so that only the culprit fails."""
+        try:
+            return self._record(answers)
+        except SitemapperError:
+            raise
+        except Exception:
+            return [self.record(task, answer) for task, answer in answers]
 
     def record_skip(self, task: Task, refused: Refused) -> Record | None:
         """For a request that a middleware did not let out."""
 
         def change() -> Record | None:
-            row = self._current_row(task)
+            row = self._current_row(task, self._confirmed_hosts([task]))
             return self._finisher.skip(row, task, refused) if row else None
 
         return self._frontier.commit(change)
 
-    def _record(self, task: Task, answer: Answer) -> Record | None:
-        if NOT_DUE not in answer.flags:
-            self._frontier.hosts[task.url.host].note_request_since(task.taken_at)
-        kept = self._keeper.write(task, answer)
+    def _record(self, answers: list[tuple[Task, Answer]]) -> list[Record | None]:
+        for task, answer in answers:
+            if NOT_DUE not in answer.flags:
+                self._frontier.hosts[task.url.host].note_request_since(task.taken_at)
+        files = [self._keeper.write(task, answer) for task, answer in answers]
 
-        def change() -> Record | None:
-            self._keeper.store(kept)
-            row = self._current_row(task)
-            return self._move_on(row, task, answer, kept) if row else None
+        def change() -> list[Record | None]:
+            hosts = self._confirmed_hosts([task for task, _ in answers])
+            records = []
+            for (task, answer), kept in zip(answers, files, strict=True):
+                self._keeper.store(kept)
+                row = self._current_row(task, hosts)
+                records.append(self._move_on(row, task, answer, kept) if row else None)
+            return records
 
-        record = self._frontier.commit(change)
-        self._keeper.committed(kept)
+        records = self._frontier.commit(change)
+        for kept in files:
+            self._keeper.committed(kept)
         if len(self._retries.parked) >= MOST_PARKED:
             self._frontier.control.halt(f"faults on our side have put off {MOST_PARKED} URLs")
-        return record
+        return records
 
-    def _current_row(self, task: Task) -> UrlRow | None:
+    def _confirmed_hosts(self, tasks: list[Task]) -> set[str]:
+        """Returns those of the tasks' hosts whose lease this worker has not lost."""
+        frontier = self._frontier
+        names = sorted({task.url.host for task in tasks})
+        return {name for name in names if frontier.worker.confirm(frontier.hosts[name])}
+
+    def _current_row(self, task: Task, confirmed_hosts: set[str]) -> UrlRow | None:
         """Returns None if the host's lease is lost, or the row has moved on without this task."""
-        if not self._frontier.worker.confirm(self._frontier.hosts[task.url.host]):
+        if task.url.host not in confirmed_hosts:
             return None
         row = self._store.urls.get(task.row.key, lock=True)
         if row is None or row.step != task.row.step or row.state != State.QUEUED:

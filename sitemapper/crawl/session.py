@@ -10,6 +10,7 @@ from sitemapper.config.arguments import Arguments
 from sitemapper.config.credentials import Credentials
 from sitemapper.config.feedclaim import FeedClaim
 from sitemapper.config.options import Options
+from sitemapper.crawl.batches import Batches
 from sitemapper.crawl.finisher import Finisher
 from sitemapper.crawl.keeping import Keeper
 from sitemapper.crawl.lifecycle import Lifecycle
@@ -66,6 +67,7 @@ class Session:
         self.recorder = Recorder(
             options=options, store=store, frontier=frontier, keeper=keeper, finisher=finisher
         )
+        self.batches = Batches(self.recorder, frontier.worker, has_archive=options.archive)
         self.lifecycle = Lifecycle(
             options=options, store=store, control=control, frontier=frontier, keeper=keeper
         )

@@ -35,6 +35,8 @@ class Queue:
         self._order = count()
         self._pauses: Counter[Host] = Counter()
         self._out: dict[Host, dict[int, Task]] = {}
+        self._rows: list[UrlRow] = []
+        self._rows_moment: tuple[Host, int, int] | None = None
         self.out = 0
         """The number of tasks that are handed out."""
 
@@ -110,7 +112,7 @@ class Queue:
             return None
         if not self._worker.serves(host):
             return None
-        rows = self._store.urls.first_queued(host.name, len(out) + 1)
+        rows = self._first_rows(host)
         row = next((row for row in rows if row.key not in out), None)
         if row is None:
             return None
@@ -133,6 +135,14 @@ class Queue:
         if not host.stopped:
             self.wake(host, ready_at)
         return None
+
+    def _first_rows(self, host: Host) -> list[UrlRow]:
+        """Enough for all the host's slots, so that one query serves until the store changes."""
+        moment = (host, self._store.db.transactions, host.slots)
+        if moment != self._rows_moment:
+            self._rows_moment = moment
+            self._rows = self._store.urls.first_queued(host.name, host.slots)
+        return self._rows
 
     def _may_overtake(self, row: UrlRow, earlier: list[Task], host: Host, now: float) -> bool:
         """Whether the row may go ahead of nearer ones that hang.
@@ -163,4 +173,4 @@ class Queue:
             return False
         if self._store.runs.counted(self._store.run) < ceiling:
             return False
-        return self._store.urls.cut_by_ceiling(host.name) > 0
+        return self._store.db.transaction(lambda: self._store.urls.cut_by_ceiling(host.name)) > 0

@@ -168,8 +168,10 @@ def headers_of(response: Response) -> HeaderLines:
 
 def with_utf8_body(response: Response, body: bytes) -> HtmlResponse:
     """`replace` would first guess the old body's encoding, which is slow and can crash w3lib."""
-    kept = {name: getattr(response, name) for name in Response.attributes if name != "body"}
-    return HtmlResponse(body=body, encoding="utf-8", **kept)
+    kept = {name: getattr(response, name) for name in Response.attributes}
+    page = HtmlResponse(**kept | {"body": body, "encoding": "utf-8", "headers": None})
+    page.headers = response.headers  # The constructor would copy them.
+    return page
 
 
 def is_users(request: Request) -> bool:

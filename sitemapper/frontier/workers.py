@@ -25,6 +25,8 @@ class Solo:
     """The only process of its run."""
 
     id: str | None = None
+    is_alone = True
+    """Whether the run had no other worker when this one last looked."""
 
     def __init__(self, store: RunStore, hosts: Hosts, writer: Writer) -> None:
         self._store = store
@@ -70,6 +72,7 @@ class _Leases(NamedTuple):
     """The hosts that it gives up as soon as their requests have ended."""
     with_work: set[str]
     stopped: dict[str, str]
+    workers: int
 
 
 class TeamMember(Solo):
@@ -79,7 +82,7 @@ class TeamMember(Solo):
         super().__init__(store, hosts, writer)
         self.id: str = writer.process
         self._workers = Workers(store.db)
-        self._leases = _Leases(set(), set(), set(), {})
+        self._leases = _Leases(set(), set(), set(), {}, workers=1)
         self._trusted_until = 0.0
 
     def holds(self, host: Host) -> bool:
@@ -102,6 +105,7 @@ class TeamMember(Solo):
         for name, why in leases.stopped.items():
             self._hosts[name].note_stopped(why)
         self._leases = leases
+        self.is_alone = leases.workers == 1
         self._trusted_until = began + _TRUSTED_SECONDS
         return sorted(leases.held & leases.with_work)
 
@@ -114,7 +118,8 @@ class TeamMember(Solo):
         held = {lease.host for lease in leases if lease.owner == self.id}
         asked_for = {lease.host for lease in leases if lease.wanted_by} & held
         free = with_work.difference(lease.host for lease in leases)
-        share = self._fair_share(leases, with_work)
+        alive = set(self._workers.alive())
+        share = self._fair_share(leases, with_work, alive)
         held.update(self._workers.claim(self.id, free, share - len(held & with_work)))
 
         needed = {host.name for host in self._hosts if host.waiting}
@@ -130,10 +135,9 @@ class TeamMember(Solo):
                 self.save_pace(host)
                 self._workers.hand_over(self.id, name)
                 held.remove(name)
-        return _Leases(held, leaving, with_work, stopped)
+        return _Leases(held, leaving, with_work, stopped, len(alive))
 
-    def _fair_share(self, leases: list[Lease], with_work: set[str]) -> int:
-        alive = self._workers.alive()
+    def _fair_share(self, leases: list[Lease], with_work: set[str], alive: set[str]) -> int:
         counts = Counter(lease.owner for lease in leases if lease.host in with_work)
         least, rest = divmod(len(with_work), len(alive))
         another_lacks = any(counts[worker] < least for worker in alive if worker != self.id)

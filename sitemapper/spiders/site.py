@@ -1,6 +1,7 @@
 """scrapy crawl site -a start=URL"""
 
 from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -99,7 +100,7 @@ class SiteSpider(CrawlSpider):
                 self._read_for_report(task, answer, response.url)
         except SitemapperError as error:
             self.session.control.stop(error)
-            self._store(task, None)
+            self.session.frontier.queue.release(task)
             return
         except CloseSpider as error:
             closing = error
@@ -109,7 +110,9 @@ class SiteSpider(CrawlSpider):
             answer = Answer(error=our_fault(task, error), elapsed=answer.elapsed)
             self._announce(error, response)
 
-        record = self._store(task, answer)
+        record = None
+        with self._storing(task):
+            record = await self.session.batches.record(task, answer)
         if record:
             yield record
             for output in outputs:
@@ -189,13 +192,18 @@ class SiteSpider(CrawlSpider):
         control.late_error = control.late_error or SitemapperError(message)
 
     def _store(self, task: Task, result: Answer | Refused | None) -> Record | None:
+        with self._storing(task):
+            if isinstance(result, Refused):
+                return self.session.recorder.record_skip(task, result)
+            if result:
+                return self.session.recorder.record(task, result)
+        return None
+
+    @contextmanager
+    def _storing(self, task: Task) -> Iterator[None]:
         try:
             with self.session.control.stop_on_error():
-                if isinstance(result, Refused):
-                    return self.session.recorder.record_skip(task, result)
-                if result:
-                    return self.session.recorder.record(task, result)
-            return None
+                yield
         finally:
             self.session.frontier.queue.release(task)
 

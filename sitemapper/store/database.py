@@ -27,6 +27,8 @@ class Database(ABC):
 
     keep_waiting: Callable[[], bool] = staticmethod(lambda: False)
     """Asked while a server is away."""
+    transactions = 0
+    """It rises with each one, so that a cache knows when its rows may have changed."""
     rollbacks = 0
     """It rises when a transaction fails, so that a cache knows to forget what that one wrote."""
 

@@ -82,6 +82,8 @@ class Postgres(Database):
 
     def _connect(self) -> None:
         self._connection = psycopg.connect(**self._parameters, autocommit=True)
+        # A cursor that runs the same query again keeps its adapters, which saves half its time.
+        self._cursor_for = lru_cache(maxsize=256)(lambda sql: self._connection.cursor())
         self._connection.adapters.register_loader("numeric", IntLoader)  # The type of SUM.
         self._connection.execute(f'SET search_path = "{self._schema}"')
         if self._write:
@@ -124,7 +126,8 @@ class Postgres(Database):
                 time.sleep(0.3)
 
     def _run(self, sql: str, values: Sequence[object]) -> psycopg.Cursor[Row]:
-        return self._patiently(lambda: self._connection.execute(_translate(sql), _clean(values)))
+        query = _translate(sql)
+        return self._patiently(lambda: self._cursor_for(sql).execute(query, _clean(values)))
 
     def all(self, sql: str, *values: object) -> list[Row]:
         return self._run(sql, values).fetchall()
@@ -143,10 +146,14 @@ class Postgres(Database):
         return self._run(sql, values).rowcount
 
     def execute_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
-        if rows:
-            self._connection.cursor().executemany(_translate(sql), map(_clean, rows))
+        if len(rows) == 1:  # psycopg would open a pipeline for it.
+            self._run(sql, rows[0])
+        elif rows:
+            self._cursor_for(sql).executemany(_translate(sql), map(_clean, rows))
 
     def transaction(self, work: Callable[[], T]) -> T:
+        self.transactions += 1
+
         def attempt() -> T:
             try:
                 with self._block("BEGIN"):

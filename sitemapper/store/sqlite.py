@@ -145,6 +145,7 @@ class Sqlite(Database):
             raise self._failure(error) from None
 
     def transaction(self, work: Callable[[], T]) -> T:
+        self.transactions += 1
         self.execute("BEGIN IMMEDIATE")
         try:
             result = work()

@@ -10,6 +10,7 @@ _BATCH = 2_000
 # Key, URL and request never change, and assigning the key would write its index again.
 _FIXED = 3
 _ASSIGNMENTS = ", ".join(f"{name} = ?" for name in URL.names[_FIXED:])
+_ONE_URL = f"SELECT {URL.listed} FROM urls WHERE run = ? AND key = ?"
 # A queued row with a cause is parked: a fault of ours has put it off until the run is resumed.
 _WAITING = "state = 'queued' AND cause IS NULL"
 
@@ -27,7 +28,9 @@ class Urls:
         return {row[0]: UrlRow(*row) for row in rows}
 
     def get(self, key: int, *, lock: bool = False) -> UrlRow | None:
-        return self.find([key], lock=lock).get(key)
+        sql = _ONE_URL + " {lock}" if lock else _ONE_URL
+        row = self._db.one(sql, self._run, key)
+        return UrlRow(*row) if row else None
 
     def insert(self, rows: Sequence[UrlRow]) -> None:
         self._db.execute_many(

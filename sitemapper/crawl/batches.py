@@ -1,0 +1,38 @@
+"""Storing the answers that arrive together in one transaction."""
+
+import asyncio
+
+from sitemapper.crawl.recorder import Recorder
+from sitemapper.frontier.tasks import Answer, Task
+from sitemapper.frontier.workers import Solo
+from sitemapper.items import Record
+
+
+class Batches:
+    """Saves commits. A task stays out until its answer is stored, so a kill repeats no more."""
+
+    def __init__(self, recorder: Recorder, worker: Solo, *, has_archive: bool) -> None:
+        self._recorder = recorder
+        self._worker = worker
+        self._has_archive = has_archive
+        self._waiting: list[tuple[Task, Answer]] = []
+        self._records: dict[int, Record | None] = {}
+
+    async def record(self, task: Task, answer: Answer) -> Record | None:
+        """As `Recorder.record`. Of those that wait, the first to wake stores for all."""
+        # The archive takes one answer at a time, and workers would wait for each other's rows.
+        if self._has_archive or not self._worker.is_alone:
+            return self._recorder.record(task, answer)
+        self._waiting.append((task, answer))
+        await asyncio.sleep(0)
+        if self._waiting:
+            self._store_waiting()
+        # A batch that the store could not take has no records, and has stopped the crawl.
+        return self._records.pop(task.row.key, None)
+
+    def _store_waiting(self) -> None:
+        batch = self._waiting
+        self._waiting = []
+        records = self._recorder.record_all(batch)
+        for (task, _), record in zip(batch, records, strict=True):
+            self._records[task.row.key] = record
