@@ -28,6 +28,11 @@ class Gap(NamedTuple):
     examples: tuple[str, ...] = ()
     is_cut: bool = True
     """False for what the user has ruled out, or a site has no use for."""
+    kinds: tuple[str, ...] = ()
+    """The kinds of finding that the text describes."""
+
+    def with_kinds(self) -> str:
+        return f"{self.text} ({', '.join(self.kinds)})" if self.kinds else self.text
 
 
 def alarms(store: RunStore, run: Run) -> list[str]:

@@ -1,6 +1,5 @@
 """A run's report, before it has a format."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -91,10 +90,11 @@ class Report:
         found = gaps(self.view.store, self.view.run)
         for name, what in _SWITCHES.items():
             if not self.view.settings[name]:
-                found.append(Gap(f"{what}: crawl with -s {name}=True", is_cut=False))
+                found.append(Gap(f"{what}. To check them: -s {name}=True", is_cut=False))
         for why in dict.fromkeys(self.not_checked.values()):
             kinds = [kind for kind, obstacle in self.not_checked.items() if obstacle == why]
-            found.append(Gap(f"{', '.join(kinds)}: {why}", is_cut=False))
+            titles = "; ".join(CHECKS[kind].title for kind in kinds).capitalize()
+            found.append(Gap(f"{titles}: {why}", is_cut=False, kinds=tuple(kinds)))
         return found
 
     def acceptances(self) -> Iterator[str]:
@@ -112,17 +112,14 @@ class Report:
     @property
     def verdict(self) -> str:
         """How the site stands, in one sentence that claims no more than the run saw."""
-        pages = count(self.summary["pages"], "page")
-        if self.cautions:
-            pages = f"the {pages} of this partial crawl"
-        is_filtered = self.choices.only_new or self.choices.baseline
-        noun = "new finding" if is_filtered else "finding"
         if not self.view.figures.pages_read():
             return "No page could be read, so nothing is known of the site."
+        pages = count(self.summary["pages"], "page")
+        crawl = f"This partial crawl of {pages}" if self.cautions else f"The crawl of {pages}"
+        is_filtered = self.choices.only_new or self.choices.baseline
+        noun = "new finding" if is_filtered else "finding"
         if not self.findings:
-            return f"No {noun}s in {pages}."
-        errors = Counter(CHECKS[each.kind].severity for each in self.findings)[Severity.ERROR]
-        found = f"{count(len(self.findings), noun)} in {pages}"
-        edits = count(len(self.fixes), "edit")
-        serious = f"{errors:,}" if errors else "none"
-        return f"{found}, {serious} of them serious, to be mended in {edits}."
+            return f"{crawl} has no {noun}s."
+        errors = sum(CHECKS[each.kind].severity == Severity.ERROR for each in self.findings)
+        found = f"{count(len(self.findings), noun)} ({errors:,} serious)"
+        return f"{crawl} has {found}, to be mended in {count(len(self.fixes), 'edit')}."

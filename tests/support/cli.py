@@ -169,10 +169,15 @@ class Project:
         """Makes a large run of one with a single page. `path` is SQL, from the copy's number n."""
         same = """run, host, status, state, redirects, bytes, elapsed_ms, fetched_at, not_modified,
                   changed, noindex, document, revisit_after, feed"""
+        many = f"WITH RECURSIVE many (n) AS (SELECT 1 UNION SELECT n + 1 FROM many LIMIT {times})"
         self.sql(
-            f"""WITH RECURSIVE many (n) AS (SELECT 1 UNION SELECT n + 1 FROM many WHERE n < {times})
-                INSERT INTO pages (key, final_key, url, final_url, {same})
+            f"""{many} INSERT INTO pages (key, final_key, url, final_url, {same})
                 SELECT n, n, url || {path}, url || {path}, {same} FROM pages, many"""
+        )
+        same = "run, host, kind, state, status, document"
+        self.sql(
+            f"""{many} INSERT INTO urls (key, url, via, {same})
+                SELECT n, url || {path}, 'link', {same} FROM urls, many WHERE via = 'start'"""
         )
 
     def everything_written(self):

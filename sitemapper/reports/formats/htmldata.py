@@ -65,6 +65,7 @@ class PageData:
                 page.title if page else "",
                 self._named(row.source),
                 chain[0].location if chain else "",
+                self._view.originals.get(url, ""),
                 self._note_on(row),
             ]
 

@@ -50,7 +50,7 @@ def report(report: Report) -> Iterator[str]:
         yield "### Not checked\n\n"
     for gap in report.gaps[:_MOST_LINES]:
         example = f" (such as {_code(gap.examples[0])})" if gap.examples else ""
-        yield f"- {_text(gap.text)}{example}\n"
+        yield f"- {_text(gap.with_kinds())}{example}\n"
     if len(report.gaps) > _MOST_LINES:
         yield f"- and {len(report.gaps) - _MOST_LINES:,} more: see `export skipped`\n"
 

@@ -150,7 +150,7 @@ def _foot(report: Report) -> Iterator[str]:
         yield f"      such as {cut(gap.examples[0], _WIDTH)}"
     if len(shown) < len(of_urls):
         yield f"  and URLs for {count(len(of_urls) - len(shown), 'more reason')}: see --all"
-    yield from (f"  {gap.text}" for gap in report.gaps if not gap.examples)
+    yield from (f"  {gap.with_kinds()}" for gap in report.gaps if not gap.examples)
 
 
 @_as_lines

@@ -7,9 +7,10 @@ for (const [kind, [title, advice, severity, isOfLink]] of Object.entries(DATA.ki
   KINDS[kind] = { title, advice, severity, isOfLink, label: kind.replaceAll("_", " ") };
 }
 
-const URLS = DATA.urls.map(([path, group, status, depth, title, source, location, note], number) => {
+const URLS = DATA.urls.map((row, number) => {
+  const [path, group, status, depth, title, source, location, original, note] = row;
   const url = path.startsWith("/") ? DATA.origin + path : path;
-  return { number, url, group, status, depth, title, source, location, note };
+  return { number, url, group, status, depth, title, source, location, original, note };
 });
 
 // A row names a URL by its number, or else spells it out.

@@ -21,6 +21,7 @@ function facts(row) {
   const entries = [
     ["Title", siteText(row.title)],
     ["Status", [statusTag(row), " ", siteText(row.note)]],
+    ["A copy of", row.original && [pageLink(row.original), ", which has its findings"]],
     ["Redirects to", row.location && pageLink(row.location)],
     ["Redirects from", redirects.length > 0 && plainList(redirects.map((other) => pageLink(other.url)))],
     ["Depth", row.depth !== null && `${count(row.depth, "click")} from the start`],
@@ -47,7 +48,7 @@ function pageNodes(given) {
     element("h2", { tabindex: -1 }, siteText(url)),
     isOnTheWeb && element("p", {}, element("a", { href: given, rel: "noopener noreferrer" }, "Open it on the web")),
     row ? facts(row) : element("p", {}, "This run did not request this address."),
-    section("Findings", own, FINDING_COLUMNS, state, ["findings", state]),
+    section(shared.length ? "Findings of its own" : "Findings", own, FINDING_COLUMNS, state, ["findings", state]),
     shared.length > 0 && section("Findings in its template", shared, FINDING_COLUMNS, state, ["findings", state]),
     DATA.run > 1 && section("Changes", changes, CHANGE_COLUMNS, state, ["changes", { q: url }]),
     row && links("Links to it", linksTo(row), "to"),

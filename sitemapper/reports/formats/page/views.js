@@ -224,7 +224,7 @@ function ownFindings(row) {
 function health(row) {
   const own = ownFindings(row);
   const shared = findingsOf(row.url).length - own.length;
-  if (!own.length && !shared) return quiet("none");
+  if (!own.length && !shared) return quiet(row.original ? "see its original" : "none");
   return [
     distinct(own.map((finding) => finding.kind)).map((kind) => [kindTag(kind), " "]),
     shared > 0 && quiet(`${shared} in the template`),
