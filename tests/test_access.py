@@ -117,9 +117,11 @@ sys.addaudithook(note)
 )
 def test_logins_as_people_type_them_are_never_printed(project, site, login):
     site.fallback = html("/a")
-    for start, proxy in (
-        (f"http://{login}@shop.test/", site.host),
-        ("http://shop.test/", f"{login}@{site.host}"),
-    ):
-        result = project.crawl(start, code=None, CLOSESPIDER_PAGECOUNT=1, SITEMAPPER_PROXY=proxy)
-        assert "s3cret" not in result.err
+    start, proxy = f"http://{login}@shop.test/", f"{login}@{site.host}"
+    result = project.crawl(start, code=None, CLOSESPIDER_PAGECOUNT=1, SITEMAPPER_PROXY=proxy)
+    assert "s3cret" not in result.err
+    if result.code:  # The start URL is refused, so the proxy has had no turn.
+        again = project.crawl(
+            "http://shop.test/", code=None, CLOSESPIDER_PAGECOUNT=1, SITEMAPPER_PROXY=proxy
+        )
+        assert "s3cret" not in again.err

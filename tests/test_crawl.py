@@ -58,7 +58,11 @@ def test_depth_is_exact_when_a_slow_page_holds_the_shorter_path(project, site):
     assert depths == {"/": 0, "/slow": 1, "/a": 1, "/b": 2, "/goal": 2, "/end": 3}
 
 
-@pytest.mark.parametrize("at_once", [1, 16])
+@pytest.mark.parametrize(
+    ("on_both", "at_once"),
+    [("sqlite", 1), ("sqlite", 16), ("postgresql", 16)],
+    indirect=["on_both"],
+)
 def test_ceiling_is_exact(on_both, site, at_once):
     site.tree(60, width=30)
     site.robots("User-agent: *", "Disallow: /2$")

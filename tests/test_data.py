@@ -58,7 +58,7 @@ def test_downloads(on_both, site, new_site):
     )
     on_both.crawl(site, SITEMAPPER_DOWNLOAD_TYPES="image/*,application/pdf", DOWNLOAD_MAXSIZE=2000)
 
-    files = {p: f["path"] for p, f in by_path(on_both.run("export", "files").lines).items()}
+    files = {p: f["path"] for p, f in by_path(on_both.ask("export", "files").lines).items()}
     name = lambda body, extension: f"files/{hashlib.sha256(body).hexdigest()}.{extension}"  # noqa: E731
     png = name(b"png", "png")
     assert files == {

@@ -32,7 +32,7 @@ def test_a_wiki_ends_with_all_its_articles_and_few_views(on_both, site):
     result = on_both.crawl(site)
     assert sum(path.startswith("/w.php?id=") and "&" not in path for path in site.paths) == ARTICLES
     assert len(site.paths) < 2 * ARTICLES + 100
-    cut = on_both.run("export", "skipped").lines
+    cut = on_both.ask("export", "skipped").lines
     assert {(row["reason"], row["detail"]) for row in cut} == {("trap", "views")}
     assert on_both.summary["outcome"] == "complete" and "views" in result.err
 

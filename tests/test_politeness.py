@@ -63,46 +63,57 @@ def test_429_on_robots_txt_stops_the_host(project, site):
     assert len(site.log) == 1
 
 
-@pytest.mark.parametrize(
-    ("status", "after", "pause"),
-    [
-        (429, "2", 2),
-        (429, "date", 1),
-        (429, "1m", 1),
-        (429, None, 1),
-        (503, "2", 2),
-        (429, "past", 0.5),
-    ],
-)
-def test_a_pause_is_honoured_and_the_host_goes_on_more_slowly(project, site, status, after, pause):
-    def refuse_once(hit):
+# The status, its Retry-After, and the least pause.
+PAUSES = [
+    (429, "2", 2),
+    (429, "date", 1),
+    (429, "1m", 1),
+    (429, None, 1),
+    (503, "2", 2),
+    (429, "past", 0.5),
+]
+
+
+def refusing_once(site, status, after):
+    def answer(hit):
         dates = {"date": time.time() + 3, "past": 0}
         value = formatdate(dates[after], usegmt=True) if after in dates else after
         return refusal(status, value) if len(site.hits("/1")) == 1 else html()
 
     site.tree(4)
-    site["/1"] = refuse_once
-    project.crawl(site, SITEMAPPER_ON_429="wait")
-    assert [page["status"] for page in project.records] == [200] * 4
-    assert site.gaps()[2] >= pause and site.gaps()[3] >= 0.25
+    site["/1"] = answer
+    return site
 
 
-@pytest.mark.parametrize("status", [429, 503])
-def test_a_wait_past_the_cap_stops_the_host(project, site, status):
-    site.tree(4)
-    site["/1"] = refusal(status, 86400)
-    assert "86400" in project.crawl(site, code=3, SITEMAPPER_ON_429="wait").err
-    assert site.paths == ["/", "/1"] and project.summary["left_in_queue"] == 3
+def urls_of(sites):
+    return " ".join(site.url for site in sites)
 
 
-@pytest.mark.parametrize("status", [429, 503])
-def test_requests_that_were_out_together_count_as_one_refusal(project, site, status):
-    site.tree(31, width=30, wait=0.3)
-    for n in range(1, 17):
-        site[f"/{n}"] = in_turn(Reply(status=status, headers={"Retry-After": 1}, wait=0.2), html())
-    project.crawl(site, SITEMAPPER_ON_429="wait", CONCURRENT_REQUESTS_PER_DOMAIN=30)
-    assert [record["status"] for record in project.records] == [200] * 31
-    assert site.gaps()[32] >= 0.25
+def test_a_pause_is_honoured_and_the_host_goes_on_more_slowly(project, new_site):
+    pauses = {refusing_once(new_site(), status, after): pause for status, after, pause in PAUSES}
+    project.crawl(urls_of(pauses), SITEMAPPER_ON_429="wait")
+    assert [page["status"] for page in project.records] == [200] * 4 * len(PAUSES)
+    for site, pause in pauses.items():
+        assert site.gaps()[2] >= pause and site.gaps()[3] >= 0.25
+
+
+def test_a_wait_past_the_cap_stops_the_host(project, new_site):
+    sites = [refusing_once(new_site(), status, 86400) for status in (429, 503)]
+    assert "86400" in project.crawl(urls_of(sites), code=3, SITEMAPPER_ON_429="wait").err
+    assert [site.paths for site in sites] == [["/", "/1"]] * 2
+    assert project.summary["left_in_queue"] == 6
+
+
+def test_requests_that_were_out_together_count_as_one_refusal(project, new_site):
+    sites = {new_site(): status for status in (429, 503)}
+    for site, status in sites.items():
+        site.tree(21, width=20, wait=0.3)
+        for n in range(1, 11):
+            refused = Reply(status=status, headers={"Retry-After": 1}, wait=0.5)
+            site[f"/{n}"] = in_turn(refused, html())
+    project.crawl(urls_of(sites), SITEMAPPER_ON_429="wait", CONCURRENT_REQUESTS_PER_DOMAIN=20)
+    assert [record["status"] for record in project.records] == [200] * 42
+    assert all(site.gaps()[22] >= 0.25 for site in sites)
 
 
 def test_retry_after_on_robots_txt_outlives_a_kill(project, site, new_site):

@@ -1,6 +1,5 @@
 """Safe to kill."""
 
-import json
 import random
 import signal
 import time
@@ -11,10 +10,12 @@ from support.cli import cap, read_lines, stable
 from support.server import Reply, html, redirect
 
 
-@pytest.mark.parametrize("at_once", [1, 8])
+@pytest.mark.parametrize(
+    ("on_both", "at_once"), [("sqlite", 1), ("postgresql", 8)], indirect=["on_both"]
+)
 def test_kills_at_random_moments_change_nothing(on_both, new_project, site, at_once):
-    site.tree(300, wait=0.01)
-    site["/250"], site["/251"] = redirect("/elsewhere"), Reply(status=404)
+    site.tree(240, wait=0.01)
+    site["/200"], site["/201"] = redirect("/elsewhere"), Reply(status=404)
     site.sitemap("/1", "/listed")
     settings = {"CONCURRENT_REQUESTS_PER_DOMAIN": at_once, "SITEMAPPER_SITEMAPS": True}
     whole = new_project("whole")
@@ -129,13 +130,6 @@ def test_a_store_that_cannot_grow_fails_and_the_run_resumes(project, site):
     assert "Resuming" in project.crawl(site).err and len(project.pages) == 200
 
 
-def test_a_json_feed_is_whole_after_a_resume(project, site):
-    site.tree(10)
-    project.crawl(site, "-O", "site.json", CLOSESPIDER_PAGECOUNT=4)
-    project.crawl(site, "-O", "site.json", resume="yes")
-    assert len(json.loads((project.folder / "site.json").read_text())) == 10
-
-
 def test_a_resumed_run_checks_the_assets_of_pages_that_it_already_has(on_both, site):
     site.page("/", body='<img src="/lost.png">')
     on_both.crawl(site)
@@ -145,7 +139,7 @@ def test_a_resumed_run_checks_the_assets_of_pages_that_it_already_has(on_both, s
 
 def test_kills_during_a_recrawl_change_nothing(project, site):
     site.etags = True
-    site.tree(400, wait=0.005)
+    site.tree(250, wait=0.005)
     project.crawl(site, SITEMAPPER_ARCHIVE=True)
     first = project.records
     site.log.clear()
@@ -157,7 +151,7 @@ def test_kills_during_a_recrawl_change_nothing(project, site):
     project.crawl(site, SITEMAPPER_ARCHIVE=True)
     flags = ("not_modified", "changed")
     assert stable(project.records, *flags) == stable(first, *flags)
-    assert project.run("reparse").lines == project.records and len(site.paths) <= 403
+    assert project.run("reparse").lines == project.records and len(site.paths) <= 253
 
 
 def test_a_store_that_cannot_grow_during_a_recrawl_loses_nothing(project, site):

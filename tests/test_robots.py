@@ -8,31 +8,34 @@ from support.server import Reply, html, redirect
 from sitemapper.web.robots import Robots
 
 DISALLOW_ALL = "User-agent: *\nDisallow: /\n"
+FORBIDDING = {
+    "503": Reply(status=503),
+    "timeout": Reply(wait=5),
+    "dropped": Reply(drop=True),
+    "bom": Reply(f"\ufeff{DISALLOW_ALL}"),
+    "token": Reply(f"User-agent: site\nAllow: /\nUser-agent: mine\nAllow: /\n{DISALLOW_ALL}"),
+    "rules first": Reply(DISALLOW_ALL + "# padding\n" * 500_000),
+}
+ALLOWING = {
+    "404": Reply(DISALLOW_ALL, 404),
+    "403": Reply(DISALLOW_ALL, 403),
+    "html": Reply(html(body=f"\n{DISALLOW_ALL}")),
+    "rules past 500 KiB": Reply("# padding\n" * 500_000 + DISALLOW_ALL),
+}
 
 
-@pytest.mark.parametrize(
-    ("reply", "crawled"),
-    [
-        (Reply(status=503), False),
-        (Reply(wait=3), False),
-        (Reply(drop=True), False),
-        (Reply(DISALLOW_ALL, 404), True),
-        (Reply(DISALLOW_ALL, 403), True),
-        (Reply(html(body=f"\n{DISALLOW_ALL}")), True),
-        (Reply(f"\ufeff{DISALLOW_ALL}"), False),
-        (Reply(f"User-agent: site\nAllow: /\nUser-agent: mine\nAllow: /\n{DISALLOW_ALL}"), False),
-        (Reply(DISALLOW_ALL + "# padding\n" * 500_000), False),
-        (Reply("# padding\n" * 500_000 + DISALLOW_ALL), True),
-    ],
-    ids="503 timeout dropped 404 403 html bom token rules-first rules-past-500k".split(),  # noqa: SIM905
-)
-def test_answers(project, site, reply, crawled):
-    site["/robots.txt"] = reply
-    site.page("/")
-    settings = {"RETRY_TIMES": 0, "DOWNLOAD_TIMEOUT": 2, "SITEMAPPER_CONTACT": "mine@site.test"}
-    result = project.crawl(site, code=0 if crawled else 1, **settings)
-    assert site.paths == ["/"] * crawled
-    assert crawled or "robots.txt" in result.err
+@pytest.mark.parametrize(("replies", "is_crawled"), [(FORBIDDING, False), (ALLOWING, True)])
+def test_answers(project, new_site, replies, is_crawled):
+    sites = {name: new_site() for name in replies}
+    for name, site in sites.items():
+        site["/robots.txt"] = replies[name]
+        site.page("/")
+    settings = {"RETRY_TIMES": 0, "DOWNLOAD_TIMEOUT": 3, "SITEMAPPER_CONTACT": "mine@site.test"}
+    starts = " ".join(site.url for site in sites.values())
+    result = project.crawl(starts, code=0 if is_crawled else 1, **settings)
+    paths = {name: site.paths for name, site in sites.items()}
+    assert paths == dict.fromkeys(replies, ["/"] * is_crawled)
+    assert is_crawled or "robots.txt" in result.err
     assert site.log[0].headers["User-Agent"] == "sitemapper/1.0.0 (+mine@site.test)"
 
 

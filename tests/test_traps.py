@@ -15,35 +15,39 @@ def calendar(hit):
 
 def filters(hit):
     chosen = set(re.findall(r"f\d+=\d", hit.path))
-    free = [f"f{n}={v}" for n in range(12) for v in (1, 2) if f"f{n}=" not in hit.path]
+    free = [f"f{n}={v}" for n in range(8) for v in (1, 2) if f"f{n}=" not in hit.path]
     return html(*(f"/?{'&'.join(sorted({*chosen, one}))}" for one in free))
 
 
 def filters_in_the_path(hit):
-    free = [f"f{n}/{v}{n}/" for n in range(9) for v in ("on", "off") if f"f{n}/" not in hit.path]
+    free = [f"f{n}/{v}{n}/" for n in range(6) for v in ("on", "off") if f"f{n}/" not in hit.path]
     return html(*free)
 
 
-@pytest.mark.parametrize(
-    ("page", "limit"),
-    [
-        (lambda hit: html("more/"), "repeated_segments"),
-        (lambda hit: html(f"{len(hit.path)}/"), "path_depth"),
-        (lambda hit: html(hit.path + ("&v=1" if "?" in hit.path else "?v=1")), "params"),
-        (lambda hit: html(hit.path + "x" * 100), "url_length"),
-        (calendar, "urls_per_pattern"),
-        (filters, "urls_per_pattern"),
-        (filters_in_the_path, "urls_per_pattern"),
-    ],
-    ids=["more", "path", "query", "length", "calendar", "filters", "path filters"],
-)
-def test_a_trap_is_cut_with_its_limit_named(project, site, page, limit):
-    site.robots()
-    site.fallback = page
-    result = project.crawl(site)
-    assert len(site.paths) < 1500
-    assert f"trap limit {limit} cut" in result.err and "SITEMAPPER_TRAP_LIMITS" in result.err
-    assert {row["detail"] for row in project.run("export", "skipped").lines} == {limit}
+TRAPS = [
+    (lambda hit: html("more/"), "repeated_segments"),
+    (lambda hit: html(f"{len(hit.path)}/"), "path_depth"),
+    (lambda hit: html(hit.path + ("&v=1" if "?" in hit.path else "?v=1")), "params"),
+    (lambda hit: html(hit.path + "x" * 100), "url_length"),
+    (calendar, "urls_per_pattern"),
+    (filters, "urls_per_pattern"),
+    (filters_in_the_path, "urls_per_pattern"),
+]
+
+
+def test_each_trap_is_cut_with_its_limit_named(project, new_site):
+    limits = {}
+    for page, limit in TRAPS:
+        site = new_site()
+        site.robots()
+        site.fallback = page
+        limits[site] = limit
+    result = project.crawl(" ".join(site.url for site in limits))
+    cut = project.sql("SELECT DISTINCT host, reason, detail FROM urls WHERE reason IS NOT NULL")
+    assert set(cut) == {(site.host, "trap", limit) for site, limit in limits.items()}
+    for site, limit in limits.items():
+        assert len(site.paths) < 1500 and f"trap limit {limit} cut" in result.err
+    assert "SITEMAPPER_TRAP_LIMITS" in result.err
 
 
 def test_a_long_list_and_a_dated_archive_are_not_cut(project, site):

@@ -1,10 +1,15 @@
-"""Wrong usage, start files, and what the user sees."""
+"""Wrong usage, and what the user sees."""
 
 import os
 import subprocess
 from contextlib import suppress
 
 import pytest
+from scrapy.crawler import Crawler
+from support.given import settings_with
+
+from sitemapper.errors import UsageError
+from sitemapper.spiders.site import SiteSpider
 
 
 @pytest.mark.parametrize(
@@ -32,10 +37,20 @@ import pytest
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_wrong_usage_is_refused_before_any_request(project, site, given, message):
+def test_wrong_usage_is_refused_before_anything_is_written(tmp_path, monkeypatch, given, message):
+    monkeypatch.chdir(tmp_path)
+    settings = {name: value for name, value in given.items() if name.isupper()}
+    arguments = {name: value for name, value in given.items() if name.islower()}
+    crawler = Crawler(SiteSpider, settings_with(**settings))
+    with pytest.raises(UsageError) as refusal:
+        SiteSpider.from_crawler(crawler, start="http://127.0.0.1:1/", **arguments)
+    assert message in str(refusal.value) and not list(tmp_path.iterdir())
+
+
+def test_wrong_usage_gets_one_line_and_exit_code_2(project, site):
     project.write("pages.jsonl", "earlier\n")
-    result = project.crawl(site, code=2, **given)
-    assert message in result.err and len(result.err.splitlines()) == 1
+    result = project.crawl(site, code=2, DEPTH_LIMIT="deep")
+    assert "DEPTH_LIMIT" in result.err and len(result.err.splitlines()) == 1
     assert not site.log and (project.folder / "pages.jsonl").read_text() == "earlier\n"
     assert not (project.folder / "crawls").exists()
 

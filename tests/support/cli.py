@@ -96,8 +96,8 @@ class Project:
         folder.mkdir(exist_ok=True)
         shutil.copy(ROOT / "scrapy.cfg", folder)
 
-    def spawn(self, *words, **named):
-        command = [*self.program, *map(str, words)]
+    def spawn(self, *words, program=None, **named):
+        command = [*(program or self.program), *map(str, words)]
         for name, value in (self.settings | named).items():
             text = json.dumps(value) if isinstance(value, list | dict) else value
             if value is not None:
@@ -141,19 +141,23 @@ class Project:
     def summary(self):
         return json.loads((self.site_folder / "summary.json").read_text("utf-8"))
 
+    def ask(self, *words):
+        """Runs a command as `sitemapper`, which starts in half the time of `scrapy`."""
+        return self.run(*words, program=[sys.executable, "-m", "sitemapper"])
+
     def skipped(self):
-        return {short(row["url"]): row["reason"] for row in self.run("export", "skipped").lines}
+        return {short(row["url"]): row["reason"] for row in self.ask("export", "skipped").lines}
 
     def findings(self, *words):
         """By kind, then by URL."""
         found = {}
-        for finding in self.run("report", "--format", "json", *words).json["findings"]:
+        for finding in self.ask("report", "--format", "json", *words).json["findings"]:
             found.setdefault(finding["kind"], {})[short(finding["url"])] = finding
         return found
 
     def diff(self, *words):
         """The lists that are not empty, each by URL."""
-        diff = self.run("diff", "--format", "json", *words).json
+        diff = self.ask("diff", "--format", "json", *words).json
         names = ("added", "changed", "gone", "unlinked", "not_observed")
         return {name: by_path(diff[name]) for name in names if diff[name]}
 
