@@ -45,7 +45,8 @@ def upgrade(db: Database) -> None:
         found = db.value("SELECT format FROM meta")  # Another process may have been first.
         if found < FORMAT and db.shared and db.in_use():
             raise StoreError(
-                "Workers of an earlier version are on this site. Stop them, then try again."
+                "Workers of an earlier version are on this site. Stop them, and try again. "
+                "One that was killed counts for 15 more seconds."
             )
         for number in range(found + 1, FORMAT + 1):
             _STEPS[number](db)

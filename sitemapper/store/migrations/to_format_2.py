@@ -2,34 +2,39 @@
 
 import json
 
-from sitemapper.store.database import Database
+from sitemapper.store.database import Database, Row
 
 _IDS_A_DOCUMENT = 1_048_576
+_MOST_REMEMBERED = 200_000
 _CODES = ("dns", "connection", "tls", "timeout", "body", "too_large", "http", "redirect", "render")
 
 
 def migrate(db: Database) -> None:
     db.run_script("migrations/to_format_2.sql")
-    _list_links(db)
+    _share_links(db)
     db.run_script("migrations/to_format_2_view.sql")
     _give_causes(db)
 
 
-def _list_links(db: Database) -> None:
-    """A document's links had the positions from 0 on, and now have ids in that order."""
-    after = -1
-    while counts := db.all(
-        """SELECT document, COUNT(*) FROM links WHERE document > ?
-           GROUP BY document ORDER BY document LIMIT 1000""",
-        after,
-    ):
-        lists = []
-        for document, count in counts:
-            first = document * _IDS_A_DOCUMENT
-            ids = list(range(first, first + count))
-            lists.append((document, json.dumps(ids, separators=(",", ":"))))
-        db.execute_many("INSERT INTO link_lists (document, links) VALUES (?, ?)", lists)
-        after = counts[-1][0]
+def _share_links(db: Database) -> None:
+    """Each document had a row for each of its links, and now has a list of shared rows."""
+    ids: dict[Row, int] = {}
+    for document in db.column("SELECT id FROM documents ORDER BY id"):
+        if len(ids) > _MOST_REMEMBERED:
+            ids.clear()
+        links = db.all(
+            """SELECT target, url, fragment, text, element, nofollow, request, rule
+               FROM links WHERE document = ? ORDER BY position""",
+            document,
+        )
+        new: list[Row] = []
+        for link in links:
+            if link not in ids:
+                ids[link] = document * _IDS_A_DOCUMENT + len(new)
+                new.append((ids[link], *link))
+        db.execute_many("INSERT INTO shared_links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 1)", new)
+        listed = json.dumps([ids[link] for link in links], separators=(",", ":"))
+        db.execute("INSERT INTO link_lists VALUES (?, ?)", document, listed)
 
 
 def _give_causes(db: Database) -> None:

@@ -50,8 +50,3 @@ CREATE TABLE link_lists (
     document {key},
     links TEXT NOT NULL
 );
-
-INSERT INTO shared_links
-SELECT document * 1048576 + position, target, url, fragment, text, element, nofollow, request, rule,
-       NULL, 1
-FROM links ORDER BY document, position;
