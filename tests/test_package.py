@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.checkout import copy_checkout
-from support.cli import BIN, need, read_lines
+from support.cli import BIN, ROOT, need, read_lines
 
 OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed")
 
@@ -29,6 +29,12 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
+def data_files(folder):
+    """The package's files that are not Python, such as migrations and the report's page."""
+    paths = (folder / "sitemapper").rglob("*.*")
+    return {path.relative_to(folder) for path in paths if path.suffix not in (".py", ".pyc")}
+
+
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_the_command_works_from_any_folder(project, site, tmp_path, package):
     venv.create(tmp_path / "env")
@@ -47,6 +53,5 @@ def test_the_command_works_from_any_folder(project, site, tmp_path, package):
     project.run("crawl", "site", target="mine")
     assert len(read_lines(project.folder / "mine.jsonl")) == 2
     assert "/dead" in project.run("report").out
-    assert "function showFolder" in project.run("report", "--format", "html").out
-    assert Path(own, "sitemapper/download/stay.js").exists()
-    assert Path(own, "sitemapper/store/migrations/to_format_2.sql").exists()
+    assert "<script>" in project.run("report", "--format", "html").out
+    assert data_files(Path(own)) == data_files(ROOT) != set()

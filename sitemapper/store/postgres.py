@@ -29,6 +29,7 @@ _LOST_SESSION = (
     errors.DuplicatePreparedStatement,
     errors.InvalidSqlStatementName,
 )
+_USE_SESSION_MODE = "Behind a pooler such as PgBouncer, use session mode."
 _CONNECTION = {
     "connect_timeout": 10,
     "application_name": "sitemapper",
@@ -82,6 +83,7 @@ class Postgres(Database):
 
     def _connect(self) -> None:
         self._connection = psycopg.connect(**self._parameters, autocommit=True)
+        self._refuse_shared_session()
         # A cursor that runs the same query again keeps its adapters, which saves half its time.
         self._cursor_for = lru_cache(maxsize=256)(lambda sql: self._connection.cursor())
         self._connection.adapters.register_loader("numeric", IntLoader)  # The type of SUM.
@@ -92,11 +94,23 @@ class Postgres(Database):
             # A plan that is prepared while the tables are small must still be good later.
             self._connection.execute("SET enable_seqscan = off; SET jit = off")
 
+    def _refuse_shared_session(self) -> None:
+        """A pooler in transaction mode would hand our search_path to another site's crawl."""
+        ask = "SELECT pg_backend_pid()"
+        backend = self._connection.execute(ask).fetchone()
+        if backend == (self._connection.info.backend_pid,):
+            return  # A pooler makes up the number that it gives a client.
+        with psycopg.connect(**self._parameters, autocommit=True) as second:
+            is_shared = second.execute(ask).fetchone() == backend
+        if is_shared:
+            self._connection.close()
+            raise UsageError(f"The PostgreSQL store shares its sessions. {_USE_SESSION_MODE}")
+
     def _failure(self, error: Exception) -> StoreError:
         cause = collapse(str(error).partition("\n")[0])
         message = f"Cannot use the PostgreSQL store: {cause}."
         if isinstance(error, _LOST_SESSION):
-            message += " Behind a pooler such as PgBouncer, use session mode."
+            message += f" {_USE_SESSION_MODE}"
         return StoreError(message)
 
     def _patiently(self, work: Callable[[], T]) -> T:

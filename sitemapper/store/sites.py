@@ -43,7 +43,7 @@ class RunStore:
 
 
 def open_for_crawl(location: Location, site: str) -> Database:
-    db = _connect(location, site, write=True)
+    db = connect(location, site, write=True)
     migrations.create_tables(db, site)
     migrations.upgrade(db)
     return db
@@ -62,7 +62,7 @@ def open_for_reading(location: Location, site: str | None) -> tuple[str, Databas
     else:
         site = max(sites, key=lambda name: _last_active(location, name), default=None)
     if site is not None:
-        db = _connect(location, site, write=False)
+        db = connect(location, site, write=False)
         if db.has_tables():
             db = _up_to_date(db)
             if Runs(db).all():
@@ -79,7 +79,8 @@ def _up_to_date(db: Database) -> Database:
     return db
 
 
-def _connect(location: Location, site: str, *, write: bool) -> Database:
+def connect(location: Location, site: str, *, write: bool) -> Database:
+    """Opens the store as it is, which may be empty or of another format."""
     if location.database:
         return _postgres(location, site, write=write)
     return Sqlite(location.sqlite_file(site), write=write)
@@ -105,7 +106,7 @@ def _sites(location: Location) -> list[str]:
 def _last_active(location: Location, site: str) -> float:
     """A store that cannot be read may be the last one, and another must not pass for it."""
     try:
-        with closing(_connect(location, site, write=False)) as db:
+        with closing(connect(location, site, write=False)) as db:
             if not db.has_tables():
                 return 0
             return float(db.value("SELECT MAX(active_at) FROM runs") or 0)

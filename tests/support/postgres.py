@@ -2,14 +2,17 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 import pytest
 
 from support.cli import free_port
+from support.server import wait_until
 
 PASSWORD = "pg-s3cret"
 
@@ -47,14 +50,40 @@ class Postgres:
     def stop(self):
         self._call("pg_ctl", "stop", "-w", "-m", "fast")
 
-    def new_database(self):
+    def new_database(self, options=""):
         server, name = (
             f"postgresql://mapper:{PASSWORD}@127.0.0.1:{self.port}",
             f"db{next(self._databases)}",
         )
         with self._psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
+
+    @contextmanager
+    def pooled(self, url, mode):
+        """Yields the database's URL through PgBouncer."""
+        program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+        if not program:
+            pytest.skip("PgBouncer is not installed (Debian: pgbouncer)")
+        port = free_port()
+        (self._folder / "users").write_text(f'"mapper" "{PASSWORD}"')
+        (self._folder / "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_file = users\npool_mode = {mode}\n"
+        )
+
+        def is_up():
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                return True
+
+        command = [program, "-q", "pool.ini"]
+        with subprocess.Popen(command, cwd=self._folder, user=self._user) as pooler:
+            try:
+                wait_until(is_up)
+                yield url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                pooler.kill()
 
     def rows_read(self, url):
         """By all the queries of the connections that have ended."""
