@@ -9,7 +9,7 @@ from sitemapper.config.cookiefile import SetCookie, read_cookies
 from sitemapper.download.cookies import Jar, merged
 from sitemapper.errors import UsageError
 
-HEADERS = {"X-Api-Key": "s3cret-1", "Cookie": "own=s3cret-2", "Accept-Language": "de"}
+HEADERS = {"X-Team": "s3cret-1", "Cookie": "own=s3cret-2", "Accept-Language": "de"}
 SIGNER = """
 class Sign:
     def process_request(self, request):
@@ -34,6 +34,7 @@ def test_credentials_stay_home_and_never_go_from_https_to_http(project, new_site
     images = f'<img src="/i.png"><img src="{outside.url}/i.png">'
     site.page("/", f"{outside.url}/", "/away", "/down", "/posts/7/delete", body=images)
     site["/away"] = redirect(f"{outside.url}/there")
+    site["/"] = Reply(site.routes["/"], headers={"X-Team": "s3cret-1", "X-CSRF-Token": "s3cret-5"})
     site["/down"] = redirect(f"{plain.url}/here")
     project.env["SSL_CERT_FILE"] = str(authority.root)
     project.write("own.py", SIGNER)

@@ -18,6 +18,7 @@ from sitemapper.web.failures import Cause, Owner
 
 PAGE = html(title="Read").encode()
 LENGTH = b"Content-Length: %d" % len(PAGE)
+CHUNKS = b"Transfer-Encoding: chunked"
 CHUNKED = b"%x\r\n%s\r\n0\r\n\r\n" % (len(PAGE), PAGE)
 
 
@@ -34,8 +35,13 @@ SLOPPY = {
     "/length-twice": answer(LENGTH, LENGTH),
     "/length-in-words": answer(b"Content-Length: unknown"),
     "/after-the-body": answer(LENGTH, body=PAGE + b"\r\n<!-- 0.2 s -->"),
-    "/after-the-chunks": answer(b"Transfer-Encoding: chunked", body=CHUNKED + b"junk"),
-    "/chunks-and-length": answer(b"Transfer-Encoding: chunked", LENGTH, body=CHUNKED),
+    "/after-the-chunks": answer(CHUNKS, body=CHUNKED + b"junk"),
+    "/chunks-and-length": answer(CHUNKS, LENGTH, body=CHUNKED),
+    "/chunk-extension": answer(CHUNKS, body=CHUNKED.replace(b"\r", b" ;a=b \r", 1)),
+    "/chunk-line-feeds": answer(
+        CHUNKS, body=b"1\n<\n%X\n%s\n0\nodd\n\n" % (len(PAGE) - 1, PAGE[1:])
+    ),
+    "/mark-first": b"\xef\xbb\xbf" + answer(LENGTH),
     "/no-trailer": answer(b"Content-Encoding: gzip", body=gzip.compress(PAGE)[:-8]),
     "/no-semicolon": answer(LENGTH, kind=b"text/html charset=utf-8"),
     "/line-feeds": b"\r\nHTTP/1.0 200\nContent-Type: text/html\n\n" + PAGE,
@@ -51,16 +57,18 @@ UNREADABLE = {
 @pytest.mark.parametrize("loop", [None, "asyncio.SelectorEventLoop"], ids=["usual", "asyncio"])
 def test_sloppy_responses_are_read_as_in_a_browser(project, new_site, authority, loop):
     site = new_site(certificate=authority.server("sloppy") if loop else None)
-    site.page("/", *SLOPPY, *UNREADABLE, title="Read")
+    site.page("/", *SLOPPY, *UNREADABLE, "/no-chunks", title="Read")
+    site["/no-chunks"] = Reply(raw=answer(CHUNKS, body=PAGE + b"\n"))
     site.routes |= {path: Reply(raw=raw) for path, raw in (SLOPPY | UNREADABLE).items()}
     project.crawl(site, RETRY_TIMES=0, ASYNCIO_EVENT_LOOP=loop, DOWNLOAD_VERIFY_CERTIFICATES=False)
     read = [path for path, page in project.pages.items() if page["title"] == "Read"]
     assert read == ["/", *SLOPPY]
-    assert project.causes() == {site.url + path: "unreadable" for path in UNREADABLE}
+    causes = {short(url): cause for url, cause in project.causes().items()}
+    assert causes == dict.fromkeys(UNREADABLE, "unreadable") | {"/no-chunks": "body"}
 
 
 @given(st.sampled_from(list(SLOPPY.values())), st.lists(st.integers(0, 200)))
-def test_a_head_is_the_same_however_its_bytes_arrive(raw, cuts):
+def test_a_response_is_the_same_however_its_bytes_arrive(raw, cuts):
     reader = HeadReader()
     pieces = [raw[a:b] for a, b in pairwise([0, *sorted(cuts), len(raw)])]
     parts = [part for piece in pieces for part in reader.feed(piece)]

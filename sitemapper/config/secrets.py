@@ -18,7 +18,9 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _HEADERS = re.compile(r".*headers", re.IGNORECASE)
-_PUBLIC_HEADER = re.compile(r"accept.*|user-agent|referer|origin|host|cache-control", re.IGNORECASE)
+_PUBLIC_HEADER = re.compile(
+    r"accept.*|content-type|user-agent|referer|origin|host|cache-control", re.IGNORECASE
+)
 # The whole value of these is one URL, so its password may even hold a space.
 _ONE_URL = ("SITEMAPPER_PROXY", "SITEMAPPER_STORE")
 # A shorter value would also be found in innocent words.

@@ -41,7 +41,7 @@ class Connections:
         if transport is None or transport.is_closing():
             return  # Sending will fail.
         self._idle.pop(transport, None)
-        transport.set_protocol(_Tidier(cast(asyncio.Protocol, connection.protocol)))
+        transport.set_protocol(_Tidier(transport, cast(asyncio.Protocol, connection.protocol)))
         connection.add_callback(partial(self._end_request, transport))
 
     def _end_request(self, transport: asyncio.Transport) -> None:
@@ -54,15 +54,18 @@ class Connections:
 
 
 class _Tidier(asyncio.Protocol):
-    """Passes all on to aiohttp's protocol, with the response's head made tidy."""
+    """Passes all on to aiohttp's protocol, with the response's head and chunks made tidy."""
 
-    def __init__(self, protocol: asyncio.Protocol) -> None:
+    def __init__(self, transport: asyncio.Transport, protocol: asyncio.Protocol) -> None:
+        self._transport = transport
         self._protocol = protocol
         self._reader = HeadReader()
 
     def data_received(self, data: bytes) -> None:
         for part in self._reader.feed(data):
             self._protocol.data_received(part)
+        if self._reader.has_broken_chunks:
+            self._transport.abort()  # The body breaks off there, as in a browser.
 
     def eof_received(self) -> bool | None:
         return self._protocol.eof_received()

@@ -2,12 +2,17 @@
 
 import re
 
+from sitemapper.download.chunks import ChunkReader
+
 _END = re.compile(rb"\n\r?\n")
 _STATUS_LINE = re.compile(rb"HTTP(?:/([\d.]+))?[ \t]+(\d{3})(?!\d)", re.IGNORECASE)
 _FOLD = re.compile(rb"\r?\n[ \t]+")
 _FIELD = re.compile(rb"^([\w!#$%&'*+.^`|~-]+)[ \t]*:(.*)", re.MULTILINE)
 _CONTROLS = bytes.maketrans(bytes([*range(9), *range(11, 32), 127]), b" " * 31)
 _MOST_BYTES = 2**20
+_CHUNKED = b"Transfer-Encoding: chunked"
+# The last response's body may have had a line break after it, and PHP lets out byte order marks.
+_BEFORE_THE_HEAD = b" \t\r\n\xef\xbb\xbf"
 
 
 class HeadReader:
@@ -16,14 +21,20 @@ class HeadReader:
     def __init__(self) -> None:
         self._head = b""
         self._is_past_head = False
+        self._chunks: ChunkReader | None = None
+
+    @property
+    def has_broken_chunks(self) -> bool:
+        return self._chunks is not None and self._chunks.is_broken
 
     def feed(self, data: bytes) -> list[bytes]:
         """Returns the head apart from the body, so that bytes after the body cannot void it."""
+        if self._chunks:
+            return self._chunks.feed(data)
         if self._is_past_head:
             return [data]
-        # The last response's body may have had a line break after it.
         searched = max(0, len(self._head) - 2)
-        data = self._head = (self._head + data).lstrip()
+        data = self._head = (self._head + data).lstrip(_BEFORE_THE_HEAD)
         end = _END.search(data, searched)
         may_be_http = b"HTTP".startswith(data[:4].upper())
         if not end and may_be_http and len(data) < _MOST_BYTES:
@@ -38,6 +49,8 @@ class HeadReader:
         if version != b"1.1":
             version = b"1.0"
         lines = [b"HTTP/%s %s " % (version, code), *_tidy_fields(data[: end.start()])]
+        if self._is_past_head and _CHUNKED in lines:
+            self._chunks = ChunkReader()
         rest = data[end.end() :]
         return [b"\r\n".join([*lines, b"", b""]), *(self.feed(rest) if rest else ())]
 
@@ -56,7 +69,7 @@ def _tidy_fields(head: bytes) -> list[bytes]:
         else:
             lines.append(name + b": " + value.strip())
     if is_chunked:
-        lines.append(b"Transfer-Encoding: chunked")
+        lines.append(_CHUNKED)
         if lengths:
             lines.append(b"Connection: close")  # RFC 9112, section 6.3.
     elif all(length.isdigit() for length in lengths):

@@ -3,7 +3,10 @@
 from base64 import b64encode
 
 from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
 
+from sitemapper.config.secrets import private_headers
 from sitemapper.frontier.tasks import HEADERS, is_users
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.urls import bare, host_of
@@ -27,6 +30,10 @@ class AccessMiddleware(SessionMiddleware):
     It then adds the headers that a browser would send, and a start URL's login.
     """
 
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._private = private_headers(self.session.credentials.headers)
+
     def process_request(self, request: Request) -> None:
         url = bare(request.url)
         if not self.frontier.is_home(url):
@@ -39,6 +46,13 @@ class AccessMiddleware(SessionMiddleware):
         if login and (url.startswith("https:") or not login.https_only):
             credentials = f"{login.user}:{login.password}".encode()
             request.headers["Authorization"] = b"Basic " + b64encode(credentials)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        """A gateway may send the user's header back, which would take it into the archive."""
+        for name in self._private:
+            if response.headers.get(name) == request.headers.get(name):
+                response.headers.pop(name, None)
+        return response
 
     def _may_leave(self, name: bytes, request: Request) -> bool:
         if name in _FOR_ANY_HOST or name in _CONDITIONS:

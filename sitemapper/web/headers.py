@@ -14,7 +14,10 @@ SEARCH_ROBOT = "googlebot"
 HeaderLines = Mapping[str, str]
 """Lowercase names; the lines of a repeated header are joined by a line break."""
 
-_SECRET = ("set-cookie", "set-cookie2", "cookie", "authorization", "proxy-authorization")
+_SECRET = re.compile(
+    r"(?:set-)?cookie2?|.*(?:authorization|authentication-info|api-?key)"
+    r"|.*(?:[cx]srf|(?:auth|access|refresh|session)-?token).*"
+)
 _OF_THE_WIRE = ("content-encoding", "content-length", "transfer-encoding")
 _USERINFO = re.compile(r"(?<=//)[^/\s]*@")
 _LOOKS_LIKE_HTML = re.compile(
@@ -70,7 +73,9 @@ def looks_like_html(head: bytes) -> bool:
 
 def without_secrets(headers: HeaderLines) -> dict[str, str]:
     return {
-        name: _USERINFO.sub("", value) for name, value in headers.items() if name not in _SECRET
+        name: _USERINFO.sub("", value)
+        for name, value in headers.items()
+        if not _SECRET.fullmatch(name)
     }
 
 
