@@ -37,6 +37,27 @@ def test_a_wiki_ends_with_all_its_articles_and_few_views(on_both, site):
     assert on_both.summary["outcome"] == "complete" and "views" in result.err
 
 
+def filtered_changes(hit):
+    """A noindex list with twelve filters to combine. Only one of its forms leads to an article."""
+    path, _, query = hit.path.partition("?")
+    names = set(dict(parse_qsl(query))) - {"show"}
+    if path == "/":
+        return html("/w.php?show=changes")
+    if "article" in names:
+        return html(title="Article")
+    toggled = (names ^ {f"hide{n}"} for n in range(12))
+    links = ["/w.php?show=changes" + "".join(f"&{n}=1" for n in sorted(each)) for each in toggled]
+    return html(*links, *["/w.php?article=1&show=changes"] * (len(names) == 2), head=NOINDEX)
+
+
+def test_filters_that_combine_end_soon(project, site):
+    site.robots()
+    site.fallback = filtered_changes
+    project.crawl(site)
+    assert "/w.php?article=1&show=changes" in site.paths and len(site.paths) < 150
+    assert project.summary["outcome"] == "complete"
+
+
 def test_links_that_act_are_not_requested(project, site):
     acting = ["/logout", "/p?action=delete&id=7", "/?add-to-cart=7", "/p?_wpnonce=t0ken"]
     site["/"] = "".join(f'<a href="{href}">' for href in (*acting, "/docs/sql-delete.html", "/go"))

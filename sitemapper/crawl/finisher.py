@@ -89,6 +89,7 @@ class Finisher:
         self._close(row, row)
         if row.kind != Kind.PAGE:
             return None
+        self._frontier.admission.views.note_no_page(row)
         page, document = self._pages.write(page, task, answer, [], self._frontier.clock.date())
         return self._store.pages.record(page, document, self._options.extras)
 
@@ -141,6 +142,8 @@ class Finisher:
             if last.url != page.final_url:
                 last = replace(last, url=page.final_url)
             self._frontier.admission.offer_page(last, answer.links if answer.document else None)
+        elif not answer.ok or answer.media_type.endswith("xml"):
+            self._frontier.admission.views.note_no_page(row)
         return self._store.pages.record(page, document, self._options.extras)
 
     def _note_view(self, row: UrlRow, page: PageRow, document: DocumentRow) -> None:
@@ -150,7 +153,7 @@ class Finisher:
             and host_of(document.canonical or "") in self._frontier.scope
         )
         self._frontier.admission.views.note_page(
-            row, noindex=bool(page.noindex), names_another=names_another
+            row, page.final_url, noindex=bool(page.noindex), names_another=names_another
         )
 
     def _mark_skipped(self, row: UrlRow, refused: Refused) -> None:

@@ -9,6 +9,7 @@ noindex lists go on for as long as they lead to articles.
 from typing import NamedTuple
 
 from sitemapper.frontier.quotas import Quotas
+from sitemapper.frontier.variants import Variants
 from sitemapper.store.rows import UrlRow, Via
 from sitemapper.web.urls import host_of
 from sitemapper.web.views import LIMIT_NAME as LIMIT_NAME
@@ -36,6 +37,7 @@ class Views:
     def __init__(self, limit: int, quotas: Quotas) -> None:
         self._limit = limit
         self._quotas = quotas
+        self._variants = Variants(limit, quotas)
         self._marks: dict[tuple[str, str], bool] = {}
 
     def may_cut(self, row: UrlRow) -> bool:
@@ -55,13 +57,23 @@ class Views:
             samples = (cuts // 2).bit_length()
             if copies >= limit * (1 + originals) + samples:
                 return True
-        return False
+        return self._variants.cuts(row) and not self._has_given_originals(row)
+
+    def _has_given_originals(self, row: UrlRow) -> bool:
+        form = groups_of(row.url)[0]
+        return self._quotas.used(_Counts.of(form).originals) > 0
+
+    def note_no_page(self, row: UrlRow) -> None:
+        """The row has given a feed, an error, or a redirect to a known page."""
+        if self._limit:
+            self._variants.note_barren(row)
 
     def note_cut(self, row: UrlRow) -> None:
         for group in groups_of(row.url, row.source):
             self._quotas.add(_Counts.of(group).cuts)
 
-    def note_page(self, row: UrlRow, *, noindex: bool, names_another: bool) -> None:
+    def note_page(self, row: UrlRow, url: str, *, noindex: bool, names_another: bool) -> None:
+        """`url` is where the row ended."""
         if not self._limit:
             return
         host = host_of(row.url)
@@ -69,6 +81,8 @@ class Views:
         is_copy = names_another or (noindex and self._is_marked(host, "indexed"))
         groups = groups_of(row.url, row.source or row.url)
         if is_copy:
+            self._variants.note_barren(row)
+            self._variants.note_copy(url)
             for group in groups:
                 self._mark(host, "copies")
                 self._quotas.add(_Counts.of(group).copies)

@@ -30,6 +30,10 @@ class Fix:
         return len({source.url for finding in self.findings for source in finding.sources})
 
     @property
+    def is_of_links(self) -> bool:
+        return all(CHECKS[finding.kind].is_of_a_link for finding in self.findings)
+
+    @property
     def rank(self) -> tuple[list[int], str]:
         """The more errors it mends the sooner it comes, then warnings, then notices."""
         mended = [0] * len(Severity)
@@ -57,7 +61,9 @@ def list_fixes(view: RunView, findings: list[Finding]) -> list[Fix]:
         else:
             by_place[finding.url].append(finding)
     fixes = [Fix(place, found) for place, found in by_place.items()]
-    return sorted(fixes, key=lambda fix: fix.rank)
+    # Nobody edits a history or a filtered list, so what only such views hold comes last.
+    views = {page.url for page in view.pages.values() if page.noindex and "?" in page.url}
+    return sorted(fixes, key=lambda fix: (fix.page in views and fix.is_of_links, fix.rank))
 
 
 def template_sources(view: RunView, finding: Finding) -> list[Source]:

@@ -4,6 +4,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
+from sitemapper.reports.copies import find_originals
 from sitemapper.reports.missing import Missing
 from sitemapper.reports.model import Source
 from sitemapper.reports.page import Page
@@ -17,7 +18,6 @@ from sitemapper.store.sites import RunStore
 from sitemapper.web.robots import Robots
 from sitemapper.web.scope import Scope
 from sitemapper.web.urls import host_of, origin_of
-from sitemapper.web.views import is_view_of
 
 Held = tuple[Holder, StoredLink]
 
@@ -119,15 +119,7 @@ class RunView:
     @cached_property
     def originals(self) -> dict[str, str]:
         """For the URL of each copy, that of the page which it is a copy of, if the run has it."""
-        copies = [page for page in self.pages.values() if page.is_copy and page.facts.main_hash]
-        urls = {page.url for page in self.pages.values()} if copies else set()
-        originals = {}
-        for page in copies:
-            named = self.pages.get(page.canonical_key or 0) if page.names_another else None
-            original = named.url if named else _page_viewed_by(page, urls)
-            if original:
-                originals[page.url] = original
-        return originals
+        return find_originals(self.pages)
 
     def sources(self, sources: Iterable[Source]) -> list[Source]:
         """Names a page once for each element. A copy is left out if its original is named."""
@@ -153,13 +145,3 @@ def source_of(held: Held) -> Source:
     holder, link = held
     in_content = None if link.in_content is None else bool(link.in_content)
     return Source(holder.url, link.text, link.element, in_content, link.times)
-
-
-def _page_viewed_by(copy: Page, urls: Collection[str]) -> str | None:
-    """A print view or a reply form is its page's URL with a query, or names the page in it."""
-    if "?" not in copy.url:
-        return None
-    if copy.source in urls and copy.source and is_view_of(copy.url, copy.source):
-        return copy.source
-    without_query = copy.url.partition("?")[0]
-    return without_query if without_query in urls else None

@@ -37,6 +37,11 @@ class _Parts(NamedTuple):
     def last_segment(self) -> str:
         return self.path.rstrip("/").rpartition("/")[2]
 
+    @property
+    def names(self) -> set[str]:
+        """What another URL may call this page by."""
+        return {self.last_segment, *self.params.values()} - {""}
+
 
 def groups_of(url: str, source: str | None = None) -> list[Group]:
     """Returns the groups of a URL. With a `source`, only those that fit a link from there."""
@@ -44,11 +49,11 @@ def groups_of(url: str, source: str | None = None) -> list[Group]:
     if parts.params:
         return _by_query(parts)
     folder, _, last = parts.path.rstrip("/").rpartition("/")
-    subject = _split(source).last_segment if source else None
+    subjects = _split(source).names if source else None
     groups = []
-    if folder and subject in (None, folder.rpartition("/")[2]):
+    if folder and (subjects is None or folder.rpartition("/")[2] in subjects):
         groups.append(Group(f"{parts.host}/*/{last}"))  # /tea/history, from /tea
-    if last and subject in (None, last):
+    if last and (subjects is None or last in subjects):
         groups.append(Group(f"{parts.host}{folder}/*"))  # /history/tea, from /wiki/tea
     return groups
 
@@ -61,9 +66,37 @@ def is_view_of(url: str, source: str) -> bool:
         return True  # It has a group only if it names that page.
     if view.path == page.path and page.params.keys() < view.params.keys():
         return True
-    names = {page.last_segment, *page.params.values()} - {""}
     words = {word for value in view.params.values() for word in (value, *re.split("[/?&=]", value))}
-    return not names.isdisjoint(words)
+    return not page.names.isdisjoint(words)
+
+
+def is_variant_of(url: str, source: str) -> bool:
+    """Whether the URL is its source with other parameters, or names its source in one."""
+    if "?" not in url:
+        return False
+    variant = _split(url)
+    return bool(variant.params) and (variant.path == _split(source).path or is_view_of(url, source))
+
+
+def parameters_of(url: str) -> list[str]:
+    """The names of a URL's parameters, each with the place where it has its meaning."""
+    parts = _split(url)
+    if len(parts.params) == 1:
+        return [_by_query(parts)[0].name]  # Alone, it may well name a page.
+    return [f"{_place(parts)} {name}" for name in parts.params]
+
+
+def subjects_of(url: str) -> list[str]:
+    """The values of a URL's parameters, of which one may be the name of the page that it shows."""
+    return list(_split(url).params.values())
+
+
+def name_of(url: str) -> str | None:
+    """What the views of a page call it by: its last segment, or its one parameter."""
+    parts = _split(url)
+    if not parts.params:
+        return parts.last_segment
+    return next(iter(parts.params.values())) if len(parts.params) == 1 else None
 
 
 def continues_a_list(url: str, source: str) -> bool:
@@ -76,10 +109,13 @@ def continues_a_list(url: str, source: str) -> bool:
     return this.path == before.path and all(map(POSITION_PARAM.fullmatch, changed))
 
 
+def _place(parts: _Parts) -> str:
+    """?reply=7 is the same view on every article, but each script has views of its own."""
+    return parts.host + (parts.path if _SCRIPT.search(parts.path) else "/*")
+
+
 def _by_query(parts: _Parts) -> list[Group]:
-    # ?reply=7 is the same view on every article, but each script has views of its own.
-    place = parts.path if _SCRIPT.search(parts.path) else "/*"
-    form = f"{parts.host}{place}?{'&'.join(sorted(parts.params))}"
+    form = f"{_place(parts)}?{'&'.join(sorted(parts.params))}"
     words = [f"{name}={value}" for name, value in parts.params.items() if _WORD.fullmatch(value)]
     return [Group(form, is_narrow=not words), *(Group(f"{form} {word}") for word in words)]
 
