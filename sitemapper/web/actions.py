@@ -31,6 +31,20 @@ _ARTICLE_FOLDER = re.compile(
     r"|news|ref|reference|support|tags?|tutorials?|wiki"
 )
 
+# With credentials, a page that is lost costs less than a link that acts, so these count too.
+_ERASE = r"delete|destroy|remove"
+_LOG_OUT_NAME = re.compile(rf"(?:\w+_|\w+:(?:user)?|do|my)?(?:{_LOG_OUT})")
+_ERASE_NAME = re.compile(rf"(?:{_ERASE}|del(?![a-z]))(?:[-_]?[a-z]++){{0,2}}|[a-z]+_(?:{_ERASE})")
+_VERB_FOLDER = re.compile(rf"{_ERASE}|unsubscribe")
+# A parameter that stands for the path. Drupal's "q" is a search elsewhere.
+_ROUTE = re.compile(r"(?:r|page|view|_task|controller)=|q=.*/|title=\w+:")
+_NAMES_AN_ID = re.compile(r"(?:^|&)\w*id=")
+_FILLS_A_CART = re.compile(
+    r"(?:^|/)(?:cart|basket)(?:\.php|/)?(?:\?(?:.*[&=])?)?(?:add|change|update)\b"
+)
+# What follows a script's name: its ending, a method after "!", or parameters after ";".
+_AFTER_A_NAME = re.compile(rf"[;!].*|{_SCRIPT_ENDING.pattern}")
+
 
 class Actions:
     """The rule on links that act, for a crawl with credentials or without."""
@@ -42,7 +56,9 @@ class Actions:
         self._command = re.compile(
             f"(?:(?:{_THING})[-_./]?)?(?:{verb})(?:[-_.]?(?:{_THING}))?"
         ).fullmatch
-        self._mentions_one = re.compile(f"{verb}|nonce|[cx]srf|token|key|sectok").search
+        self._mentions_one = re.compile(
+            f"{verb}|del|cart|basket|nonce|[cx]srf|token|key|sectok"
+        ).search
 
     def find(self, url: str) -> str | None:
         """Returns the word that makes the URL an action, if it is one."""
@@ -50,7 +66,12 @@ class Actions:
         if not self._mentions_one(rest):
             return None
         path, _, query = rest.partition("?")
-        return self._in_query(query) or self._in_path(path, query)
+        word = self._in_query(query) or self._in_path(path, query)
+        if word or not self._has_credentials:
+            return word
+        if _FILLS_A_CART.search(rest):
+            return "add to cart"
+        return _suspect_in_path(path, query) or _suspect_in_query(query)
 
     def _in_query(self, query: str) -> str | None:
         for param in query.split("&"):
@@ -61,8 +82,6 @@ class Actions:
                 return name
             if _COMMAND_PARAM.fullmatch(name) and self._command(value):
                 return param
-            if self._has_credentials and _is_special_log_out(value):
-                return value
         return None
 
     def _in_path(self, path: str, query: str) -> str | None:
@@ -71,8 +90,6 @@ class Actions:
         ):
             return "add to cart"
         segments = _SCRIPT_ENDING.sub("", path.strip("/")).split("/")
-        if self._has_credentials and _is_special_log_out(segments[-1]):
-            return segments[-1]
         names_an_id = bool(_ID_PARAM.search(query))
         if _ID.fullmatch(segments[-1]) and len(segments) > 1:
             names_an_id = True
@@ -100,9 +117,38 @@ def is_back_office(url: str) -> bool:
     return bool(_BACK_OFFICE.match("/" + url.split("/", 3)[3].partition("?")[0].lower()))
 
 
-def _is_special_log_out(word: str) -> bool:
-    """A wiki's commands are pages in a namespace of their own."""
-    return bool(re.fullmatch(rf"\w+:(?:user)?(?:{_LOG_OUT})", word))
+def _suspect_in_path(path: str, query: str) -> str | None:
+    """Finds /api/auth/logout, /cart/delete/id/5 and /delete_order.php?id=4."""
+    names = [_AFTER_A_NAME.sub("", segment) for segment in path.strip("/").split("/")]
+    if ":" in names[-1] and _LOG_OUT_NAME.fullmatch(names[-1]):
+        return names[-1]  # A wiki's commands are pages in a namespace of their own.
+    is_static = path.endswith((".html", ".htm"))
+    for name in names:
+        if _ARTICLE_FOLDER.fullmatch(name) and (name != "api" or is_static):
+            return None
+        if _LOG_OUT_NAME.fullmatch(name):
+            return name
+    for name in names[:-1]:
+        if _VERB_FOLDER.fullmatch(name):
+            return name
+    if _ERASE_NAME.fullmatch(names[-1]) and _NAMES_AN_ID.search(query):
+        return names[-1]
+    return None
+
+
+def _suspect_in_query(query: str) -> str | None:
+    """Finds ?mylogout, ?del=5, ?action=delete_product and ?r=post/delete&id=5."""
+    for param in query.split("&"):
+        name, _, value = param.partition("=")
+        if _LOG_OUT_NAME.fullmatch(name) or (name == "del" and value):
+            return name
+        if _COMMAND_PARAM.fullmatch(name) and _ERASE_NAME.fullmatch(value):
+            return param
+        if _ROUTE.match(param) or _COMMAND_PARAM.fullmatch(name):
+            word = _suspect_in_path(value, query)
+            if word:
+                return word
+    return None
 
 
 def _is_versioned_manual(folders: list[str]) -> bool:
