@@ -15,6 +15,7 @@ from benchmarks.measure import (
     free_ports,
     heading,
     measure,
+    node_peer,
     peer,
     row,
     serving,
@@ -35,6 +36,7 @@ CRAWLERS: dict[str, Callable[[str], Command]] = {
     "Stock Scrapy": lambda url: peer("with_scrapy.py", "0", url),
     "Crawlee": lambda url: peer("with_crawlee.py", url),
     "advertools": lambda url: peer("with_advertools.py", url),
+    "spider-rs": lambda url: node_peer("with_spider_rs.cjs", url),
     "wget2": lambda url: [*WGET2, url],
 }
 NGINX = """daemon off; pid {0}/pid; events {{}}
@@ -59,8 +61,9 @@ class Crawl(NamedTuple):
 
 def run(folder: Path) -> None:
     nginx = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
-    if not (nginx and shutil.which("wget2") and all(Path(p).is_dir() for p in MANUALS.values())):
-        sys.exit(f"First: apt install nginx-light wget2 {' '.join(MANUALS)}")
+    has_programs = shutil.which("wget2") and shutil.which("npm")
+    if not (nginx and has_programs and all(Path(path).is_dir() for path in MANUALS.values())):
+        sys.exit(f"First: apt install nginx-light npm wget2 {' '.join(MANUALS)}")
     ports = dict(zip(MANUALS, free_ports(len(MANUALS)), strict=True))
     servers = (f"server {{ listen {ADDRESS}:{ports[m]}; root {MANUALS[m]}; }}" for m in MANUALS)
     (folder / "nginx.conf").write_text(NGINX.format(folder / "nginx", "\n".join(servers)))
@@ -95,12 +98,19 @@ def _print(crawls: dict[tuple[str, str], list[Crawl]]) -> None:
     every = {m: set().union(*(crawls[c, m][0].pages for c in CRAWLERS)) for m in MANUALS}
     heading("Crawler", *MANUALS, "Together", "Against sitemapper", "HTML pages", "Bodies sent")
     for crawler, total in totals.items():
-        found = sum(min(len(crawl.pages) for crawl in crawls[crawler, m]) for m in MANUALS)
+        found = {m: min(len(crawl.pages) for crawl in crawls[crawler, m]) for m in MANUALS}
         row(
             crawler,
-            *(f"{cpu[crawler, manual]:.2f} s" for manual in MANUALS),
+            *(_cell(cpu[crawler, m], found[m], len(every[m])) for m in MANUALS),
             f"{total:.2f} s",
             f"{total / totals['sitemapper']:.2f}",
-            f"{found:,} of {sum(map(len, every.values())):,}",
+            f"{sum(found.values()):,} of {sum(map(len, every.values())):,}",
             f"{sum(crawls[crawler, manual][0].sent for manual in MANUALS) / 1e6:.2f} MB",
         )
+
+
+def _cell(cpu: float, found: int, pages: int) -> str:
+    """The time of a crawl that missed much of its manual must not pass for the whole's."""
+    if found < 0.99 * pages:
+        return f"{cpu:.2f} s, for {found:,} of {pages:,} pages"
+    return f"{cpu:.2f} s"

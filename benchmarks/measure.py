@@ -15,6 +15,8 @@ HERE = Path(__file__).parent
 ADDRESS = "127.0.0.2"
 NO_LIMITS = ("-sDEPTH_LIMIT=0", "-sCLOSESPIDER_PAGECOUNT=0")
 OWN_SITE = ("-sDOWNLOAD_DELAY=0", "-sCONCURRENT_REQUESTS_PER_DOMAIN=8")
+SPIDER_RS = "@spider-rs/spider-rs@0.0.157"
+"""The last version with a binary for Linux."""
 
 Command = Sequence[str | Path]
 
@@ -41,6 +43,14 @@ def peer(script: str, *words: str) -> Command:
     return [python, HERE / "peers" / script, *words]
 
 
+def node_peer(script: str, *words: str) -> Command:
+    """PyPI has spider-rs only as Rust source, and npm has it built."""
+    if not (HERE / ".peers/node_modules").exists():
+        install = ["npm", "install", "--silent", "--ignore-scripts", SPIDER_RS]
+        subprocess.run([*install, "--prefix", HERE / ".peers"], check=True)
+    return ["node", HERE / "peers" / script, *words]
+
+
 def measure(
     command: Command, folder: Path, codes: Sequence[int] = (0,), hosts: Sequence[str] = (ADDRESS,)
 ) -> Cost:
@@ -51,7 +61,8 @@ def measure(
         env = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
         if Path(command[0]).name != "wget2":  # It stays on its host unless told otherwise.
             env |= {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": ",".join(hosts)}
-        env["PATH"] = f"{Path(command[0]).parent}{os.pathsep}{env['PATH']}"
+        if Path(command[0]).is_absolute():  # advertools starts the `scrapy` beside its Python.
+            env["PATH"] = f"{Path(command[0]).parent}{os.pathsep}{env['PATH']}"
         began = time.monotonic()
         process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)

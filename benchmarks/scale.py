@@ -22,6 +22,7 @@ from benchmarks.measure import (
 COMMANDS = (
     "report",
     "report -o report.html",
+    "why /p/99999",
     "diff",
     *(f"export {what}" for what in ("pages", "pages -o pages.csv", "links", "sitemap -o map.xml")),
 )
@@ -53,17 +54,24 @@ def postgres(folder: Path) -> None:
         with psycopg.connect(url) as db:
             return int(db.execute("SELECT pg_database_size(current_database())").fetchall()[0][0])
 
-    (port,), size, before = free_ports(1), 10_000, stored()
+    (port,) = free_ports(1)
+    size = 10_000
+    before = stored()
     with serving(generated_site("shop", size, folder / "server.log", port), port):
-        cost, summary = _crawl(folder, port, f"-sSITEMAPPER_STORE={url}")
+        on_sqlite, _ = _crawl(folder, port)
+        on_postgres, summary = _crawl(folder, port, f"-sSITEMAPPER_STORE={url}")
     assert summary["pages"] == size
-    heading("Crawl", "Worker's CPU a page", "Pages a second", "Database grows by")
-    figures = (f"{size / cost.wall:,.0f}", f"{(stored() - before) / 1e6:.0f} MB")
-    row(f"{size:,} pages", f"{cost.cpu / size * 1000:.2f} ms", *figures)
+    heading("Store", "Crawler's CPU a page", "Pages a second", "Against SQLite", "Store, a page")
+    for name, cost, grown in (
+        ("SQLite", on_sqlite, (folder / "crawls/s/store.sqlite").stat().st_size),
+        ("PostgreSQL", on_postgres, stored() - before),
+    ):
+        speed = (f"{size / cost.wall:,.0f}", f"{on_sqlite.wall / cost.wall:.2f}")
+        row(name, f"{cost.cpu / size * 1000:.2f} ms", *speed, f"{grown / size:,.0f} B")
 
 
 def run(folder: Path) -> None:
-    heading("Crawl", "CPU", "CPU a page", "Pages a second", "Peak memory", "Store grows by")
+    heading("Crawl", "CPU", "CPU a page", "Pages a second", "Peak memory", "Store, a page")
     for size in (10_000, 100_000):
         (port,), work, stored, costs = free_ports(1), folder / str(size), 0, []
         with serving(generated_site("shop", size, folder / "server.log", port), port):
@@ -71,13 +79,13 @@ def run(folder: Path) -> None:
                 cost, summary = _crawl(work, port)
                 assert summary["pages"] == size
                 before, stored = stored, (work / "crawls/s/store.sqlite").stat().st_size
-                per_page, grown = f"{cost.cpu / size * 1000:.2f} ms", (stored - before) / 1e6
-                figures = (f"{size / cost.wall:,.0f}", f"{cost.peak_mb:.0f} MB", f"{grown:.0f} MB")
+                per_page, grown = f"{cost.cpu / size * 1000:.2f} ms", (stored - before) / size
+                figures = (f"{size / cost.wall:,.0f}", f"{cost.peak_mb:.0f} MB", f"{grown:,.0f} B")
                 row(name, f"{cost.cpu:.1f} s", per_page, *figures)
                 costs.append(cost)
     print()
     heading("Command, at 100,000 pages", "CPU", "Of the first crawl's", "Peak memory")
     for command in COMMANDS:
         cost = measure(sitemapper(*command.split()), work)
-        share = f"{cost.cpu / costs[0].cpu:.0%}"
+        share = f"{cost.cpu / costs[0].cpu:.1%}"
         row(f"`{command}`", f"{cost.cpu:.1f} s", share, f"{cost.peak_mb:.0f} MB")
