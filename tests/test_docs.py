@@ -1,6 +1,7 @@
 """The examples in the README and the docs, run on the demo site."""
 
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -19,13 +20,13 @@ from sitemapper.reports.checks import CHECKS
 PAGES = {path.stem: path for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
 # For each page with examples: a feed that they leave, and its records.
 FEEDS = {
-    "README": ("pages.jsonl", 10),
+    "README": ("demo.jsonl", 11),
+    "recipes": ("shops.jsonl", 4),
     "crawling": ("guides.jsonl", 3),
     "reports": ("demo.jsonl", 11),
     "changes": ("demo.jsonl", 11),
     "data": ("demo.jsonl", 11),
     "store": ("demo.jsonl", 11),
-    "architecture": ("demo.jsonl", 3),
     "scrapy": ("demo.jsonl", 3),
 }
 
@@ -66,10 +67,29 @@ def test_examples(project, port, page):
     assert len(read_lines(project.folder / feed)) == records
 
 
+def test_the_github_job_passes_known_faults_and_fails_a_new_one(project):
+    job = PAGES["recipes"].read_text("utf-8").partition("```yaml")[2]
+    steps = re.findall(r"run: >\n +sitemapper (.*)\n +(.*)", job)
+    crawl, gate = (f"python -m sitemapper {first} {second}" for first, second in steps)
+    shutil.copytree(ROOT / "demo", project.folder / "public")
+    project.program = [need("bash"), "-c"]
+    project.env["GITHUB_STEP_SUMMARY"] = "summary.md"
+    project.run(f"{crawl} && scrapy report -o baseline.json && {gate}")
+    with (project.folder / "public/index.html").open("a", encoding="utf-8") as page:
+        page.write('<a href="/typo.html">New</a>')
+    project.run(f"rm -r crawls && {crawl} && {gate}", code=4)
+    assert "/typo.html" in (project.folder / "summary.md").read_text("utf-8")
+
+
+def test_every_kind_is_listed_worst_first():
+    table = PAGES["reports"].read_text("utf-8").partition("| Kind |")[2].partition("\n\n")[0]
+    assert re.findall(r"^\| `(\w+)`", table, re.MULTILINE) == list(CHECKS)
+
+
 def test_every_name_is_documented():
-    text = PAGES["reference"].read_text("utf-8") + PAGES["reports"].read_text("utf-8")
+    text = PAGES["reference"].read_text("utf-8")
     names = [name for name in dir(settings) if name.startswith("SITEMAPPER_")]
-    names += [*Record.__annotations__, *CHECKS]
+    names += Record.__annotations__
     assert [name for name in names if f"`{name}`" not in text] == []
 
 

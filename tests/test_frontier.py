@@ -201,7 +201,7 @@ NEVER = [
     "/git-remote.html",
     "/p?like_count=3",
     "/guide/add-to-cart",
-    "/?action=edit",
+    "/?action=view",
 ]
 
 

@@ -22,7 +22,7 @@ def wiki(hit):
         return html(f"/w.php?id={name}", *diffs, head=NOINDEX)
     if "sort" in query:
         return html(head=f'<link rel="canonical" href="/w.php?id={name}">')
-    views = (f"/w.php?id={name}&{view}" for view in ("do=history", "do=edit", "sort=date"))
+    views = (f"/w.php?id={name}&{view}" for view in ("do=history", "do=source", "sort=date"))
     return html(*views, title=name)
 
 
@@ -59,12 +59,18 @@ def test_filters_that_combine_end_soon(project, site):
 
 
 def test_links_that_act_are_not_requested(project, site):
-    acting = ["/logout", "/p?action=delete&id=7", "/?add-to-cart=7", "/p?_wpnonce=t0ken"]
+    acting = [
+        "/logout",
+        "/w?do=edit",
+        "/p?action=delete&id=7",
+        "/?add-to-cart=7",
+        "/p?_wpnonce=t0ken",
+    ]
     site["/"] = "".join(f'<a href="{href}">' for href in (*acting, "/docs/sql-delete.html", "/go"))
     site["/go"] = redirect("/posts/7/delete")
     project.crawl(f"http://me:pw@{site.host}/", SITEMAPPER_EXTRAS="links")
     assert site.paths == ["/", "/docs/sql-delete.html", "/go"]
-    assert list(project.skipped().values()) == ["action"] * 5
+    assert list(project.skipped().values()) == ["action"] * 6
     assert b"t0ken" not in project.everything_written()
     project.crawl(site, SITEMAPPER_FOLLOW_ACTIONS=True)
     assert set(acting) <= set(site.paths)

@@ -57,7 +57,7 @@ class Actions:
             f"(?:(?:{_THING})[-_./]?)?(?:{verb})(?:[-_.]?(?:{_THING}))?"
         ).fullmatch
         self._mentions_one = re.compile(
-            f"{verb}|del|cart|basket|nonce|[cx]srf|token|key|sectok"
+            f"{verb}|del|cart|basket|nonce|[cx]srf|token|key|sectok|=edit"
         ).search
 
     def find(self, url: str) -> str | None:
@@ -80,7 +80,8 @@ class Actions:
                 return name
             if re.search(_PLAIN_VERB, name) and self._command(name):
                 return name
-            if _COMMAND_PARAM.fullmatch(name) and self._command(value):
+            # A wiki locks a page against its authors while an editor is open on it.
+            if _COMMAND_PARAM.fullmatch(name) and (value == "edit" or self._command(value)):
                 return param
         return None
 
