@@ -68,6 +68,15 @@ def test_another_fingerprinter_sees_each_url_once(project, site):
     assert len((project.folder / "fingerprinted").read_text().split()) == 3
 
 
+def test_a_fingerprinter_that_raises_fails_the_crawl(project, site):
+    project.write(
+        "own.py", "class Bad:\n    def fingerprint(self, request): raise KeyError('mine')"
+    )
+    result = project.begin(site, REQUEST_FINGERPRINTER_CLASS="own.Bad").finish(1, traceback=True)
+    assert "KeyError('mine')" in result.err.splitlines()[-1] and not site.log
+    assert project.summary["outcome"] == "failed"
+
+
 def test_a_pipeline_gets_each_record_once_even_if_it_fails_at_first(project, site):
     site.tree(5)
     project.write("own.py", PIPELINES)

@@ -105,3 +105,5 @@ def test_a_dead_site_fails_and_leaves_the_last_feed_alone(project):
     result = project.crawl(f"http://127.0.0.1:{free_port()}/", code=1, RETRY_TIMES=0)
     assert "connection refused" in result.err and project.summary["outcome"] == "failed"
     assert (project.folder / "pages.jsonl").read_text() == "earlier\n"
+    report = project.ask("report").out
+    assert "connection refused" in report and "disallow" not in result.err + report

@@ -45,6 +45,12 @@ def test_the_environment_is_read_as_curl_reads_it(proxies, environment, expected
     assert proxies(environment).for_url("https://www.a.test/") == expected
 
 
+def test_no_proxy_takes_addresses_and_their_ranges(proxies):
+    read = proxies({"all_proxy": "p.test:1", "no_proxy": "a.test, 127.0.0.0/24,::1"})
+    hosts = ["127.0.0.7:81", "[::1]", "127.0.1.7", "b.test"]
+    assert [host for host in hosts if read.for_url(f"http://{host}/")] == hosts[2:]
+
+
 @pytest.mark.parametrize("proxy", ["socks5://me:s3cret@p.test:1", "me:s3cret/x@p.test", "ftp://p"])
 def test_a_proxy_that_we_cannot_use_is_refused(proxies, proxy):
     with pytest.raises(UsageError, match="https_proxy") as refusal:

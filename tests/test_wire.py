@@ -127,6 +127,21 @@ def test_a_file_is_asked_for_with_a_browsers_referer(project, site, new_site):
     assert named == {"/i.png": "/a?b=1", "/large.jpg": "/a?b=1", "/o.png": "/"}
 
 
+def test_what_headers_say_of_a_page_is_read_anew_in_each_run(project, site):
+    site.etags = True
+    site.page("/", "/hidden", "/copy", "/a.pdf")
+    for canonical, robots in (("/old", "noindex"), ("/new", None)):
+        link = {"Link": f"<{canonical}>; rel=canonical"}
+        site["/hidden"] = Reply(html(), headers={"X-Robots-Tag": robots})
+        site["/copy"] = Reply(html(), headers=link)
+        site["/a.pdf"] = Reply(type="application/pdf", headers=link)
+        project.crawl(site)
+        _, hidden, copy, pdf = project.records
+        assert hidden["noindex"] == bool(robots)
+        assert short(copy["canonical"]) == short(pdf["canonical"]) == canonical
+    assert copy["not_modified"] and pdf["not_modified"]
+
+
 def test_many_hosts_under_a_low_limit_on_open_files(project, new_site):
     sites = [new_site() for _ in range(70)]
     for site in sites:

@@ -24,14 +24,20 @@ def find_browser(named: str) -> str:
             "SITEMAPPER_RENDER needs an extra. Install it: pip install scrapy-playwright"
         )
     if named:
-        if found := shutil.which(str(Path(named).expanduser())):
-            return found
-        raise UsageError(
-            f"SITEMAPPER_BROWSER: {named} is no program. Install one: playwright install chromium"
-        )
-    if found := next(filter(None, map(shutil.which, _ON_PATH)), None):
-        return found
+        found = shutil.which(str(Path(named).expanduser()))
+        problem = f"SITEMAPPER_BROWSER: {named} is no program"
+    else:
+        found = _on_path() or _of_playwright()
+        problem = "SITEMAPPER_RENDER needs a browser"
+    if not found:
+        raise UsageError(f"{problem}. Install one: playwright install chromium")
+    return found
+
+
+def _on_path() -> str | None:
+    return next(filter(None, map(shutil.which, _ON_PATH)), None)
+
+
+def _of_playwright() -> str | None:
     asked = subprocess.run([sys.executable, "-c", _ASK_PLAYWRIGHT], capture_output=True, text=True)
-    if found := shutil.which(asked.stdout.strip()):
-        return found
-    raise UsageError("SITEMAPPER_RENDER needs a browser. Install one: playwright install chromium")
+    return shutil.which(asked.stdout.strip())

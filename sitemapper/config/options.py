@@ -21,7 +21,6 @@ from scrapy.settings import BaseSettings
 
 from sitemapper.config import readers
 from sitemapper.config.location import read_location
-from sitemapper.config.readers import Revisit as Revisit
 from sitemapper.config.values import Values
 from sitemapper.store.location import Location
 from sitemapper.store.settings import differing_settings
@@ -75,7 +74,7 @@ class Options:
     """A crawl's settings as checked, typed values."""
 
     location: Location = setting("SITEMAPPER_DIR", lambda values, _: read_location(values.settings))
-    revisit: Revisit = setting("SITEMAPPER_REVISIT", readers.read_revisit)
+    revisit: readers.Revisit = setting("SITEMAPPER_REVISIT", readers.read_revisit)
     keep_runs: int = setting("SITEMAPPER_KEEP_RUNS", Values.whole)
     resume_hours: float = setting("SITEMAPPER_RESUME_HOURS", Values.number)
 

@@ -2,6 +2,8 @@
 
 from base64 import b64encode
 from collections.abc import Iterable
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -11,7 +13,7 @@ from scrapy.settings import BaseSettings
 from sitemapper.config.readers import as_proxy
 from sitemapper.config.values import Values
 from sitemapper.errors import UsageError
-from sitemapper.web.urls import host_of
+from sitemapper.web.urls import host_of, hostname_of
 
 _ENCODING = "HTTPPROXY_AUTH_ENCODING"
 
@@ -43,7 +45,7 @@ class Proxies:
         if self.own:
             return self.own
         for name in (url.partition(":")[0], "all"):
-            if self._environment.get(name) and not proxy_bypass(host_of(url)):
+            if self._environment.get(name) and not self._is_exempt(host_of(url)):
                 return self.read(f"The variable {name}_proxy", self._environment[name])
         return None
 
@@ -56,6 +58,14 @@ class Proxies:
         if ":" not in login:
             login += ":"
         return Proxy(url, b"Basic " + b64encode(self._encode(name, login)))
+
+    def _is_exempt(self, host: str) -> bool:
+        """Python reads the names in no_proxy, but not a range such as 10.0.0.0/8."""
+        for entry in self._environment.get("no", "").split(","):
+            with suppress(ValueError):
+                if ip_address(hostname_of(host)) in ip_network(entry.strip(), strict=False):
+                    return True
+        return bool(proxy_bypass(host))
 
     def _encode(self, name: str, login: str) -> bytes:
         if not self._encoding:

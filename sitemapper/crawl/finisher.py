@@ -7,7 +7,6 @@ from sitemapper.crawl.keeping import Kept
 from sitemapper.crawl.listings import Listings
 from sitemapper.crawl.pages import PageWriter
 from sitemapper.crawl.redirects import store_hops
-from sitemapper.frontier import views
 from sitemapper.frontier.frontier import Frontier
 from sitemapper.frontier.tasks import SITEMAP, Answer, Refused, Task
 from sitemapper.items import PageState, Record
@@ -17,6 +16,7 @@ from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import document_row
 from sitemapper.store.rows import Kind, Reason, State, UrlRow
 from sitemapper.store.sites import RunStore
+from sitemapper.web import views
 from sitemapper.web.failures import Cause
 from sitemapper.web.sitemaps import LISTS_NOTHING, NOT_A_SITEMAP, Sitemap, read_sitemap
 from sitemapper.web.urls import Url, host_of

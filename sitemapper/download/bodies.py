@@ -49,9 +49,7 @@ class BodyReader:
         if want == Want.SITEMAP or (may_be_sitemap and sitemaps.is_sitemap(await self._peek())):
             allow_longer()
             return await self._up_to(sitemaps.MAX_BYTES), [SITEMAP]
-        if want in (Want.PAGE, Want.START, Want.ALL) and (
-            kind in HTML_TYPES or (kind in UNKNOWN_TYPES and looks_like_html(await self._peek()))
-        ):
+        if want in (Want.PAGE, Want.START, Want.ALL) and await self._is_html(kind):
             return await self._whole(options.max_size), [HTML]
         if want == Want.ALL or (want != Want.STATUS and options.downloads(kind)):
             allow_longer()
@@ -65,6 +63,11 @@ class BodyReader:
         with suppress(TimeoutError, ClientError, OSError):
             async with asyncio.timeout(_DRAIN_SECONDS):
                 await self._receive(_DRAIN_BYTES)
+
+    async def _is_html(self, kind: str) -> bool:
+        if kind in UNKNOWN_TYPES:
+            return looks_like_html(await self._peek())
+        return kind in HTML_TYPES
 
     async def _peek(self) -> bytes:
         await self._receive(_PEEK)
@@ -80,10 +83,11 @@ class BodyReader:
 
     async def _whole(self, most: int) -> bytes:
         declared = self._headers.get("content-length", "")
-        too_large = declared.isascii() and declared.isdigit() and int(declared[:20]) > most
-        body = b"" if too_large else await self._up_to(most)
-        if too_large or max(len(body), self._received) > most:
-            raise FetchError(Code.TOO_LARGE, f"the body is over {size(most)} (DOWNLOAD_MAXSIZE)")
+        if declared.isascii() and declared.isdigit() and int(declared[:20]) > most:
+            raise _too_large(most)
+        body = await self._up_to(most)
+        if max(len(body), self._received) > most:
+            raise _too_large(most)
         return body
 
     async def _receive(self, most: int) -> None:
@@ -92,10 +96,14 @@ class BodyReader:
             self._received += len(chunk)
 
     def _decode(self, most: int) -> tuple[bytes, bool]:
-        body, ended = b"".join(self._chunks), True
+        """Returns what has been received, decompressed, and whether its stream has ended."""
+        body = b"".join(self._chunks)
         self._chunks = [body]
         codings = self._headers.get("content-encoding", "").replace("\n", ",").lower()
-        for coding in reversed(codings.split(",", 4)) if codings and body else ():
+        if not codings or not body:
+            return body, True
+        ended = True
+        for coding in reversed(codings.split(",", 4)):
             try:
                 body, whole = decompress(body, coding.strip(), most)
             except ValueError as error:
@@ -103,6 +111,10 @@ class BodyReader:
                 raise FetchError(Code.BODY, detail, cause=Cause.UNREADABLE) from None
             ended = ended and whole
         return body, ended
+
+
+def _too_large(most: int) -> FetchError:
+    return FetchError(Code.TOO_LARGE, f"the body is over {size(most)} (DOWNLOAD_MAXSIZE)")
 
 
 def as_response(

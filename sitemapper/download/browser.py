@@ -64,7 +64,7 @@ class Browser:
         async with self._room:
             work = asyncio.create_task(self._load(load, context))
             try:
-                text = await self._watch(work, load)
+                return await self._watch(work, load)
             except FetchError as error:
                 error.status = response.status
                 raise
@@ -72,7 +72,6 @@ class Browser:
                 load.over = True
                 work.cancel()
                 await self._close_context(context)
-        return text
 
     async def _load(self, load: PageLoad, context: str) -> str:
         async def prepare(page: Page, request: Request) -> None:
@@ -99,20 +98,26 @@ class Browser:
 
     async def _settle(self, load: PageLoad) -> None:
         """Waits for the page's requests to end. One that polls for ever is taken as it is."""
-        quiet = waited = 0.0
+        quiet = 0.0
+        waited = 0.0
         longest = min(LONGEST_SETTLING, self._session.options.timeout / 2)
         while quiet < QUIET_SECONDS and waited < longest:
             before = load.requests
             await asyncio.sleep(_STEP)
-            waited += 0 if load.pending else _STEP
-            quiet = 0 if load.pending or load.requests > before else quiet + _STEP
+            quiet += _STEP
+            if load.pending or load.requests > before:
+                quiet = 0
+            if not load.pending:
+                waited += _STEP
 
     async def _watch(self, work: asyncio.Task[str], load: PageLoad) -> str:
         """The time that the page's requests wait for their turn is ours, and does not count."""
-        options, spent = self._session.options, 0.0
+        options = self._session.options
+        spent = 0.0
         while not work.done() and not (self._session.control.stopping or load.postponed):
             await asyncio.wait([work], timeout=_STEP)
-            spent += _STEP if load.page and not load.pending else 0
+            if load.page and not load.pending:
+                spent += _STEP
             if spent > options.timeout:
                 raise FetchError(
                     Code.RENDER, f"the page hung for {options.timeout:g} s", final=True
@@ -129,7 +134,8 @@ class Browser:
         return text
 
     async def _close_context(self, name: str) -> None:
-        if wrapper := self._handler.context_wrappers.get(name):
+        wrapper = self._handler.context_wrappers.get(name)
+        if wrapper:
             with suppress(BrowserError, TimeoutError):
                 await asyncio.wait_for(wrapper.context.close(), 5)
 

@@ -98,6 +98,8 @@ class Client:
         connections = self._connections
 
         class CheckedRequest(aiohttp.ClientRequest):
+            """Lets us act between the connection and the request's first byte."""
+
             async def send(self, conn: Connection) -> aiohttp.ClientResponse:
                 """Connecting takes time, in which the host may have been stopped."""
                 if not frontier.may_send(frontier.hosts[host_of(str(self.url))]):

@@ -48,8 +48,11 @@ class PageLoad:
         self._first_asked: dict[str, float] = {}
         self.url = request.url
         self.page: Page | None = None
-        self.requests = self.pending = 0
+        self.requests = 0
+        self.pending = 0
+        """The requests that have no answer yet."""
         self.over = False
+        """The page has been taken or given up, so no request of its is wanted any more."""
         self.postponed = False
         """A host was stopped or taken, so what the browser has is not the whole page."""
 
@@ -57,16 +60,20 @@ class PageLoad:
         request = route.request
         with suppress(BrowserError):
             if request.is_navigation_request() and self._html is not None:
-                html, self._html = self._html, None
+                html = self._html
+                self._html = None  # The page cannot navigate to another.
                 await route.fulfill(body=html, content_type="text/html; charset=utf-8")
-            elif response := await self._load(route):
+                return
+            response = await self._load(route)
+            if response:
                 headers = for_replay(headers_of(response))
                 await route.fulfill(status=response.status, headers=headers, body=response.body)
             else:
                 await route.abort("aborted")
 
     async def _load(self, route: Route) -> Response | None:
-        request, url = route.request, resolve(route.request.url)
+        request = route.request
+        url = resolve(request.url)
         if not url or request.method != "GET" or request.resource_type not in _LOADED_TYPES:
             return None
         cache = self._cache if request.resource_type in _SHARED_TYPES else self._own
@@ -87,7 +94,8 @@ class PageLoad:
 
     def _is_polling(self, url: str) -> bool:
         now = time.monotonic()
-        return now > self._first_asked.setdefault(url.partition("?")[0], now) + POLLING_SECONDS
+        first_asked = self._first_asked.setdefault(url.partition("?")[0], now)
+        return now > first_asked + POLLING_SECONDS
 
     async def _fetch(self, url: str, headers: dict[str, str]) -> Response | None:
         """Retries only the page's own host, without which the page is not whole."""

@@ -9,13 +9,14 @@ from sitemapper.frontier.placement import Placement
 from sitemapper.frontier.policy import Policy
 from sitemapper.frontier.probes import Probes
 from sitemapper.frontier.quotas import Quotas
-from sitemapper.frontier.views import LIMIT_NAME, Views
+from sitemapper.frontier.views import Views
 from sitemapper.store.documents import LinkRow
 from sitemapper.store.rows import NO_RULE, Kind, Rank, Reason, Stage, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.links import PAGE_ELEMENTS
 from sitemapper.web.traps import CHAIN_CLICKS, is_barren
 from sitemapper.web.urls import Resolver, Url
+from sitemapper.web.views import LIMIT_NAME
 
 _MOST_REMEMBERED = 300_000
 _CHECK = Rank(Stage.CHECK)

@@ -43,11 +43,14 @@ class Control:
 
     @contextmanager
     def stop_on_error(self) -> Iterator[None]:
-        """Scrapy would log the error and go on without the store or the feed."""
+        """Scrapy would log the error, and go on without the store or try the same step for ever."""
         try:
             yield
         except SitemapperError as error:
             self.stop(error)
+        except Exception as error:
+            logger.exception("The crawl cannot go on.")
+            self.stop(SitemapperError(f"The crawl met {error!r}. The log has the traceback."))
 
     def begin_side_job(self) -> None:
         self.side_jobs += 1

@@ -1,11 +1,11 @@
 """What a URL is requested for, if at all: as a page, as a sitemap, or for its status."""
 
 from sitemapper.config.options import Options
-from sitemapper.frontier import views
 from sitemapper.frontier.filetypes import may_be_of
 from sitemapper.frontier.policy import Policy, Skip
 from sitemapper.frontier.quotas import Quotas
 from sitemapper.store.rows import Kind, Reason, Stage, State, UrlRow, Via
+from sitemapper.web import views
 from sitemapper.web.urls import host_of
 
 # A page with one of these reasons has passed the quotas already.

@@ -12,7 +12,6 @@ from sitemapper.frontier.quotas import Quotas
 from sitemapper.frontier.variants import Variants
 from sitemapper.store.rows import UrlRow, Via
 from sitemapper.web.urls import host_of
-from sitemapper.web.views import LIMIT_NAME as LIMIT_NAME
 from sitemapper.web.views import Group, continues_a_list, groups_of, is_view_of
 
 # A group needs this many times the evidence if nothing in its URLs says that they are views.

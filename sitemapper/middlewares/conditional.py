@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitemapper.config.options import Revisit
+from sitemapper.config.readers import Revisit
 from sitemapper.frontier.tasks import NOT_DUE, TASK, Task
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.pagerow import PageRow
@@ -44,6 +44,7 @@ class ConditionalMiddleware(SessionMiddleware):
         return None
 
     def _may_stand(self, page: PageRow) -> bool:
+        """Whether the stored copy has all that this run would keep of the page."""
         session = self.session
         archive = session.keeper.archive
         was_read = page.document or page.file
@@ -60,7 +61,9 @@ class ConditionalMiddleware(SessionMiddleware):
         if set(store.pages.statuses_since(page.final_key, page.run)) - {page.status}:
             return True  # It has failed or redirected since.
         now, before = (parse_lastmod(text or "") for text in store.urls.lastmods(page.final_key))
-        return now is not None and now > (page.fetched_at if before is None else before)
+        if before is None:
+            before = page.fetched_at
+        return now is not None and now > before
 
 
 def _spellings(etag: str) -> str:

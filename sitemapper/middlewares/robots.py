@@ -60,9 +60,10 @@ class RobotsMiddleware(SessionMiddleware):
                     self._start_loading(origin_of(url))
 
     async def process_request(self, request: Request) -> None:
-        url, session = bare(request.url), self.session
-        origin, obey = origin_of(url), self.options.obey_robots
-        names_sitemaps = self.options.sitemaps and host_of(url) in session.frontier.scope
+        url = bare(request.url)
+        origin = origin_of(url)
+        obey = self.options.obey_robots
+        names_sitemaps = self.options.sitemaps and host_of(url) in self.frontier.scope
         if request.meta.get(WANT) == Want.ROBOTS or not (obey or names_sitemaps):
             return
         if not self._is_fresh(origin):
@@ -82,11 +83,11 @@ class RobotsMiddleware(SessionMiddleware):
         return rules is not None and self.frontier.clock.now() < rules.fetched_at + DAY
 
     def _start_loading(self, origin: str) -> asyncio.Task[None]:
-        session, host = self.session, self.frontier.hosts[host_of(f"{origin}/")]
+        host = self.frontier.hosts[host_of(f"{origin}/")]
 
         async def load() -> None:
             try:
-                with session.control.stop_on_error():
+                with self.control.stop_on_error():
                     await self._load(origin, host)
             finally:
                 del self._loads[origin]

@@ -3,9 +3,9 @@
 from scrapy import Request
 
 from sitemapper.frontier.tasks import TASK, Refused
-from sitemapper.frontier.views import LIMIT_NAME
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Reason
+from sitemapper.web.views import LIMIT_NAME
 
 
 class ViewsMiddleware(SessionMiddleware):
