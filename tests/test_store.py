@@ -142,8 +142,9 @@ def test_pages_share_their_links_and_keep_their_order(store):
     assert store.db.all(view, first) == [(0, 2), (1, 3), (2, 2)]
     with store.db.snapshot():
         pointing = [(holder.key, held.text) for holder, held in store.links.pointing_at({2})]
-        targets = [keys for _, keys in store.links.targets()]
-    assert pointing == [(1, ""), (1, "Again"), (2, "")] and targets == [[2, 3], [4, 3, 2]]
+        targets = [names for _, names in store.links.targets({2: "b", 3: "c"})]
+    assert pointing == [(1, ""), (1, "Again"), (2, "")]
+    assert targets == [["b", "c", "b"], [None, "c", "b"]]
 
 
 def test_the_last_copy_passes_over_failures_and_this_run(db):

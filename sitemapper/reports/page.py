@@ -1,5 +1,6 @@
 """An HTML page, as the checks see it."""
 
+import sys
 from dataclasses import dataclass
 from typing import Self
 
@@ -35,6 +36,8 @@ class Page:
         page.noindex = bool(page.noindex or page.facts.search_noindex)
         if page.canonical == page.url:
             page.canonical = page.url  # One string for both saves memory.
+        if page.source:
+            page.source = sys.intern(page.source)
         return page
 
     @classmethod

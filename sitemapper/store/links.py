@@ -5,7 +5,7 @@ list of ids. The view `links` joins the two for people's own queries.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sitemapper.store.database import Database, to_json
@@ -127,15 +127,16 @@ class RunLinks:
         for holder, ids in self._lists():
             yield holder, links.with_ids(ids)
 
-    def targets(self) -> Iterator[tuple[Holder, list[int]]]:
-        """The keys that each holder links to, each once."""
-        known: dict[int, int] = {}
+    def targets(self, names: Mapping[int, str]) -> Iterator[tuple[Holder, list[str | None]]]:
+        """For each of a holder's links, the name that its target's key has, if it has one."""
+        known: dict[int, str | None] = {}
+        sql = "SELECT id, target FROM shared_links WHERE id IN (...)"
         for holder, ids in self._lists():
             if len(known) > _MOST_REMEMBERED:
                 known.clear()
-            sql = "SELECT id, target FROM shared_links WHERE id IN (...)"
-            known.update(self._db.among(sql, set(ids).difference(known)))
-            yield holder, list(dict.fromkeys(map(known.__getitem__, ids)))
+            for number, target in self._db.among(sql, set(ids).difference(known)):
+                known[number] = names.get(target)
+            yield holder, list(map(known.get, ids))
 
     def _held(self, wanted: dict[int, StoredLink]) -> Iterator[tuple[Holder, StoredLink]]:
         for holder, ids in self._lists() if wanted else ():

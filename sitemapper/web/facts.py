@@ -1,7 +1,10 @@
 """What is known of a page beyond its record. A new fact is a field here and a line that sets it."""
 
 import json
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Literal, NamedTuple, Self
 
 READING = 2
@@ -52,8 +55,8 @@ class Facts:
     has_scripts: bool | None = None
     only_by_script: Literal["", "redirect", "routes"] | None = None
     """How a page with no link to another page of its host leads on all the same."""
-    malformed: list[Malformed] | None = None
-    hreflang: list[Alternate] | None = None
+    malformed: Sequence[Malformed] | None = None
+    hreflang: Sequence[Alternate] | None = None
     refresh: Target | Literal[False] | None = None
     """Where the page sends a browser at once, by a refresh."""
     next_page: Target | Literal[False] | None = None
@@ -68,11 +71,14 @@ class Facts:
     def unpack(cls, packed: str) -> Self:
         stored = json.loads(packed or "{}")
         facts = cls(*map(stored.get, cls.__dataclass_fields__))
-        # JSON has turned each named tuple into a list.
-        if facts.malformed:
-            facts.malformed = [Malformed(*link) for link in facts.malformed]
-        if facts.hreflang:
-            facts.hreflang = [Alternate(*alternate) for alternate in facts.hreflang]
+        # JSON has turned each named tuple into a list. A report holds the facts of every page, so
+        # what most pages have alike, an empty tuple or a language, is one object.
+        if facts.malformed is not None:
+            facts.malformed = tuple(starmap(Malformed, facts.malformed))
+        if facts.hreflang is not None:
+            facts.hreflang = tuple(starmap(Alternate, facts.hreflang))
+        if facts.lang:
+            facts.lang = sys.intern(facts.lang)
         for name in ("refresh", "next_page", "previous_page"):
             if stored.get(name):
                 setattr(facts, name, Target(*stored[name]))

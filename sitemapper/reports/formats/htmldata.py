@@ -27,7 +27,7 @@ class PageData:
         self._origin = origin
         self._edits = edits
         self._diff = diff
-        self._by_key: dict[int, int] = {}
+        self._hex_numbers: dict[int, str] = {}
         self._by_url: dict[str, int] = {}
 
     def as_json(self) -> Iterator[str]:
@@ -53,7 +53,7 @@ class PageData:
         for number, row in enumerate(self._view.evidence.all_urls()):
             page = self._view.pages.get(row.key)
             url = page.url if page else row.url
-            self._by_key[row.key] = number
+            self._hex_numbers[row.key] = f"{number:x}"
             if row.kind == Kind.PAGE or url not in self._by_url:
                 self._by_url[url] = number
             chain = self._view.graph.chain(row.key, row.url) if row.target else []
@@ -84,11 +84,11 @@ class PageData:
 
     def _links(self) -> Iterator[str]:
         """The holder's number, then those of its targets, in one text that is quick to search."""
-        numbers = self._by_key
-        for holder, targets in self._view.store.links.targets():
-            known = [numbers[key] for key in targets if key in numbers and key != holder.key]
+        numbers = self._hex_numbers
+        for holder, targets in self._view.store.links.targets(numbers):
             if holder.key in numbers:
-                yield " ".join(map("{:x}".format, [numbers[holder.key], *known])) + " "
+                distinct = dict.fromkeys([numbers[holder.key], *targets])
+                yield " ".join(filter(None, distinct)) + " "
 
     def _findings(self) -> Iterator[list[object]]:
         for finding in self._report.findings:
