@@ -77,7 +77,7 @@ def test_soft_404s_in_any_language(project, site):
     site.page("/real", title="Teeladen 2")
     project.crawl(site, SITEMAPPER_AUDIT=True)
     assert by_kind(project.findings()) == {"soft_404": {"/weg", "/says", "/gone.png"}}
-    assert "/weg" not in project.run("export", "sitemap").out
+    assert "/weg" not in project.ask("export", "sitemap").out
 
 
 def test_a_redirect_to_the_home_page_is_a_soft_404_where_any_url_gets_it(project, site):
@@ -98,10 +98,10 @@ def test_plain_http_on_an_https_site(project, new_site, authority):
     site.page("/", f"http://{site.host}/a", "http://other.test/", body=image)
     site.page("/a")
     project.crawl(site, RETRY_TIMES=0)
-    found = project.run("report", "--format", "json").json["findings"]
+    found = project.ask("report", "--format", "json").json["findings"]
     insecure = {finding["url"] for finding in found if finding["kind"] == "insecure"}
     assert insecure == {"http://cdn.test/a.png", f"http://{site.host}/a"}
-    assert "<loc>http:" not in project.run("export", "sitemap").out
+    assert "<loc>http:" not in project.ask("export", "sitemap").out
 
 
 def test_lost_indexing(project, site):
@@ -111,7 +111,7 @@ def test_lost_indexing(project, site):
         site.page(path)
     site.page("/always", head=NOINDEX)
     project.crawl(site)
-    project.run("report", "--fail-on", "lost_indexing")
+    project.ask("report", "--fail-on", "lost_indexing")
     site.page("/hidden", head=NOINDEX)
     site.page("/copy", head=canonical("/"))
     site["/header"] = Reply(site.routes["/header"], headers={"X-Robots-Tag": "googlebot: noindex"})
@@ -135,7 +135,7 @@ def cms(project, site):
 
 
 def test_the_list_of_edits(cms):
-    fixes = cms.run("report", "--by", "page", "--format", "json").json["fixes"]
+    fixes = cms.ask("report", "--by", "page", "--format", "json").json["fixes"]
     edits = [
         (short(f["page"]), f["pages"], [short(x["url"]) for x in f["findings"]]) for f in fixes
     ]
@@ -145,15 +145,15 @@ def test_the_list_of_edits(cms):
         ("/b", 1, ["/dead1"]),
         ("/c", 1, ["/jobs"]),
     ]
-    text = cms.run("report", "--by", "page").out
+    text = cms.ask("report", "--by", "page").out
     assert "1. The site's template, on 4 pages" in text and "(2 times)" in text
-    sheet = cms.run("report", "--by", "page", "--format", "csv").out.removeprefix("\ufeff")
+    sheet = cms.ask("report", "--by", "page", "--format", "csv").out.removeprefix("\ufeff")
     assert [short(row["page"]) for row in csv.DictReader(sheet.splitlines())][-2:] == ["/b", "/c"]
 
 
 def test_why(cms, site):
     def why(url):
-        return cms.run("why", url, "--format", "json").json
+        return cms.ask("why", url, "--format", "json").json
 
     deep = why(f"{site.url}/deep?utm_source=x#top")
     assert list(deep) == [
@@ -166,9 +166,9 @@ def test_why(cms, site):
     assert [finding["kind"] for finding in dead["findings"]] == ["broken"]
     barred = why("/private/x")
     assert (barred["state"], barred["reason"]) == ("skipped", "robots_disallowed")
-    unknown = cms.run("why", "/deeep").out
+    unknown = cms.ask("why", "/deeep").out
     assert "would admit it" in unknown and f"Nearest in this run: {site.url}/deep" in unknown
-    assert "would not admit it: denied" in cms.run("why", "/admin").out
+    assert "would not admit it: denied" in cms.ask("why", "/admin").out
 
 
 def test_accepted_findings(cms):
@@ -213,9 +213,9 @@ def test_many_findings_of_one_pattern_are_one_line():
 def test_a_gate_does_not_pass_what_was_not_checked(project, site):
     site.page("/")
     project.crawl(site)
-    assert "bad_canonical" in project.run("report", "--format", "json").json["not_checked"]
+    assert "bad_canonical" in project.ask("report", "--format", "json").json["not_checked"]
     assert "SITEMAPPER_AUDIT" in project.run("report", "--fail-on", "bad_canonical", code=3).err
-    assert "no sitemaps" in project.run("report", "--fail-on", "orphan").err
+    assert "no sitemaps" in project.ask("report", "--fail-on", "orphan").err
 
 
 @pytest.mark.parametrize("cause", ["robots.txt", "script"])
@@ -235,7 +235,7 @@ def test_pages_that_are_too_large_are_named_and_are_no_findings(project, site):
     site.page("/large", body="x" * 20_000)
     site.page("/small")
     project.crawl(site, DOWNLOAD_MAXSIZE=10_000)
-    text = project.run("report").out
+    text = project.ask("report").out
     assert "DOWNLOAD_MAXSIZE" in text and f"{site.url}/large" in text
     assert "broken" not in project.findings()
 
@@ -305,7 +305,7 @@ def test_a_baseline_holds_when_the_build_is_run_again(new_project, new_site):
     team, job = new_project("team"), new_project("job")
     build(production)
     team.crawl(production)
-    team.run("report", "-o", job.folder / "baseline.json")
+    team.ask("report", "-o", job.folder / "baseline.json")
     gate = ("report", "--fail-on", "broken", "--baseline", "baseline.json", "--format", "json")
 
     build(preview)
@@ -331,5 +331,5 @@ def test_only_what_was_looked_at_is_fixed(project, site):
     site.page("/a")
     site["/b"] = Reply(status=503)
     project.crawl(site, RETRY_TIMES=0)
-    fixed = project.run("report", "--format", "json").json["fixed"]
+    fixed = project.ask("report", "--format", "json").json["fixed"]
     assert [short(finding["url"]) for finding in fixed] == ["/dead-a"]

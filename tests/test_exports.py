@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 
 from lxml import etree
@@ -52,6 +53,17 @@ def test_each_export(on_both, site):
     assert {short(url[0].text) for url in sitemap} == {"/", "/a?x=1&y=%5B2%5D", "/new"}
     (run,) = on_both.run("runs", "--format", "json").json
     assert (run["outcome"], run["hosts"][site.host]["pages"]) == ("complete", 7)
+
+
+def test_a_sitemap_has_indexable_pages_as_they_were_requested(project, site):
+    site.page("/", "/q?b=1&a=2", "/google", "/stub")
+    site.page("/q?b=1&a=2", head='<link rel="canonical" href="/q?b=1&a=2">')
+    site.page("/google", head='<meta name="googlebot" content="noindex">')
+    site["/stub"] = '<meta http-equiv="refresh" content="0; url=/">'
+    project.crawl(site)
+    project.run("export", "sitemap", "-o", "sitemap.xml.gz")
+    sitemap = etree.fromstring(gzip.decompress((project.folder / "sitemap.xml.gz").read_bytes()))
+    assert [short(url[0].text) for url in sitemap] == ["/", "/q?b=1&a=2"]
 
 
 def test_csv_opens_rightly_in_a_spreadsheet(project, site):

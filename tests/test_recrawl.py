@@ -1,8 +1,11 @@
 """Conditional requests, revisits and pruning."""
 
 import random
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
+from support.apache import apache
 from support.cli import stable
 from support.server import Reply, html, redirect
 
@@ -100,9 +103,35 @@ def test_a_page_that_was_gone_is_not_carried_over(on_both, site):
     assert on_both.pages["/a"]["status"] == 404
 
 
-def test_a_304_can_bring_noindex(project, site):
+def test_a_header_can_bring_noindex_and_take_it_away(project, site):
     site.etags = True
-    for headers in ({}, {"X-Robots-Tag": "noindex"}):
+    seen = []
+    for headers in ({}, {"X-Robots-Tag": "noindex"}, {}):
         site["/"] = Reply(html(), headers=headers)
         project.crawl(site)
-    assert [project.pages["/"][key] for key in ("not_modified", "noindex", "changed")] == [True] * 3
+        seen.append([project.pages["/"][key] for key in ("not_modified", "noindex", "changed")])
+    assert seen[1:] == [[True, True, True], [False, False, True]]
+
+
+def test_a_link_header_gives_the_canonical_of_a_file_and_of_a_304(project, site):
+    site.etags = True
+    for target in ("/old", "/new"):
+        headers = {"Link": f'<{site.url}{target}>; rel="canonical"'}
+        site["/"] = Reply(html("/a.pdf"), headers=headers)
+        site["/a.pdf"] = Reply("pdf", type="application/pdf", headers=headers)
+        project.crawl(site)
+        assert [record["canonical"] for record in project.records] == [site.url + target] * 2
+    assert project.pages["/"]["not_modified"]
+
+
+def test_apache_answers_304_although_it_compresses(project):
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "www").mkdir()
+        (folder / "www/tea").write_text(html(body="Tea " * 500))
+        with apache(folder) as origin:
+            for _ in range(2):
+                project.crawl(f"{origin}/tea", ROBOTSTXT_OBEY=False)
+        assert (folder / "access.log").read_text().splitlines() == ["/tea 200", "/tea 304"]
+    assert project.sql("SELECT etag FROM pages")[0][0].endswith('-gzip"')

@@ -47,11 +47,11 @@ def test_a_change_is_one_of_the_main_content(on_both, site):
     assert set(changed) == {"/words", "/link", "/image", "/space", "/code", "/tag.pdf", "/date.pdf"}
     assert {path for path, page in on_both.pages.items() if page["changed"]} == set(changed)
     assert on_both.summary["recrawl"]["changed"] == len(changed)
-    assert on_both.run("diff", "--format", "json").json["template"] == 3
+    assert on_both.ask("diff", "--format", "json").json["template"] == 3
     assert changed["/words"]["words"] == {"removed": ["two"], "added": ["three"]}
     assert changed["/link"]["links"]["added"] == ["http://a.test/2"]
     for format_ in ("text", "csv", "markdown"):
-        written = on_both.run("diff", "--format", format_).out
+        written = on_both.ask("diff", "--format", format_).out
         assert "three" in written and "/2.png" in written
 
 
@@ -59,7 +59,7 @@ def test_without_the_text_the_diff_says_how_to_get_the_words(project, site):
     for body in ("Old", "New"):
         site.page("/", body=body)
         project.crawl(site)
-    assert "SITEMAPPER_EXTRAS=text" in project.run("diff").out
+    assert "SITEMAPPER_EXTRAS=text" in project.ask("diff").out
 
 
 def test_a_shop_that_was_down_is_compared_with_its_last_copy(on_both, site, new_site):
@@ -75,7 +75,7 @@ def test_a_shop_that_was_down_is_compared_with_its_last_copy(on_both, site, new_
     crawl()
     healthy, shop.routes = shop.routes, {"/": Reply(status=502)}
     crawl()
-    assert "Newly failing: 1" in on_both.run("diff").out
+    assert "Newly failing: 1" in on_both.ask("diff").out
     crawl()
     crawl()
     shop.routes = healthy | {"/tea": product("/tea", 6), "/new": product("New", 7)}
@@ -85,7 +85,7 @@ def test_a_shop_that_was_down_is_compared_with_its_last_copy(on_both, site, new_
 
     assert names(on_both.diff()) == {"added": {"/new"}, "changed": {"/", "/tea"}, "gone": {"/pot"}}
     assert on_both.summary["recrawl"]["changed"] == 3
-    on_both.run("diff", "-o", "changes.csv")
+    on_both.ask("diff", "-o", "changes.csv")
     with (on_both.folder / "changes.csv").open(encoding="utf-8-sig") as file:
         head, *rows = csv.reader(file)
     assert head == ["change", "url", "title", "field", "old", "new"]
@@ -110,13 +110,13 @@ def test_a_field_that_no_longer_matches_on_a_host_is_a_warning(project, site):
         site["/"] = page
         result = project.crawl(site, **PRICE)
     warning = f"The field price no longer matches anywhere on {site.host}"
-    assert warning in result.err and warning in project.run("diff").out
+    assert warning in result.err and warning in project.ask("diff").out
 
 
 def test_changes_for_an_index_downstream(project, site):
     def operations():
         project.crawl(site, SITEMAPPER_EXTRAS="markdown", RETRY_TIMES=0)
-        lines = project.run("export", "changes").lines
+        lines = project.ask("export", "changes").lines
         return {short(line["url"]): line for line in lines}
 
     paths = ("/same", "/edited", "/gone", "/moved", "/failing")
