@@ -7,6 +7,7 @@ from scrapy.http import HtmlResponse
 from support.cli import read_lines, short
 from support.server import Reply, html, in_turn, redirect
 
+from sitemapper import __version__
 from sitemapper.linkextractor import PageLinkExtractor
 
 SPIDER = """
@@ -132,7 +133,7 @@ def test_scrapy_shell_tries_a_selector_and_leaves_the_feed_alone(project, site):
     project.write("pages.jsonl", "earlier\n")
     result = project.run("shell", site.url, "-c", "response.css('title::text').get()")
     assert result.out == "Tea\n" and "<title>Tea" in project.run("fetch", site.url).out
-    assert {hit.headers["User-Agent"] for hit in site.log} == {"sitemapper/1.0.0"}
+    assert {hit.headers["User-Agent"] for hit in site.log} == {f"sitemapper/{__version__}"}
     assert (project.folder / "pages.jsonl").read_text() == "earlier\n"
 
 

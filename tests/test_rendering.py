@@ -9,6 +9,8 @@ import pytest
 from support.cli import need
 from support.server import Reply, html, in_turn, redirect, wait_until
 
+from sitemapper import __version__
+
 APP = """
 fetch("/api").then(reply => reply.text()).then(text => {
   document.title = text;
@@ -48,7 +50,7 @@ def test_only_matching_pages_are_rendered_and_the_browser_is_polite(project, app
         "/found": "",
     }
     assert app.paths == ["/", "/app", "/app.js", "/api", "/found"] and min(app.gaps()) >= 0.2
-    assert {hit.headers["User-Agent"] for hit in app.log} == {"sitemapper/1.0.0"}
+    assert {hit.headers["User-Agent"] for hit in app.log} == {f"sitemapper/{__version__}"}
 
     app["/api"] = Reply("Later", type="text/plain")
     project.crawl(app, **settings)

@@ -5,6 +5,7 @@ import re
 import pytest
 from support.server import Reply, html, redirect
 
+from sitemapper import __version__
 from sitemapper.web.robots import Robots
 
 DISALLOW_ALL = "User-agent: *\nDisallow: /\n"
@@ -36,7 +37,7 @@ def test_answers(project, new_site, replies, is_crawled):
     paths = {name: site.paths for name, site in sites.items()}
     assert paths == dict.fromkeys(replies, ["/"] * is_crawled)
     assert is_crawled or "robots.txt" in result.err
-    assert site.log[0].headers["User-Agent"] == "sitemapper/1.0.0 (+mine@site.test)"
+    assert site.log[0].headers["User-Agent"] == f"sitemapper/{__version__} (+mine@site.test)"
 
 
 def test_rules_go_by_the_users_own_product_token(project, site):
