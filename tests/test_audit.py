@@ -321,6 +321,8 @@ def test_a_baseline_holds_when_the_build_is_run_again(new_project, new_site):
     for content in ("", "{}", json.dumps([1])):
         job.write("baseline.json", content)
         assert "baseline.json" in job.run(*gate, code=2).err
+    job.write("baseline.json", '{"run": {}, "findings": [{"kind": "borken", "url": "/"}]}')
+    assert "unknown kind 'borken'" in job.run(*gate, code=2).err
 
 
 def test_only_what_was_looked_at_is_fixed(project, site):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from sitemapper.errors import UsageError
+from sitemapper.errors import UsageError, suggestion
 from sitemapper.reports.checks import CHECKS
 from sitemapper.reports.mending import Past
 from sitemapper.reports.model import Finding, Source
@@ -101,7 +101,9 @@ def _finding(entry: dict[str, Any]) -> Finding:
         Source(str(source["url"]), source.get("text", ""), source.get("element", ""))
         for source in entry.get("sources", ())
     ]
-    finding = Finding(str(entry["kind"]), str(entry["url"]), entry.get("status"), "", sources)
-    finding.detail = entry.get("detail", "")
-    finding.first_seen_run = entry.get("first_seen_run", 0)
-    return finding
+    kind = entry["kind"].strip().lower()
+    if kind not in CHECKS:
+        raise UsageError(f"The baseline has the unknown kind {kind!r}. {suggestion(kind, CHECKS)}")
+    url = entry["url"].strip()
+    detail = entry.get("detail", "")
+    return Finding(kind, url, entry.get("status"), detail, sources, entry.get("first_seen_run", 0))
