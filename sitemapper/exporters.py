@@ -1,10 +1,13 @@
 """Item exporters for the feeds. A pipeline may hand them any item that itemadapter can read."""
 
 import codecs
+import csv
 import logging
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from io import RawIOBase
+from pathlib import Path
 from typing import IO, Any, Self
 
 from itemadapter import ItemAdapter
@@ -36,7 +39,7 @@ class LinesExporter(JsonLinesItemExporter):
 
 
 class SpreadsheetExporter(BaseItemExporter):
-    """CSV with a column for each of SITEMAPPER_FIELDS. An appended file gets no second header.
+    """CSV with a column for each of SITEMAPPER_FIELDS. An appended file keeps its own columns.
 
     It takes the options of Scrapy's CsvItemExporter, and so all those of `csv.writer`.
     """
@@ -55,6 +58,9 @@ class SpreadsheetExporter(BaseItemExporter):
             encoding = "utf-8-sig"  # Without a byte order mark, Excel reads another encoding.
         self._output = _Output(file, encoding, errors)
         self._needs_header = wants_header and not self._output.is_appended
+        self._earlier_header: list[str] = []
+        if wants_header and self._output.is_appended and hasattr(file, "name"):
+            self._earlier_header = _first_row(Path(file.name), encoding, self._kwargs)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, file: IO[bytes], **options: Any) -> Self:
@@ -80,6 +86,8 @@ class SpreadsheetExporter(BaseItemExporter):
 
     def _begin(self, first_row: dict[str, Any]) -> None:
         self._columns = list(self.fields_to_export or first_row)
+        if not self.fields_to_export and first_row.keys() & self._earlier_header:
+            self._columns = self._earlier_header
         self._known.update(self._columns)
         titles = self._columns
         if isinstance(self.fields_to_export, Mapping):
@@ -90,10 +98,20 @@ class SpreadsheetExporter(BaseItemExporter):
     def _warn_of_columns(self, names: list[str]) -> None:
         self._known.update(names)
         logger.warning(
-            "The CSV feed leaves out %s, since its columns are those of its first item. "
+            "The CSV feed leaves out %s, since its columns are those of its first row. "
             "List all columns in FEED_EXPORT_FIELDS, or write JSON Lines.",
             ", ".join(map(repr, names)),
         )
+
+
+def _first_row(path: Path, encoding: str, options: dict[str, Any]) -> list[str]:
+    dialect = {name: value for name, value in options.items() if name != "join_multivalued"}
+    with (
+        suppress(OSError, csv.Error),
+        path.open(encoding=encoding, errors="replace", newline="") as file,
+    ):
+        return next(csv.reader(file, **dialect), [])
+    return []
 
 
 class WellFormedXmlExporter(XmlItemExporter):

@@ -179,6 +179,15 @@ def test_csv_has_one_mark_and_one_header_also_when_appended(encoding):
     assert data == ("a\r\n" + "é\r\n" * 4).encode(marked)
 
 
+def test_an_appended_csv_keeps_its_columns(tmp_path, caplog):
+    path = tmp_path / "all.csv"
+    for item in ({"url": 1, "old": 2, "text": 3}, {"url": 4, "text": 5, "new": 6}):
+        with path.open("ab") as file:
+            SpreadsheetExporter(file, [], delimiter=";").export_item(item)
+    assert path.read_text("utf-8-sig").split() == ["url;old;text", "1;2;3", "4;;5"]
+    assert "leaves out 'new'" in caplog.text
+
+
 def test_json_lines_have_one_mark():
     data = export(LinesExporter, [{"a": 1}] * 2, encoding="utf-16")
     assert data.decode("utf-16") == '{"a": 1}\n' * 2

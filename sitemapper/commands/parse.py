@@ -163,6 +163,8 @@ class _Watcher:
                 reason = f"{row.reason} ({row.detail})" if row.detail else row.reason
                 if row.reason in (None, Reason.CEILING, Reason.TOO_DEEP):
                     self._command.add_requests(self._depth, [Request(row.request or row.url)])
+                elif row.via == Via.START and row.reason == Reason.ROBOTS and row.detail:
+                    self.problems.append(f"its robots.txt cannot be read ({row.detail})")
                 elif row.via == Via.START:
                     self.problems.append(f"it is skipped as {reason}")
                 else:
