@@ -76,6 +76,7 @@ class Baseline:
 
     def _address(self, url: str) -> str:
         """http and https are one page, and the site's own URLs match by path and query."""
+        url = url.strip()
         if not _is_url(url):
             return url
         _, _, host, rest = url.split("/", 3)
@@ -104,6 +105,6 @@ def _finding(entry: dict[str, Any]) -> Finding:
     kind = entry["kind"].strip().lower()
     if kind not in CHECKS:
         raise UsageError(f"The baseline has the unknown kind {kind!r}. {suggestion(kind, CHECKS)}")
-    url = entry["url"].strip()
+    url = str(entry["url"])
     detail = entry.get("detail", "")
     return Finding(kind, url, entry.get("status"), detail, sources, entry.get("first_seen_run", 0))

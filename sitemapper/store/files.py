@@ -7,6 +7,8 @@ from sitemapper.store.database import Database
 
 
 class SavedFile(NamedTuple):
+    """A body that SITEMAPPER_DOWNLOAD_TYPES has saved, and the URL that it came from."""
+
     url: str
     path: str
     """From the site's folder."""
@@ -15,6 +17,8 @@ class SavedFile(NamedTuple):
 
 
 class Files:
+    """The saved files of one run."""
+
     def __init__(self, db: Database, run: int) -> None:
         self._db = db
         self._run = run
