@@ -128,7 +128,7 @@ class _PageReader:
         facts.search_noindex = facts.noindex or "noindex" in head.directives(SEARCH_ROBOT)
         facts.canonical_in_markup = bool(head.canonical_links())
         facts.lang = shorten(head.lang(), 100)
-        facts.hreflang = head.alternates()
+        facts.hreflang = tuple(head.alternates())
         facts.has_scripts = bool(scripts.scripts_of(self._markup))
 
     def _read_anchors(self) -> None:
@@ -203,7 +203,7 @@ class _PageReader:
         document.raw_links = collector.anchors_found + collector.others_found
         document.not_http = collector.not_http
         facts = self._facts
-        facts.malformed = list(collector.malformed)
+        facts.malformed = tuple(collector.malformed)
         facts.refresh = self._other_page(head.instant_refresh())
         facts.next_page = self._other_page(collector.neighbours.get("next"))
         facts.previous_page = self._other_page(collector.neighbours.get("prev"))

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap
 from typing import Literal, NamedTuple, Self
@@ -55,8 +54,8 @@ class Facts:
     has_scripts: bool | None = None
     only_by_script: Literal["", "redirect", "routes"] | None = None
     """How a page with no link to another page of its host leads on all the same."""
-    malformed: Sequence[Malformed] | None = None
-    hreflang: Sequence[Alternate] | None = None
+    malformed: tuple[Malformed, ...] | None = None
+    hreflang: tuple[Alternate, ...] | None = None
     refresh: Target | Literal[False] | None = None
     """Where the page sends a browser at once, by a refresh."""
     next_page: Target | Literal[False] | None = None
