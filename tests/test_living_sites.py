@@ -26,15 +26,15 @@ def wiki(hit):
     return html(*views, title=name)
 
 
-def test_a_wiki_ends_with_all_its_articles_and_few_views(on_both, site):
+def test_a_wiki_ends_with_all_its_articles_and_few_views(project, site):
     site.robots()
     site.fallback = wiki
-    result = on_both.crawl(site)
+    result = project.crawl(site)
     assert sum(path.startswith("/w.php?id=") and "&" not in path for path in site.paths) == ARTICLES
     assert len(site.paths) < 2 * ARTICLES + 100
-    cut = on_both.ask("export", "skipped").lines
+    cut = project.ask("export", "skipped").lines
     assert {(row["reason"], row["detail"]) for row in cut} == {("trap", "views")}
-    assert on_both.summary["outcome"] == "complete" and "views" in result.err
+    assert project.summary["outcome"] == "complete" and "views" in result.err
 
 
 def filtered_changes(hit):

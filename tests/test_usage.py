@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -61,6 +62,7 @@ def test_an_unwritable_feed_is_refused_before_any_request(project, site):
 
 
 def test_commands_name_what_is_missing(project, site):
+    project.program = [sys.executable, "-m", "sitemapper"]
     assert "No run is stored" in project.run("report", code=1).err
     site.page("/")
     project.crawl(site, site="shop")
