@@ -184,4 +184,4 @@ def test_any_markup_is_read_and_the_extras_change_nothing_else(markup):
     full = parse(markup, extras=("text", "html", "markdown", "metadata"))
     assert (full.facts, full.links, full.h1) == (plain.facts, plain.links, plain.h1)
     assert full.content_hash == plain.content_hash
-    assert Facts.unpack(plain.facts.pack()).pack() == plain.facts.pack()
+    assert Facts.unpack(plain.facts.pack()) == plain.facts

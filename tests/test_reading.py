@@ -193,6 +193,6 @@ def test_facts_survive_the_store_and_those_not_collected_stay_so():
     head = "<link rel=next href=2><link rel=alternate hreflang=de href=/de>"
     facts = parse(f"{head}<a href='htp://b.test'>B</a>").facts
     stored = Facts.unpack(facts.pack())
-    assert stored.pack() == facts.pack() and stored.next_page.url.endswith("/2")
+    assert stored == facts and stored.next_page.url.endswith("/2")
     assert (stored.hreflang[0].code, stored.malformed[0].text) == ("de", "B")
     assert Facts.unpack("") == Facts()
