@@ -56,5 +56,7 @@ class LargePages:
         if task.previous and task.previous.bytes >= LARGE_BYTES and task.carries_over(answer):
             documents = self._store.documents
             stored = task.previous.document
-            return documents.links.of(stored), documents.get(stored).canonical
+            ids = documents.links.ids(stored)
+            if len(ids) > LINKS_AT_ONCE:
+                return documents.links.with_ids(ids), documents.get(stored).canonical
         return [], None

@@ -67,7 +67,7 @@ class Session:
         self.recorder = Recorder(
             options=options, store=store, frontier=frontier, keeper=keeper, finisher=finisher
         )
-        self.batches = Batches(self.recorder, frontier.worker, has_archive=options.archive)
+        self.batches = Batches(self.recorder, frontier, has_archive=options.archive)
         self.lifecycle = Lifecycle(
             options=options, store=store, control=control, frontier=frontier, keeper=keeper
         )
