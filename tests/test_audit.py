@@ -83,11 +83,11 @@ def test_soft_404s_in_any_language(project, site):
 def test_a_redirect_to_the_home_page_is_a_soft_404_where_any_url_gets_it(project, site):
     site.robots()
     site.fallback = redirect("/")
-    site.page("/", "/lost", "/index.html", "/old")
+    site.page("/", "/lost", "/zz", "/index.html", "/old", "/lang/de")
     site.page("/new")
     site["/old"] = redirect("/new")
     project.crawl(site, SITEMAPPER_AUDIT=True)
-    expected = {"soft_404": {"/lost"}, "redirect": {"/old", "/index.html"}}
+    expected = {"soft_404": {"/lost", "/zz"}, "redirect": {"/old", "/index.html", "/lang/de"}}
     assert by_kind(project.findings()) == expected
 
 
@@ -218,12 +218,14 @@ def test_a_gate_does_not_pass_what_was_not_checked(project, site):
     assert "no sitemaps" in project.ask("report", "--fail-on", "orphan").err
 
 
-@pytest.mark.parametrize("cause", ["robots.txt", "script"])
+@pytest.mark.parametrize("cause", ["robots.txt", "script", "empty body", "text/plain"])
 def test_a_run_that_checked_next_to_nothing_says_so_first(project, site, cause):
     site.page("/", *(f"/shop/{n}" for n in range(200)))
     site.robots("User-agent: *", "Disallow: /shop")
     if cause == "script":
         site["/"] = html(body='Redirecting, please wait<script>location.replace("/home/")</script>')
+    elif cause != "robots.txt":
+        site["/"] = Reply("") if cause == "empty body" else Reply(html("/a"), type=cause)
     closing = project.crawl(site).err
     first = project.run("report", "--fail-on", "broken", code=3).out.splitlines()[0]
     assert cause in first and closing.index(first) < closing.index("Run 1 complete")
@@ -335,3 +337,47 @@ def test_only_what_was_looked_at_is_fixed(project, site):
     project.crawl(site, RETRY_TIMES=0)
     fixed = project.ask("report", "--format", "json").json["fixed"]
     assert [short(finding["url"]) for finding in fixed] == ["/dead-a"]
+
+
+def test_a_target_that_turns_blank_is_not_fixed(project, site):
+    site.page("/", "/dead", "/app#part")
+    site.page("/app")
+    project.crawl(site)
+    site["/dead"] = ""
+    site["/app"] = '<title>App</title><div id="root"></div><script src="/app.js"></script>'
+    project.crawl(site)
+    assert project.ask("report", "--format", "json").json["fixed"] == []
+
+
+def test_a_theme_without_landmarks_and_a_files_next_version(project, site):
+    def build(pages, version):
+        head = f'<link rel="stylesheet" href="/gone.css?v={version}">'
+        for path in ("/", *pages):
+            site.page(path, *pages, "/jobs", head=head)
+        project.crawl(site, SITEMAPPER_CHECK_ASSETS=True)
+
+    build([f"/{n}" for n in range(12)], 111)
+    (fix,) = project.ask("report", "--by", "page", "--format", "json").json["fixes"]
+    assert (fix["page"], fix["pages"], len(fix["findings"])) == (None, 13, 2)
+    project.ask("report", "-o", "baseline.json")
+    build([f"/{n}" for n in range(13)], 222)
+    report = project.ask("report", "--baseline", "baseline.json", "--format", "json").json
+    assert (report["findings"], report["fixed"]) == ([], [])
+
+
+def test_a_canonical_that_the_cms_gets_wrong_on_every_page_is_one_line(project, site):
+    paths = [f"/post/{n}" for n in range(12)]
+    site.page("/", *paths, "/en", "/gb")
+    for path in paths:
+        site.page(path, head=canonical(f"https://production.test{path}"))
+    for path in ("/en", "/gb"):
+        site.page(path, title="Tea", head=alternate("en", "/en") + alternate("en-GB", "/gb"))
+    project.crawl(site, SITEMAPPER_AUDIT=True)
+    text = project.ask("report", "--by", "page").out
+    assert "12 findings in 1 edit" in text
+    assert "12 pages that each name a URL like https://production.test/post/{n}" in text
+
+
+def test_a_rule_may_write_a_url_as_people_read_it():
+    finding = Finding("broken", "http://a.test/caf%C3%A9", 404, "")
+    assert without_ignored([finding], read_rules([{"url": "/café"}])) == []

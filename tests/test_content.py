@@ -16,6 +16,8 @@ LAYOUTS = {
     "no main": "<nav>{0}</nav><div>{1}</div><aside>{0}</aside><footer>{0}</footer>",
     "names": "<div id=header>{0}</div><div id=content>{1}</div><div class=sidebar>{0}</div>",
     "no content name": "<div>{1}</div><div class=sidebar>{0}</div><div id=footer>{0}</div>",
+    "a footer by its name": "<div>{1}</div><div id=page-footer>{0}</div><p class=footer>{0}</p>",
+    "a section as footer": "<div>{1}</div><section id=footer>{0}</section>",
 }
 
 
@@ -48,6 +50,13 @@ def test_the_template_is_no_part_of_the_main_content(layout):
         ("<pre>if a:\n  b\n  c</pre>", "<pre>if a:\n  b\nc</pre>"),
         ("<article><footer>By Ann</footer></article>", "<article><footer>By Bo</footer></article>"),
         ("<aside class=footnote>One</aside>", "<aside class=footnote>Two</aside>"),
+        ("<div><header>1</header></div>" * 2, "<div><header>2</header></div>" * 2),
+        (
+            "<div style='background:url(/a.png)'></div>",
+            "<div style='background:url(/b.png)'></div>",
+        ),
+        ("<a href=/?article=1700000001>Read</a>", "<a href=/?article=1700000002>Read</a>"),
+        ("<a href=/topic.php?t=1>Read</a>", "<a href=/topic.php?t=2>Read</a>"),
     ],
 )
 def test_a_change(old, new):
@@ -67,6 +76,9 @@ def test_a_change(old, new):
         "<a href='/p?t=17000000{}'>Buy</a>",
         "<img src='/a.png?v={}'>",
         "<img src='/a.png?{}'>",
+        "<img src='/a.png?t={}'>",
+        "<a href='/p?_sid=x{}'>Buy</a>",
+        "<dialog>{}</dialog>",
         "<a href='#tab-{}'>More</a>",
     ],
 )

@@ -135,6 +135,24 @@ def test_a_filter_has_an_address_and_its_rows_can_be_saved(visit, shop):
     assert saved == [f"{shop[1]}/gone", f"{shop[1]}/gone.png"]
 
 
+def test_back_returns_to_the_link_that_was_left_by(visit, shop):
+    page = visit(f"{shop[0]}#/findings")
+    link = page.locator("#view tbody tr a").last
+    link.scroll_into_view_if_needed()
+    top = page.evaluate("scrollY")
+    link.press("Enter")
+    expect(page.locator("#view h2")).to_be_focused()
+    page.go_back()
+    expect(link).to_be_focused()
+    assert page.evaluate("scrollY") == top > 0
+
+
+def test_a_line_of_the_edits_opens_just_its_findings(visit, shop):
+    page = visit(f"{shop[0]}#/edits")
+    page.get_by_role("link", name="60 like").click()
+    expect(page.locator("#shown")).to_have_text("1 to 50 of 60 findings")
+
+
 def test_text_stays_text_and_no_link_runs_a_script(visit, shop):
     page = visit(shop[0])
     for address in (*every_view(shop), f"{shop[0]}#/page?url=javascript:alert(1)"):

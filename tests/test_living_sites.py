@@ -108,3 +108,23 @@ def test_the_type_of_a_file_that_is_answered_with_a_page_is_stored(project, site
     site.page("/gone.png")
     project.crawl(site, SITEMAPPER_CHECK_ASSETS=True)
     assert project.sql("SELECT content_type FROM urls WHERE kind = 'asset'") == [("text/html",)]
+
+
+def test_a_login_with_a_return_address_ends_although_it_is_not_noindex(project, site):
+    posts = [f"/post{n}" for n in range(60)]
+    site.robots()
+    site.page("/", *posts)
+    for post in posts:
+        site.page(post, f"/login?next={post}")
+    site.fallback = html(title="Log in", body="Log in")
+    project.crawl(site)
+    assert set(posts) < set(site.paths)
+    assert sum(path.startswith("/login") for path in site.paths) < len(posts) * 0.6
+
+
+def test_articles_that_all_name_the_home_page_as_canonical_are_no_views(project, site):
+    site.robots()
+    site.page("/", *(f"/read?id={n}" for n in range(80)))
+    site.fallback = lambda hit: html(body=hit.path, head='<link rel="canonical" href="/">')
+    project.crawl(site)
+    assert len(project.records) == 81

@@ -135,7 +135,12 @@ def test_the_gate(on_both, site):
         ({"/a": Reply(status=403)}, {}, False),
         ({"/a": html()}, {}, True),
         (
-            {"/a": Reply(status=503), "/": html("/a", "/x", "/x.png"), "/x": "", "/x.png": ""},
+            {
+                "/a": Reply(status=503),
+                "/": html("/a", "/x", "/x.png"),
+                "/x": "x",
+                "/x.png": Reply("png", type="image/png"),
+            },
             {},
             True,
         ),

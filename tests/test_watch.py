@@ -3,6 +3,7 @@
 import csv
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.cli import short
@@ -105,6 +106,36 @@ def test_a_page_that_fails_for_a_day_has_not_changed(project, site):
     assert not any(page["changed"] for page in project.records)
 
 
+@pytest.mark.parametrize("elsewhere", [html(body="Back soon"), redirect("/", 302)])
+def test_a_day_of_maintenance_is_no_all_clear_and_hides_nothing(project, site, elsewhere):
+    paths = [f"/p{n}" for n in range(6)]
+    shop = {"/": html(*paths, "/dead")} | {path: product(path, 5) for path in paths}
+    site.routes = shop
+    project.crawl(site, **PRICE)
+    site.routes = {"/": html(body="Back soon")} | dict.fromkeys(paths, elsewhere)
+    for _ in range(2):
+        closing = project.crawl(site, **PRICE).err
+        assert "maintenance page" in closing and "no longer matches" not in closing
+        gate = project.run("report", "--fail-on", "broken", "--format", "json", code=3)
+        assert gate.json["fixed"] == []
+        assert "delete" not in project.ask("export", "changes").out
+    site.routes = shop | {"/p0": product("/p0", 6)}
+    project.crawl(site, **PRICE)
+    diff = project.diff()
+    assert names(diff) == {"changed": {"/", "/p0"}}
+    assert diff["changed"]["/p0"]["changes"] == {"fields.price": {"old": "5", "new": "6"}}
+
+
+def test_a_product_that_is_back_has_its_price_in_the_sheet(project, site):
+    site.page("/", "/tea")
+    sheets = []
+    for tea in (product("Tea", 5), Reply(status=404), product("Tea", 6)):
+        site["/tea"] = tea
+        project.crawl(site, **PRICE)
+        sheets.append(project.ask("diff", "--format", "csv").out if sheets else "")
+    assert "status,200,404" in sheets[1] and "fields.price,,6" in sheets[2]
+
+
 def test_a_field_that_no_longer_matches_on_a_host_is_a_warning(project, site):
     for page in (product("Tea", 5), html(title="Tea", body="Tea")):
         site["/"] = page
@@ -134,6 +165,26 @@ def test_changes_for_an_index_downstream(project, site):
     expected = {"/edited": "upsert", "/new": "upsert", "/gone": "delete", "/moved": "delete"}
     assert {path: line["op"] for path, line in lines.items()} == expected
     assert lines["/edited"]["record"]["markdown"].strip() == "# Now"
+
+
+def test_an_index_learns_of_what_leaves_without_a_link_to_it(project, site):
+    def operations(extras="metadata"):
+        project.crawl(site, SITEMAPPER_EXTRAS=extras)
+        return {short(line["url"]): line["op"] for line in project.ask("export", "changes").lines}
+
+    site.page("/", "/moved", "/dropped", "/soft", "/shared")
+    for path in ("/moved", "/dropped", "/soft", "/shared", "/new"):
+        site.page(path)
+    operations()
+    site.page("/", "/new", "/soft", "/shared")
+    site["/moved"] = redirect("/new")
+    site.page("/soft", title="Page not found", body="Sorry")
+    site.page("/shared", head='<meta property="og:image" content="/new.png">')
+    upserts = dict.fromkeys(("/", "/new", "/shared"), "upsert")
+    assert operations() == upserts | {"/moved": "delete", "/soft": "delete"}
+    del site["/dropped"]
+    assert operations() == {"/dropped": "delete"}
+    assert operations("metadata,markdown").items() >= upserts.items()
 
 
 def test_a_new_post_is_added_although_each_run_samples_other_views(project, site):

@@ -20,6 +20,7 @@ from sitemapper.web import views
 from sitemapper.web.failures import Cause
 from sitemapper.web.sitemaps import LISTS_NOTHING, NOT_A_SITEMAP, Sitemap, read_sitemap
 from sitemapper.web.urls import Url, host_of
+from sitemapper.web.views import is_stray_canonical
 
 
 class Finisher:
@@ -152,9 +153,12 @@ class Finisher:
             document.canonical_key not in (None, page.final_key)
             and host_of(document.canonical or "") in self._frontier.scope
         )
-        self._frontier.admission.views.note_page(
-            row, page.final_url, noindex=bool(page.noindex), names_another=names_another
-        )
+        views = self._frontier.admission.views
+        url = page.final_url
+        is_copy = names_another and not is_stray_canonical(url, document.canonical or "")
+        if not is_copy and not document.needs_rendering:
+            is_copy = views.repeats_a_view(row, document.content_hash)
+        views.note_page(row, url, noindex=bool(page.noindex), is_copy=is_copy)
 
     def _mark_skipped(self, row: UrlRow, refused: Refused) -> None:
         row.state = State.SKIPPED

@@ -11,8 +11,15 @@ from typing import NamedTuple
 from sitemapper.frontier.quotas import Quotas
 from sitemapper.frontier.variants import Variants
 from sitemapper.store.rows import UrlRow, Via
+from sitemapper.web.document import EMPTY_TEXT_HASH
 from sitemapper.web.urls import host_of
-from sitemapper.web.views import Group, continues_a_list, groups_of, is_view_of
+from sitemapper.web.views import (
+    Group,
+    continues_a_list,
+    groups_of,
+    is_view_of,
+    names_in_a_parameter,
+)
 
 # A group needs this many times the evidence if nothing in its URLs says that they are views.
 _DOUBT = 5
@@ -71,13 +78,23 @@ class Views:
         for group in groups_of(row.url, row.source):
             self._quotas.add(_Counts.of(group).cuts)
 
-    def note_page(self, row: UrlRow, url: str, *, noindex: bool, names_another: bool) -> None:
+    def repeats_a_view(self, row: UrlRow, content_hash: str | None) -> bool:
+        """Notes a view's text. A login with a return address has the same from every page."""
+        if not (self._limit and row.source and content_hash and "?" in row.url):
+            return False
+        if content_hash == EMPTY_TEXT_HASH or not names_in_a_parameter(row.url, row.source):
+            return False
+        name = f"text {row.url.partition('?')[0]} {content_hash}"
+        self._quotas.add(name)
+        return self._quotas.used(name) > 1
+
+    def note_page(self, row: UrlRow, url: str, *, noindex: bool, is_copy: bool) -> None:
         """`url` is where the row ended."""
         if not self._limit:
             return
         host = host_of(row.url)
         # Where every page is noindex, as on a staging site, that says nothing of any one.
-        is_copy = names_another or (noindex and self._is_marked(host, "indexed"))
+        is_copy = is_copy or (noindex and self._is_marked(host, "indexed"))
         groups = groups_of(row.url, row.source or row.url)
         if is_copy:
             self._variants.note_barren(row)

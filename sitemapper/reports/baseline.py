@@ -8,8 +8,11 @@ from typing import Any, Self
 
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.reports.checks import CHECKS
+from sitemapper.reports.fixes import template_sources
 from sitemapper.reports.mending import Past
 from sitemapper.reports.model import Finding, Source
+from sitemapper.reports.view import RunView
+from sitemapper.web.mainhash import without_file_version
 from sitemapper.web.urls import host_of, origin_of
 
 _HOW = "Write one with: report --format json -o FILE"
@@ -47,7 +50,7 @@ class Baseline:
         starts = [url for url in run["start"] if host_of(url) in self._moved]
         self._origin = origin_of((starts or run["start"])[0])
 
-    def leave_out(self, findings: list[Finding]) -> list[Finding]:
+    def leave_out(self, view: RunView, findings: list[Finding]) -> list[Finding]:
         """A known fault counts again for the new pages that hold it in their own content."""
         known: dict[tuple[str, str], set[str]] = defaultdict(set)
         for finding in self._findings:
@@ -59,18 +62,25 @@ class Baseline:
             if accepted is None:
                 left.append(finding)
             elif CHECKS[finding.kind].is_of_a_link:
-                own = [source for source in finding.sources if source.in_content is not False]
+                shared = set(template_sources(view, finding))
+                own = [s for s in finding.sources if s.in_content is not False and s not in shared]
                 new = [source for source in own if self._address(source.url) not in accepted]
                 if new:
                     left.append(replace(finding, sources=new))
         return left
 
-    def as_history(self) -> dict[str, Past]:
+    def as_history(self, view: RunView) -> dict[str, Past]:
         """Its findings under this run's host, to see which of them are mended."""
+        # A preview may still link to the other host in full.
+        moved = {each.url.partition("#")[0] for each in self._findings if self._has_moved(each.url)}
+        links = view.store.links.matching(lambda link: link.url in moved) if moved else ()
+        still_linked = {link.url for _, link in links}
         history = {}
         for finding in self._findings:
             sources = [source._replace(url=self._here(source.url)) for source in finding.sources]
-            here = replace(finding, url=self._here(finding.url), sources=sources)
+            here = replace(finding, sources=sources)
+            if finding.url.partition("#")[0] not in still_linked:
+                here.url = self._here(finding.url)
             history[here.name] = Past.of(here, by_audit=True)
         return history
 
@@ -79,12 +89,14 @@ class Baseline:
         url = url.strip()
         if not _is_url(url):
             return url
-        _, _, host, rest = url.split("/", 3)
+        _, _, host, rest = without_file_version(url).split("/", 3)
         return f"/{rest}" if host in self._moved else f"//{host}/{rest}"
 
+    def _has_moved(self, url: str) -> bool:
+        return _is_url(url) and host_of(url) in self._moved
+
     def _here(self, url: str) -> str:
-        has_moved = _is_url(url) and host_of(url) in self._moved
-        return self._origin + self._address(url) if has_moved else url
+        return f"{self._origin}/{url.split('/', 3)[3]}" if self._has_moved(url) else url
 
 
 def _own_hosts(run: dict[str, Any]) -> set[str]:

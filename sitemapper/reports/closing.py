@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
+from sitemapper.reports.alarms import alarms
 from sitemapper.reports.changes.lostfields import lost_field_warnings
 from sitemapper.reports.changes.wording import totals
-from sitemapper.reports.gaps import alarms
 from sitemapper.reports.summary import Summary, run_of, statuses
 from sitemapper.store.figures import Figures, Unread
 from sitemapper.store.rows import Outcome, Reason, State, Via
@@ -32,10 +32,9 @@ def closing_lines(
 ) -> list[str]:
     """`rerun` makes the command that continues the run with the settings given."""
     figures = Figures(store.db, store.run)
-    unread = figures.unread()
     details = [
         *_recrawl(store, summary),
-        *_cuts(unread, summary),
+        *_cuts(figures, summary),
         *_sitemaps(figures),
         *_data(figures, summary),
         *_what_is_left(store, figures, summary, rerun),
@@ -71,14 +70,17 @@ def _recrawl(store: RunStore, summary: Summary) -> Iterator[str]:
         yield f"Since run {earlier}: {totals(counts)}. `diff` has the details."
 
 
-def _cuts(unread: list[Unread], summary: Summary) -> Iterator[str]:
+def _cuts(figures: Figures, summary: Summary) -> Iterator[str]:
+    unread = figures.unread()
     unreachable = [each for each in unread if each.reason == Reason.ROBOTS and each.detail]
     skipped = dict(summary["skipped"])
+    if Reason.OFFSITE in skipped:
+        skipped[Reason.OFFSITE] -= figures.unchecked_outside_links()[0]  # Those are still queued.
     if unreachable:
         number = sum(each.number for each in unreachable)
         skipped[Reason.ROBOTS] -= number
         skipped["with no readable robots.txt"] = number
-    reasons = [f"{number:,} {reason}" for reason, number in skipped.items() if number]
+    reasons = [f"{number:,} {reason}" for reason, number in skipped.items() if number > 0]
     if reasons:
         yield f"Not requested: {', '.join(reasons)}. `export skipped` lists them."
     for each in unreachable[:_MOST_OF_A_KIND] if summary["outcome"] != Outcome.FAILED else ():
@@ -143,7 +145,8 @@ def _what_is_left(
     if outcome == Outcome.LIMITED:
         yield from _lifting(figures, run_of(store).settings, left, rerun)
     elif outcome in (Outcome.STOPPED, Outcome.INTERRUPTED) or summary["error"]:
-        yield f"{count(left, 'URL')} left in the queue. To continue:"
+        left += figures.unchecked_outside_links()[0]
+        yield f"{count(left, 'URL')} left in the queue. To continue:" if left else "To continue:"
         yield f"  {rerun()}"
 
 

@@ -1,11 +1,9 @@
 """The tables that `export` writes. Each is read from the store as it is written out."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
-from sitemapper.items import EXTRAS, PageState, Record
-from sitemapper.reports.changes.sequence import verdicts_on
+from sitemapper.items import EXTRAS, Record
+from sitemapper.reports.changes.operations import operations
 from sitemapper.reports.table import Table
 from sitemapper.store.database import Row
 from sitemapper.store.evidence import Evidence
@@ -13,8 +11,6 @@ from sitemapper.store.files import SavedFile
 from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import Run
 from sitemapper.store.sites import RunStore
-from sitemapper.store.verdicts import Verdict
-from sitemapper.web.facts import Facts
 from sitemapper.web.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 
 
@@ -64,26 +60,7 @@ def _files(store: RunStore, run: Run) -> Table:
 
 
 def _changes(store: RunStore, run: Run) -> Table:
-    return Table(["op", "url", "record"], _operations(store, run))
-
-
-def _operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
-    """A page that could not be read stays in an index as it was."""
-    fresh = set()
-    for verdict in verdicts_on(store.db, run):
-        redirect = json.loads(verdict.entry).get("changes", {}).get("redirect", {})
-        if verdict.verdict == Verdict.GONE or (redirect.get("new") and not redirect["old"]):
-            yield {"op": "delete", "url": verdict.url}
-        elif verdict.verdict in (Verdict.ADDED, Verdict.CHANGED, Verdict.FIRST_SEEN):
-            fresh.add(verdict.key)
-    for page, document, _ in store.pages.whole():
-        was_read = page.state == PageState.FETCHED and 200 <= (page.status or 0) < 300
-        # Each run takes another sample of a site's views, and those are no news.
-        is_a_view = page.noindex and document.canonical_key not in (None, page.final_key)
-        is_fresh = page.final_key in fresh or (page.changed and (run.id == 1 or not is_a_view))
-        if was_read and is_fresh and not Facts.unpack(document.facts).refresh:
-            record = store.pages.record(page, document, run.settings["SITEMAPPER_EXTRAS"])
-            yield {"op": "upsert", "url": page.final_url, "record": record}
+    return Table(["op", "url", "record"], operations(store, run))
 
 
 def _table(columns: Sequence[str], rows: Iterable[Row]) -> Table:

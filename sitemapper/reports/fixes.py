@@ -12,6 +12,7 @@ from sitemapper.reports.view import RunView
 _MANY_PAGES = 3
 # Where the pages' main content is not known, a link that nearly all have is the template's.
 _NEARLY_ALL = 0.8
+_MANY_WITHOUT_MAIN = 10
 
 
 @dataclass
@@ -73,8 +74,8 @@ def template_sources(view: RunView, finding: Finding) -> list[Source]:
     outside = [source for source in finding.sources if not source.in_content]
     pages = len({source.url for source in outside})
     enough: float = min(_MANY_PAGES, max(2, len(view.pages)))
-    if outside and outside[0].in_content is None:
-        enough = max(enough, _NEARLY_ALL * len(view.pages))
+    if sum(source.in_content is False for source in outside) < enough:
+        enough = max(_MANY_WITHOUT_MAIN, _NEARLY_ALL * len(view.pages))
     return outside if pages >= enough else []
 
 

@@ -1,24 +1,14 @@
 """What a run did not check, in sentences, so that no report passes for an all-clear."""
 
-import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sitemapper.reports.redirects import status_phrase
 from sitemapper.store.figures import Figures, Unread
-from sitemapper.store.rows import Outcome, Reason, Run, State, UrlRow
-from sitemapper.store.settings import completed
+from sitemapper.store.rows import Reason, Run, State, UrlRow
 from sitemapper.store.sites import RunStore
-from sitemapper.web.facts import Facts
 from sitemapper.web.failures import Cause, Owner
 from sitemapper.web.text import count
 from sitemapper.web.views import LIMIT_NAME as VIEWS
-
-# A run has checked little if it was kept from this many pages, and from this many for each it read.
-_MANY_PAGES = 5
-_TIMES_AS_MANY = 3
-_FEW_WORDS = 50
-_MOST_STARTS_NAMED = 3
 
 
 class Gap(NamedTuple):
@@ -33,71 +23,6 @@ class Gap(NamedTuple):
 
     def with_kinds(self) -> str:
         return f"{self.text} ({', '.join(self.kinds)})" if self.kinds else self.text
-
-
-def alarms(store: RunStore, run: Run) -> list[str]:
-    """What must be said first of a run that checked little or nothing: the cause, and its cure."""
-    figures = Figures(store.db, store.run)
-    if run.outcome == Outcome.FAILED and not figures.reached_a_start():
-        return [f"Nothing was checked. {why}" for why in why_failed(figures)]
-    return [*_kept_out(figures), *_only_by_script(figures, completed(run.settings))]
-
-
-def why_failed(figures: Figures) -> Iterator[str]:
-    for url, status, error, reason, detail in figures.start_failures():
-        if reason == Reason.OFFSITE:
-            yield f"The start URL redirects to another site. To map that one: -a start={url}"
-        elif reason == Reason.ROBOTS and detail:
-            yield f"{url} was not requested, since its robots.txt cannot be read: {detail}."
-        elif reason == Reason.ROBOTS:
-            yield f"robots.txt disallows {url} (for a site of your own: -s ROBOTSTXT_OBEY=False)."
-        elif reason:
-            yield f"{url} was not requested: {reason} ({detail})."
-        elif error:
-            yield f"{url} failed: {error}."
-        elif status:
-            yield f"{url} answered {status}."
-
-
-def _kept_out(figures: Figures) -> Iterator[str]:
-    disallowed, refused = figures.pages_refused()
-    unread = disallowed + refused
-    read = figures.pages_read() if unread >= _MANY_PAGES else unread
-    if unread < max(_MANY_PAGES, _TIMES_AS_MANY * read):
-        return
-    share = f"Nearly nothing was checked: {read:,} of {read + unread:,} pages."
-    if disallowed >= refused:
-        yield (
-            f"{share} robots.txt disallows {disallowed:,}. "
-            "If the site is yours, crawl it with -s ROBOTSTXT_OBEY=False"
-        )
-    else:
-        yield (
-            f"{share} The server refused {refused:,}. Log in with -s SITEMAPPER_COOKIES=FILE, "
-            "or have its owner let the crawler in."
-        )
-
-
-def _only_by_script(figures: Figures, settings: dict[str, Any]) -> Iterator[str]:
-    lone = figures.lone_start_pages() if settings["SITEMAPPER_FOLLOW_LINKS"] else []
-    found = [(url, _script_cure(url, packed, is_shell, settings)) for url, packed, is_shell in lone]
-    found = [(url, cure) for url, cure in found if cure]
-    for url, cure in found[:_MOST_STARTS_NAMED]:
-        yield f"Only one page of its host was checked, since {url} leads on only by script. {cure}"
-    if len(found) > _MOST_STARTS_NAMED:
-        yield f"The same holds for {count(len(found) - _MOST_STARTS_NAMED, 'more start page')}."
-
-
-def _script_cure(url: str, packed: str, is_shell: int, settings: dict[str, Any]) -> str | None:
-    facts = Facts.unpack(packed)
-    if facts.only_by_script == "routes":
-        return "Its links are #/ routes, which are all one URL. Try the site's sitemap as start."
-    if facts.only_by_script == "redirect" and (facts.main_words or 0) < _FEW_WORDS:
-        return "Open it in a browser, and give the address where it ends: -a start=URL"
-    is_rendered = any(re.search(pattern, url) for pattern in settings["SITEMAPPER_RENDER"])
-    if is_shell and not is_rendered:
-        return "Load it in a browser with -s SITEMAPPER_RENDER=."
-    return None
 
 
 def gaps(store: RunStore, run: Run) -> list[Gap]:

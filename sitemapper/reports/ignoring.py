@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.reports.checks import CHECKS
@@ -30,15 +31,20 @@ class Rule:
 
     def rest_of(self, finding: Finding) -> Finding | None:
         """Returns what the rule leaves of the finding: with `source`, the other pages' links."""
-        if self.kind not in (None, finding.kind) or (self.url and not self.url.search(finding.url)):
+        if self.kind not in (None, finding.kind) or (self.url and not _fits(self.url, finding.url)):
             return finding
         left = []
         if self.source:
-            left = [source for source in finding.sources if not self.source.search(source.url)]
+            left = [source for source in finding.sources if not _fits(self.source, source.url)]
             if len(left) == len(finding.sources):
                 return finding
         self.has_matched = True
         return replace(finding, sources=left) if left else None
+
+
+def _fits(pattern: re.Pattern[str], url: str) -> bool:
+    """A user may write /café as the HTML report shows it, or with its percent escapes."""
+    return bool(pattern.search(url) or pattern.search(unquote(url)))
 
 
 def read_rules(given: Iterable[object]) -> list[Rule]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, Self
 
+from sitemapper.reports.alarms import alarms
 from sitemapper.reports.checks import CHECKS
 from sitemapper.reports.checks.check import Subject
 from sitemapper.reports.findings import Checked
@@ -10,7 +11,8 @@ from sitemapper.reports.model import Finding, Source
 from sitemapper.reports.view import RunView
 from sitemapper.store.rows import Kind, Outcome, State, UrlRow
 from sitemapper.web.failures import BLOCKING_STATUSES
-from sitemapper.web.headers import GONE
+from sitemapper.web.headers import GONE, PERMANENT_REDIRECTS
+from sitemapper.web.mainhash import without_file_version
 
 _MOST_SOURCES_KEPT = 20
 _STILL_FAILING = ("broken", "soft_404", "blocked")
@@ -63,14 +65,18 @@ class Mending:
         self._linked = self._still_linked(targets - self._rows.keys())
         self._empty = view.store.contents.empty_keys(view.run.id) if self._absent else set()
         self.mended = {name for name, past in self._absent.items() if self._is_mended(name, past)}
+        # What a run saw when it was shown next to nothing of the site says nothing of the site.
+        if self.mended and alarms(view.store, view.run):
+            self.mended = set()
 
     def not_looked_at(self) -> dict[str, Past]:
         return {name: past for name, past in self._absent.items() if name not in self.mended}
 
     def fixed(self) -> list[Finding]:
-        """Leaves out a fault that has only given way to a worse one."""
-        failing = {each.url for each in self._checked.findings if each.kind in _STILL_FAILING}
-        names = [name for name in self.mended if _address_in(name) not in failing]
+        """Leaves out a fault that has given way to a worse one, or to its file's next version."""
+        still_there = (each.url for each in self._checked.findings if each.kind in _STILL_FAILING)
+        failing = set(map(without_file_version, still_there))
+        names = [n for n in self.mended if without_file_version(_address_in(n)) not in failing]
         findings = [self._absent[name].as_finding(name) for name in sorted(names)]
         return sorted(findings, key=lambda finding: list(CHECKS).index(finding.kind))
 
@@ -110,7 +116,7 @@ class Mending:
     def _has_answered(self, row: UrlRow) -> bool:
         end = self._end(row)
         has_failed = end.error or end.status in (None, *BLOCKING_STATUSES)
-        return end.state == State.DONE and not has_failed
+        return end.state == State.DONE and not has_failed and end.key not in self._empty
 
     def _works(self, row: UrlRow) -> bool:
         return self._has_answered(row) and (self._end(row).status or 0) < 400
@@ -120,9 +126,11 @@ class Mending:
         if url.endswith("/robots.txt"):
             return self._view.figures.read_all_sitemaps()
         row = self._rows.get(url)
-        if row is None or not self._has_answered(row) or self._end(row).key in self._empty:
+        if row is None or not self._has_answered(row):
             return False
-        has_moved = row.target and self._end(row).kind == Kind.PAGE and row.status in (301, 308)
+        has_moved = (
+            row.target and self._end(row).kind == Kind.PAGE and row.status in PERMANENT_REDIRECTS
+        )
         is_a_sitemap = row.kind == Kind.SITEMAP and self._works(row)
         return bool(row.document or has_moved or is_a_sitemap or row.status in GONE)
 

@@ -8,11 +8,13 @@ from sitemapper.reports.redirects import RedirectGraph
 from sitemapper.store.evidence import Evidence
 from sitemapper.store.rows import UrlRow
 from sitemapper.web.headers import HTML_TYPES
+from sitemapper.web.languages import is_language_code
 from sitemapper.web.missing import nearly_same
 from sitemapper.web.urls import host_of
 
 _INDEX = re.compile(r"(?:index|default|home)(?:\.\w+)?/?$", re.IGNORECASE)
-_LANGUAGE = re.compile(r"/[a-z]{2}(?:-[a-z]{2})?/?", re.IGNORECASE)
+# A link that sets a preference rightly ends on the home page.
+_SWITCH = re.compile(r"(?i)\b(?:(?:set|switch|change)_?)?(?:lang(?:uage)?|locale|currency)\b")
 _GATE = re.compile(r"log[-_ ]?[io]n|sign[-_ ]?in|auth|sso|anmeld|connexion|consent", re.IGNORECASE)
 _STATIC_FILE = re.compile(r"\.(?!(?:s?html?|php\d?|aspx?|ashx|jsp|cgi|pl|cfm)$)\w{2,5}$", re.I)
 _ANY_ENDING = re.compile(r"\.\w{2,5}$")
@@ -73,7 +75,7 @@ class Missing:
             is_respelled = _path(row.url).rstrip("/") == _path(end.url).rstrip("/")
             if end.key in self.pages:
                 yield row.key, f"it redirects to {end.url}, where {self.pages[end.key]}"
-            elif end.key in self._landings and not is_respelled and not self._is_home(row.url):
+            elif end.key in self._landings and not is_respelled and not self._leads_home(row.url):
                 yield row.key, f"it redirects to {end.url}, as a made-up URL does"
 
     def _missing_files(self, evidence: Evidence) -> Iterator[tuple[int, str]]:
@@ -87,11 +89,16 @@ class Missing:
             if _STATIC_FILE.search(path) or has_no_404 or end.key in self.pages:
                 yield row.key, "it is answered with an HTML page in place of the file"
 
+    def _leads_home(self, url: str) -> bool:
+        return self._is_home(url) or bool(_SWITCH.search(url.split("/", 3)[3]))
+
     def _is_home(self, url: str) -> bool:
         """Whether it is a spelling of the home page, which a catch-all may well show."""
         folder = _INDEX.sub("", _path(url))
         is_a_start = _folder(url) in self._homes
-        return folder == "/" or is_a_start or bool(_LANGUAGE.fullmatch(folder))
+        name = folder.strip("/")
+        is_a_language = len(name.partition("-")[0]) == 2 and is_language_code(name)
+        return folder == "/" or is_a_start or is_a_language
 
 
 def _path(url: str) -> str:

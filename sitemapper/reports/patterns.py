@@ -41,12 +41,8 @@ def condense(findings: Iterable[Finding]) -> list[Line]:
 
 
 def condense_fixes(fixes: list[Fix]) -> list[tuple[Fix, str | None]]:
-    """Joins the edits of one pattern that each mend a lone fault of the page itself."""
-    lone = {
-        id(fix.findings[0]): fix
-        for fix in fixes
-        if len(fix.findings) == 1 and fix.page == fix.findings[0].url
-    }
+    """Joins the edits of one pattern that each mend a lone fault, which the CMS has likely made."""
+    lone = {id(fix.findings[0]): fix for fix in fixes if _is_lone(fix)}
     lines = {id(line.findings[0]): line for line in condense(f.findings[0] for f in lone.values())}
     joined: list[tuple[Fix, str | None]] = []
     for fix in fixes:
@@ -56,6 +52,15 @@ def condense_fixes(fixes: list[Fix]) -> list[tuple[Fix, str | None]]:
         elif first in lines:
             joined.append((Fix(fix.page, lines[first].findings), lines[first].pattern))
     return joined
+
+
+def _is_lone(fix: Fix) -> bool:
+    """Whether its one fault is of the page itself, or outside its content, as a canonical is."""
+    if fix.page is None or len(fix.findings) > 1:
+        return False
+    finding = fix.findings[0]
+    is_outside = bool(finding.sources) and all(s.in_content is False for s in finding.sources)
+    return fix.page == finding.url or is_outside
 
 
 def _groups(

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sitemapper.reports.alarms import alarms
 from sitemapper.reports.baseline import Baseline
 from sitemapper.reports.checks import CHECKS
 from sitemapper.reports.checks.check import Severity
 from sitemapper.reports.findings import run_checks
 from sitemapper.reports.fixes import Fix, list_fixes
-from sitemapper.reports.gaps import Gap, alarms, gaps
+from sitemapper.reports.gaps import Gap, gaps
 from sitemapper.reports.history import History, date_findings
 from sitemapper.reports.ignoring import Rule, without_ignored
 from sitemapper.reports.mending import Mending
 from sitemapper.reports.model import Finding
+from sitemapper.reports.patterns import condense_fixes
 from sitemapper.reports.summary import partial_notice, summarize
 from sitemapper.reports.view import RunView
 from sitemapper.web.text import count
@@ -54,7 +56,7 @@ class Report:
         unaccepted = len(findings)
         if choices.baseline:
             choices.baseline.align_with(self.summary)
-            findings = choices.baseline.leave_out(findings)
+            findings = choices.baseline.leave_out(view, findings)
         self.in_baseline = unaccepted - len(findings)
         if choices.only_new:
             findings = [each for each in findings if each.first_seen_run == view.run.id]
@@ -65,10 +67,17 @@ class Report:
         return list_fixes(self.view, self.findings)
 
     @cached_property
+    def edits(self) -> list[tuple[Fix, str | None]]:
+        """The fixes as people see them: those of one pattern are joined, and have that pattern."""
+        if self.choices.whole:
+            return [(fix, None) for fix in self.fixes]
+        return condense_fixes(self.fixes)
+
+    @cached_property
     def fixed(self) -> list[Finding]:
         """The findings of earlier runs, and of the baseline, that this run saw mended."""
         baseline = self.choices.baseline
-        earlier = (baseline.as_history() if baseline else {}) | self._history
+        earlier = (baseline.as_history(self.view) if baseline else {}) | self._history
         return Mending(self.view, self._checked, earlier).fixed()
 
     @cached_property
@@ -122,4 +131,4 @@ class Report:
             return f"{crawl} has no {noun}s."
         errors = sum(CHECKS[each.kind].severity == Severity.ERROR for each in self.findings)
         found = f"{count(len(self.findings), noun)} ({errors:,} serious)"
-        return f"{crawl} has {found}, to be mended in {count(len(self.fixes), 'edit')}."
+        return f"{crawl} has {found}, to be mended in {count(len(self.edits), 'edit')}."

@@ -106,6 +106,10 @@ class RunView:
     def indexable_urls(self) -> set[str]:
         return {page.url for page in self.indexable}
 
+    @cached_property
+    def shell_urls(self) -> set[str]:
+        return {page.url for page in self.pages.values() if page.is_shell}
+
     def is_disallowed(self, url: str) -> bool:
         """By the robots.txt that the run read, if it read one."""
         origin = origin_of(url)
@@ -138,10 +142,11 @@ class RunView:
         return kept or list(merged.values())  # Two pages may name each other.
 
     def holders(self, links: Iterable[Held]) -> list[Source]:
-        return self.sources(map(source_of, links))
+        return self.sources(map(self._source_of, links))
 
-
-def source_of(held: Held) -> Source:
-    holder, link = held
-    in_content = None if link.in_content is None else bool(link.in_content)
-    return Source(holder.url, link.text, link.element, in_content, link.times)
+    def _source_of(self, held: Held) -> Source:
+        holder, link = held
+        page = self.pages.get(holder.key)
+        is_known = link.in_content is not None and not (page and page.facts.has_main is False)
+        in_content = bool(link.in_content) if is_known else None
+        return Source(holder.url, link.text, link.element, in_content, link.times)

@@ -13,14 +13,15 @@ def headline(report: Report) -> str:
     summary = report.summary
     found = count(len(report.findings), "new finding" if report.choices.only_new else "finding")
     if report.choices.by_page:
-        found += f" in {count(len(report.fixes), 'edit')}"
+        found += f" in {count(len(report.edits), 'edit')}"
     pages = count(summary["pages"], "page")
     return f"{summary['site']}, run {summary['run']} ({summary['outcome']}): {pages}, {found}"
 
 
 def place_of(fix: Fix, pattern: str | None) -> str:
     if pattern:
-        return f"{len(fix.findings):,} pages like {pattern}"
+        which = "that each name a URL like" if fix.is_of_links else "like"
+        return f"{len(fix.findings):,} pages {which} {pattern}"
     return fix.page or f"The site's template, on {count(fix.pages, 'page')}"
 
 

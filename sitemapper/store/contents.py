@@ -89,6 +89,10 @@ class Contents:
         row = self._db.one(sql, key, run)
         return Content(*row) if row else None
 
+    def working(self, run: int) -> list[Content]:
+        sql = f"{_SELECT} AND p.run = ? AND p.status BETWEEN 200 AND 299 ORDER BY p.id"
+        return [Content(*row) for row in self._db.all(sql, run)]
+
     def empty_keys(self, run: int) -> set[int]:
         sql = f"{_SELECT} AND p.run = ? AND p.bytes < {_MOST_BYTES_OF_AN_EMPTY_PAGE}"
         contents = (Content(*row) for row in self._db.stream(sql, run))

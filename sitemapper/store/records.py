@@ -96,6 +96,11 @@ def main_text(document: DocumentRow) -> str | None:
     return text
 
 
+def metadata(document: DocumentRow) -> object:
+    """What is kept for the `metadata` extra."""
+    return _load(document.extras).get("metadata")
+
+
 def _load(text: str) -> Any:
     """Most lists and dicts of a record are empty, and need no call of the JSON parser."""
     if text == "[]":

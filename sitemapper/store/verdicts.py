@@ -19,6 +19,8 @@ class Verdict(StrEnum):
     CHANGED = "changed"
     GONE = "gone"
     UNLINKED = "unlinked"
+    STILL_UNLINKED = "still_unlinked"
+    """An earlier diff has said so. Its last copy is kept for when it is linked again."""
     FAILING = "failing"
     """It was read the last time, and fails now."""
     NOT_OBSERVED = "not_observed"

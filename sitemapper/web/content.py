@@ -4,18 +4,18 @@ When in doubt, text is kept, because a missed change is worse than a false one.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from enum import Enum, auto
 from functools import lru_cache
 
 from turbohtml import Element
 
-from sitemapper.web.markup import LINKING_TAGS, Markup
+from sitemapper.web.markup import Markup
 from sitemapper.web.tree import ancestors_of, below, outermost, within
 
 _FURNITURE_ROLES = {"navigation", "complementary", "banner", "contentinfo", "search"}
 _NOTE = re.compile(r"note|doc-|admonition|callout|topic|warning|caution|danger|\btip\b")
-_OWN_PARTS = "article, section, blockquote, figure, details, a"
+_OWN_PARTS = "article, section, blockquote, figure, details, li, a"
 # Inside one of these, "content" names a chapter or a box and not the page's content.
 _NOT_AROUND_CONTENT = "article, section, .section, nav, aside, header, footer"
 
@@ -35,7 +35,9 @@ _USUAL_NAMES = {
         r"(?:(?:main|page|site|primary|body|mw)[-_]?)?content(?:[-_]?(?:area|main|wrapper))?"
         r"|(?:[a-z]{1,4}[-_])?main(?:[-_]?(?:area|column|body))?|primary"
     ),
-    Purpose.EDGE: re.compile(r"(?:(?:site|main|global|nav)[-_]?)?(?:header|footer)|masthead|hd|ft"),
+    Purpose.EDGE: re.compile(
+        r"(?:(?:site|main|global|nav)[-_]?)?(?:header|footer)|page[-_]?footer|masthead|hd|ft"
+    ),
     Purpose.SIDEBAR: re.compile(r"(?:(?:left|right|site|main)[-_]?)?side[-_]?bar\d?|widget-area"),
     Purpose.MENU: re.compile(
         r"(?:(?:site|main|top|side|global)[-_]?)?(?:nav|navbar|navigation|menu)|breadcrumbs?"
@@ -58,8 +60,9 @@ class MainContent:
         else:
             self.roots = self._by_landmarks() or self._by_names()
         self._furniture = outermost(self._furniture)
+        self.is_told_apart = bool(selector or self._furniture) or self.roots != markup.all("body")
 
-        tags = LINKING_TAGS.union(element.tag for element in markup.styled_with_files)
+        tags = markup.linking_tags
         self.linking_elements = within(self.roots, tags) - within(self._furniture, tags)
         """The elements of the main content that can hold a link, also the hidden ones."""
 
@@ -83,9 +86,7 @@ class MainContent:
     def _landmark_furniture(self) -> list[Element]:
         markup = self._markup
         asides = [aside for aside in markup.all("aside") if not _is_note(aside)]
-        # The header or footer of an article is part of it, and is no landmark.
-        edges = markup.all("header") + markup.all("footer")
-        edges = [edge for edge in edges if edge.closest(_OWN_PARTS) is None]
+        edges = _of_the_page(markup.all("header")) + _of_the_page(markup.all("footer"))
         return markup.all("nav") + asides + edges + self._with_role(_FURNITURE_ROLES)
 
     def _is_title_block(self, part: Element) -> bool:
@@ -135,6 +136,30 @@ class MainContent:
         return None
 
 
+def _of_the_page(edges: list[Element]) -> list[Element]:
+    """Leaves out the headers or footers of an article, and those of cards, which come in a row."""
+    edges = [edge for edge in edges if not _is_in_a_part(edge)]
+    if len(edges) < 2:
+        return edges
+    looks = Counter(map(_look, edges))
+    return [edge for edge in edges if looks[_look(edge)] == 1 or _is_at_the_top(edge)]
+
+
+def _is_in_a_part(edge: Element) -> bool:
+    return isinstance(edge.parent, Element) and edge.parent.closest(_OWN_PARTS) is not None
+
+
+def _look(edge: Element) -> tuple[object, ...]:
+    """What the same part of two cards has alike."""
+    parent = edge.parent
+    around = (parent.tag, parent.attr("class")) if isinstance(parent, Element) else ()
+    return edge.attr("id"), edge.attr("class"), *around
+
+
+def _is_at_the_top(edge: Element) -> bool:
+    return isinstance(edge.parent, Element) and edge.parent.tag == "body"
+
+
 def _is_note(aside: Element) -> bool:
     """Manuals put their footnotes and warnings in aside elements."""
     return bool(_NOTE.search(f"{aside.attr('role')} {aside.attr('class')}".lower()))
@@ -158,11 +183,13 @@ def _named_elements(markup: Markup) -> dict[Purpose, list[Element]]:
         # A section's id is made from its heading, which may well be "Navigation".
         if purpose and not element.has_class("section"):
             named[purpose].append(element)
+    for footer in markup.tree.select("body > :is(p, section):is(#footer, .footer)"):
+        named[Purpose.EDGE].append(footer)
     return named
 
 
 def _named_furniture(named: dict[Purpose, list[Element]]) -> list[Element]:
-    edges = [edge for edge in named[Purpose.EDGE] if edge.closest(_OWN_PARTS) is None]
+    edges = _of_the_page(named[Purpose.EDGE])
     if len(edges) > 4:  # They are the headers of cards or boxes, not of the page.
         edges = [edge for edge in edges if _purpose(edge.attr("id"))]
     # A restaurant's menu is no list of links.

@@ -219,6 +219,7 @@ class _PageReader:
         document = self._document
         facts = self._facts
         facts.main_hash = main_hash(text, shown_targets)
+        facts.has_main = self._main.is_told_apart
         facts.main_words = len(text.split(maxsplit=_MOST_WORDS_COUNTED - 1))
         facts.sketch = missing.sketch(text)
         facts.says_not_found = missing.says_not_found(document.title, text, document.links)

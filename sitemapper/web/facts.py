@@ -39,6 +39,8 @@ class Facts:
 
     main_hash: str | None = None
     """A hash of the main content's text as it is shown, its link targets and its images."""
+    has_main: bool | None = None
+    """Whether the main content could be told from the rest. If not, it is the whole body."""
     main_words: int | None = None
     """The words of the main content, counted up to 200."""
     sketch: str | None = None

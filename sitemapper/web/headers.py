@@ -8,6 +8,7 @@ from urllib.parse import quote
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
 REDIRECTS = (301, 302, 303, 307, 308)
+PERMANENT_REDIRECTS = (301, 308)
 GONE = (404, 410)
 SEARCH_ROBOT = "googlebot"
 

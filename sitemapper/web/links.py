@@ -186,7 +186,9 @@ class LinkCollector:
                 continue
             in_content = holder in self._content
             self._add(Link(url, "", _alternative_text(kind, holder), kind, 0, in_content))
-            if in_content and kind in _SHOWN_FILES and holder not in self._hidden:
+            is_background = kind == "style" and holder is not None and holder.tag != "style"
+            is_shown = kind in _SHOWN_FILES or is_background
+            if in_content and is_shown and holder not in self._hidden:
                 self.shown_targets.append(url.canonical)
 
 

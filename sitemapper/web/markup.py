@@ -99,6 +99,7 @@ class Markup:
         self.roles: list[tuple[str, Element]] = []
         for element in self.tree.select("[hidden], [style], [role]"):
             self._index_by_attributes(element)
+        self.linking_tags = LINKING_TAGS.union(element.tag for element in self.styled_with_files)
 
     def _index(self) -> None:
         self._by_tag: dict[str, list[Element]] = defaultdict(list)

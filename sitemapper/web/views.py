@@ -66,8 +66,20 @@ def is_view_of(url: str, source: str) -> bool:
         return True  # It has a group only if it names that page.
     if view.path == page.path and page.params.keys() < view.params.keys():
         return True
-    words = {word for value in view.params.values() for word in (value, *re.split("[/?&=]", value))}
-    return not page.names.isdisjoint(words)
+    return names_in_a_parameter(url, source)
+
+
+def names_in_a_parameter(url: str, source: str) -> bool:
+    """Whether the URL has its source in its query, as a return address is."""
+    values = _split(url).params.values()
+    words = {word for value in values for word in (value, *re.split("[/?&=]", value))}
+    return not _split(source).names.isdisjoint(words)
+
+
+def is_stray_canonical(url: str, canonical: str) -> bool:
+    """Whether an inner page names the home page, as all do when a theme hard-codes the tag."""
+    named = _split(canonical)
+    return named.path == "/" and not named.params and _split(url).path != "/"
 
 
 def is_variant_of(url: str, source: str) -> bool:

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from turbohtml import Element, Namespace
 
-from sitemapper.web.markup import BLOCK_TAGS, LINKING_TAGS, Markup
+from sitemapper.web.markup import BLOCK_TAGS, Markup
 from sitemapper.web.text import collapse
 from sitemapper.web.tree import ancestors_of, within
 
@@ -48,12 +48,13 @@ def show_as_a_browser(markup: Markup) -> set[Element]:
             _move_to_link(title)
     hidden = markup.hidden + markup.all("noscript")
     hiding = [box for box in markup.styled if _HIDING_STYLE.search(box.attr("style") or "")]
+    hiding += [dialog for dialog in markup.all("dialog") if dialog.attr("open") is None]
     if hiding:
         # A page that hides all of itself does so only until its script has run.
         whole_page = ancestors_of(markup.all("h1") + markup.all("main"))
         whole_page.update(markup.all("main"), markup.all("body"), ancestors_of(markup.all("body")))
         hidden += [box.extract() for box in hiding if box not in whole_page]
-    return within(hidden, LINKING_TAGS)
+    return within(hidden, markup.linking_tags)
 
 
 def _move_to_link(title: Element) -> None:

@@ -143,7 +143,7 @@ class Project:
 
     def ask(self, *words):
         """Runs a command as `sitemapper`, which starts in half the time of `scrapy`."""
-        return self.run(*words, program=[sys.executable, "-m", "sitemapper"])
+        return self.run(*words, program=[*self.program[:-1], "sitemapper"])
 
     def skipped(self):
         return {short(row["url"]): row["reason"] for row in self.ask("export", "skipped").lines}

@@ -132,4 +132,4 @@ def since_last_read(store: RunStore, run: Run) -> Diff | None:
 
 def between(store: RunStore, old: Run, new: Run) -> Diff:
     """Compares just these two runs."""
-    return Diff(store, old.id, new, Judge(store.db, old, new, {}).verdicts())
+    return Diff(store, old.id, new, Judge(store.db, old, new, ()).verdicts())

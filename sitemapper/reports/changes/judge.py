@@ -1,6 +1,6 @@
 """The verdict on each page that is not as it was, claiming no more than both runs could see."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from sitemapper.reports.changes.definition import (
     differences,
     differs_in_template,
 )
-from sitemapper.reports.changes.sides import Blindness, Carried, has_failed, is_page, two_sides
+from sitemapper.reports.changes.sides import Blindness, has_failed, is_page, two_sides
 from sitemapper.reports.redirects import end_of
 from sitemapper.store.contents import Content, Contents
 from sitemapper.store.database import Database, to_json
@@ -20,19 +20,27 @@ from sitemapper.store.rows import Kind, Run, Stage, State, UrlRow
 from sitemapper.store.runs import Runs
 from sitemapper.store.verdicts import Verdict, VerdictRow
 from sitemapper.web.failures import BLOCKING_STATUSES
-from sitemapper.web.headers import GONE
+from sitemapper.web.headers import GONE, PERMANENT_REDIRECTS
 
 _BATCH = 500
 _NO_WAY = "no way led to it"
+_UNLINKED = (Verdict.UNLINKED, Verdict.STILL_UNLINKED)
+# Each run asks for an unlinked page's status, so such pages must not pile up for ever.
+_MOST_RUNS_UNLINKED = 30
 
 
 class Judge:
-    """Compares a new run with an old one, in which the `carried` pages are earlier copies."""
+    """Compares a new run with an old one, whose own verdicts name the earlier copies to use."""
 
-    def __init__(self, db: Database, old: Run, new: Run, carried: Carried) -> None:
+    def __init__(
+        self, db: Database, old: Run, new: Run, old_verdicts: Iterable[VerdictRow]
+    ) -> None:
         self._db = db
         self._old = old
         self._new = new
+        handed_on = [verdict for verdict in old_verdicts if verdict.carried]
+        self._unlinked = {each.key for each in handed_on if each.verdict in _UNLINKED}
+        carried = {each.key: each.read_in for each in handed_on}
         self._before, self._after, self._irregular = two_sides(db, old.id, new.id, carried)
         self._yardsticks = {run.id: Yardstick.between(run, new) for run in Runs(db).all()}
         self._old_contents: dict[int, Content] = {}
@@ -106,6 +114,8 @@ class Judge:
         return VerdictRow(new.key, new.url, Verdict.ADDED, to_json(entry))
 
     def _judge_old_page(self, old: UrlRow, new: UrlRow | None) -> VerdictRow | None:
+        if old.key in self._unlinked and (new is None or new.kind != Kind.PAGE):
+            return self._judge_still_unlinked(old, new)
         if new is None or new.state != State.DONE:
             return self._not_read(old, new and end_of(self._after.rows, new))
         old_end = end_of(self._before.rows, old)
@@ -164,8 +174,26 @@ class Judge:
             return self._carry(old, Verdict.NOT_OBSERVED, detail=new.reason or _NO_WAY)
         if self._may_miss_links:
             detail = "it answers, and may be linked from an unread page"
-            return self._verdict(old, Verdict.NOT_OBSERVED, detail=detail)
-        return self._verdict(old, Verdict.UNLINKED, status=new.status, detail="nothing links to it")
+            return self._carry(old, Verdict.NOT_OBSERVED, detail=detail)
+        return self._newly_unlinked(old, new)
+
+    def _newly_unlinked(self, old: UrlRow, check: UrlRow) -> VerdictRow:
+        """The links may be back tomorrow, as after a day of maintenance, unless it has moved."""
+        entry = {"status": check.status, "detail": "nothing links to it"}
+        if check.status in PERMANENT_REDIRECTS and not old.target:
+            return self._verdict(old, Verdict.UNLINKED, **entry)
+        return self._carry(old, Verdict.UNLINKED, **entry)
+
+    def _judge_still_unlinked(self, old: UrlRow, check: UrlRow | None) -> VerdictRow | None:
+        end = check and end_of(self._after.rows, check)
+        if end and end.status in GONE:
+            return self._verdict(old, Verdict.GONE, status=end.status)
+        if check and check.status in PERMANENT_REDIRECTS and not old.target:
+            return self._newly_unlinked(old, check)
+        last_read = self._before.run_of(old.key) or 0
+        if self._new.id - last_read > _MOST_RUNS_UNLINKED:
+            return None
+        return self._carry(old, Verdict.STILL_UNLINKED)
 
     def _judge_refusal(self, old: UrlRow, new: UrlRow) -> VerdictRow:
         """The page may be private now, or a firewall may have had a bad day."""

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from sitemapper.reports.changes.judge import Judge
-from sitemapper.reports.changes.sides import Carried
 from sitemapper.store.database import Database
 from sitemapper.store.rows import Outcome, Run
 from sitemapper.store.runs import Runs
@@ -54,9 +53,5 @@ def judge_of(db: Database, run: int) -> Judge | None:
             verdicts = judge.verdicts()
         elif old.compared_with is not None:
             verdicts = Verdicts(db, old.id).all()
-        judge = Judge(db, old, new, _carried(verdicts))
+        judge = Judge(db, old, new, verdicts)
     return judge
-
-
-def _carried(verdicts: Iterable[VerdictRow]) -> Carried:
-    return {verdict.key: verdict.read_in for verdict in verdicts if verdict.carried}

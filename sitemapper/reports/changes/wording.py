@@ -49,7 +49,7 @@ def notes(diff: Diff) -> Iterator[str]:
     older = sum(row.read_in not in (None, diff.old_number) for row in diff.rows if not row.carried)
     if older:
         pages = count(older, "page")
-        yield f"Compared with an older copy: {pages} that run {diff.old_number} could not read."
+        yield f"Compared with an older copy: {pages} that run {diff.old_number} did not read."
     if diff.lacks_words:
         yield "To see the words that changed, crawl each time with -s SITEMAPPER_EXTRAS=text"
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sitemapper.reports.checks.check import Check, Severity, Subject, the_facts
 from sitemapper.reports.model import Finding, Source
@@ -74,10 +74,19 @@ def _distinct(pages: list[Page]) -> list[str]:
         by_list.setdefault(_list_of(page, addresses), page)
     texts = _Texts()
     by_text: dict[str | None, str] = {}
-    for page in by_list.values():
+    for page in _one_for_all_languages(by_list.values()):
         has_text = page.content_hash != EMPTY_TEXT_HASH
         by_text.setdefault(texts.of(page) if has_text else page.url, page.url)
     return list(by_text.values())
+
+
+def _one_for_all_languages(pages: Iterable[Page]) -> Iterator[Page]:
+    """A search result shows only one of a page's alternates, so they may share a title."""
+    alternates: set[int] = set()
+    for page in pages:
+        if page.key not in alternates:
+            alternates.update(alternate.key for alternate in page.facts.hreflang or ())
+            yield page
 
 
 def _list_of(page: Page, addresses: set[str]) -> str:

@@ -62,6 +62,10 @@ def _is_missing(fragment: str, anchors: Collection[str]) -> bool:
     return name not in anchors and unquote(name) not in anchors
 
 
+def _has_known_anchors(view: RunView, url: str, by_audit: bool) -> bool:
+    return url.partition("#")[0] not in view.shell_urls
+
+
 BROKEN_FRAGMENT = Check(
     kind="broken_fragment",
     title="Links to a missing #anchor",
@@ -69,4 +73,5 @@ BROKEN_FRAGMENT = Check(
     severity=Severity.ERROR,
     subject=Subject.LINK,
     find=_find,
+    may_be_mended=_has_known_anchors,
 )

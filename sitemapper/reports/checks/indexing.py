@@ -7,7 +7,7 @@ from sitemapper.reports.checks.check import Check, Severity, Subject, the_facts
 from sitemapper.reports.model import Finding
 from sitemapper.reports.page import Page
 from sitemapper.reports.view import RunView
-from sitemapper.store.verdicts import VerdictRow
+from sitemapper.store.verdicts import Verdict, VerdictRow
 
 
 def _find(view: RunView) -> Iterator[Finding]:
@@ -23,7 +23,8 @@ def _find(view: RunView) -> Iterator[Finding]:
 
 def _how_it_is_kept_out(view: RunView, verdict: VerdictRow, page: Page | None) -> str | None:
     if page is None:
-        is_disallowed = verdict.carried and view.is_disallowed(verdict.url)
+        was_kept_from_it = verdict.carried and verdict.verdict != Verdict.STILL_UNLINKED
+        is_disallowed = was_kept_from_it and view.is_disallowed(verdict.url)
         return "robots.txt now disallows it" if is_disallowed else None
     if not page.has_content:
         return None

@@ -49,26 +49,34 @@ def _diff_rows(diff: Diff) -> Iterator[_Cells]:
     for name, verdicts in LISTS.items():
         for row in diff.rows_of(*verdicts):
             content = diff.content(row)
-            fields = json.loads(content.fields) if content and name == "added" else {}
-            for values in _values_in(diff.entry(row), fields):
+            entry = diff.entry(row)
+            is_new = name == "added" or _is_back(entry)
+            fields = json.loads(content.fields) if content and is_new else {}
+            old_status = content.status if content and name == "gone" else None
+            for values in _values_in(entry, fields, old_status):
                 yield (name, row.url, content.title if content else "", *values)
 
 
-def _values_in(entry: Entry, fields: dict[str, object]) -> Iterator[_Cells]:
+def _is_back(entry: Entry) -> bool:
+    """Whether the page answers again after it was gone, as a product that is back in stock."""
+    return bool(entry.get("changes", {}).get("status", {}).get("new") == 200)
+
+
+def _values_in(entry: Entry, fields: dict[str, object], old_status: int | None) -> Iterator[_Cells]:
     """Yields the field, its old value and its new one."""
-    if "changes" in entry:
-        for field, values in entry["changes"].items():
-            yield field, values["old"], values["new"]
-        for name in ("words", "links"):
-            if any(entry.get(name, {}).values()):
-                yield name, entry[name]["removed"], entry[name]["added"]
-    elif fields:
-        for field, value in fields.items():
-            yield f"fields.{field}", None, value
-    elif "detail" in entry:
+    for field, values in entry.get("changes", {}).items():
+        yield field, values["old"], values["new"]
+    for name in ("words", "links"):
+        if any(entry.get(name, {}).values()):
+            yield name, entry[name]["removed"], entry[name]["added"]
+    for field, value in fields.items():
+        yield f"fields.{field}", None, value
+    if "changes" in entry or fields:
+        return
+    if "detail" in entry:
         yield "detail", None, entry["detail"]
     else:
-        yield "status", None, entry["status"]
+        yield "status", old_status, entry["status"]
 
 
 def table(table: Table) -> Iterator[str]:

@@ -17,7 +17,7 @@ from sitemapper.reports.changes import wording as diff_wording
 from sitemapper.reports.changes.diff import since_last_read
 from sitemapper.reports.checks import CHECKS
 from sitemapper.reports.formats.htmldata import PageData
-from sitemapper.reports.patterns import condense, condense_fixes
+from sitemapper.reports.patterns import condense
 from sitemapper.reports.report import Report
 from sitemapper.web.text import count, printable, readable
 from sitemapper.web.urls import origin_of
@@ -28,7 +28,7 @@ _SCRIPTS = ("dom.js", "data.js", "list.js", "views.js", "pageview.js", "main.js"
 def report(report: Report) -> Iterator[str]:
     origin = origin_of(report.view.run.starts[0])
     diff = since_last_read(report.view.store, report.view.run)
-    edits = condense_fixes(report.fixes)
+    edits = report.edits
     script = "\n".join(map(_read, _SCRIPTS))
     data = PageData(report, origin, edits, diff)
 

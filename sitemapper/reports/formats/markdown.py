@@ -9,7 +9,7 @@ from sitemapper.reports.changes import wording as diff_wording
 from sitemapper.reports.changes.diff import Diff
 from sitemapper.reports.checks import CHECKS
 from sitemapper.reports.fixes import template_sources
-from sitemapper.reports.patterns import Line, condense, condense_fixes
+from sitemapper.reports.patterns import Line, condense
 from sitemapper.reports.report import Report
 from sitemapper.web.text import count, printable
 
@@ -25,7 +25,14 @@ def _text(text: str) -> str:
     """Sets all but plain words as code, where a site's text can do nothing."""
     words = printable(" ".join(text.split())).split(" ")
     runs = groupby(words, lambda word: bool(_PLAIN_WORD.fullmatch(word)))
-    return " ".join(" ".join(run) if is_plain else _code(" ".join(run)) for is_plain, run in runs)
+    return " ".join(" ".join(run) if is_plain else _quoted(" ".join(run)) for is_plain, run in runs)
+
+
+def _quoted(text: str) -> str:
+    """A mark that ends a clause stays outside, so that a URL before it can be copied whole."""
+    if len(text) > 1 and text[-1] in ",;":
+        return _code(text[:-1]) + text[-1]
+    return _code(text)
 
 
 def _code(text: str) -> str:
@@ -92,9 +99,8 @@ def _sources(report: Report, line: Line) -> str:
 
 def _edits(report: Report) -> Iterator[str]:
     whole = report.choices.whole
-    fixes = [(fix, None) for fix in report.fixes] if whole else condense_fixes(report.fixes)
     items = []
-    for fix, pattern in fixes:
+    for fix, pattern in report.edits:
         lines = [Line([each]) for each in fix.findings] if whole else condense(fix.findings)
         faults = [f"  - {_code(line.findings[0].kind)} {_fault(line)}\n" for line in lines]
         shown = "".join(_some(faults, None if whole else _MOST_OF_ONE, "  "))

@@ -12,7 +12,7 @@ from sitemapper.reports.changes.diff import Diff
 from sitemapper.reports.checks import CHECKS
 from sitemapper.reports.fixes import template_sources
 from sitemapper.reports.model import Finding
-from sitemapper.reports.patterns import Line, condense, condense_fixes
+from sitemapper.reports.patterns import Line, condense
 from sitemapper.reports.report import Report
 from sitemapper.reports.summary import Summary, statuses
 from sitemapper.reports.why import Why
@@ -102,7 +102,7 @@ def _age(report: Report, finding: Finding) -> str:
 
 def _edits(report: Report) -> Iterator[str]:
     whole = report.choices.whole
-    fixes = [(fix, None) for fix in report.fixes] if whole else condense_fixes(report.fixes)
+    fixes = report.edits
     most = len(fixes) if whole else 4 * _SEVERAL
     for number, (fix, pattern) in enumerate(fixes[:most], 1):
         place = wording.place_of(fix, pattern)

@@ -75,18 +75,26 @@ function listView(list) {
   const turn = (step) => (event) => {
     if (event.target.getAttribute("aria-disabled") === "true") return;
     change({ at: firstRow() + step || "" });
-    status.scrollIntoView({ block: "nearest" });
+    status.focus();
   };
   const previous = element("button", { onclick: turn(-ROWS_A_SCREEN) }, "Previous");
   const next = element("button", { onclick: turn(ROWS_A_SCREEN) }, "Next");
   const pager = element("div", { class: "pager" }, previous, next);
   const intro = element("div", {});
-  const status = element("p", { id: "shown", role: "status", class: "quiet" });
+  const status = element("p", { id: "shown", role: "status", tabindex: -1, class: "quiet" });
   const body = element("div", {});
 
   function firstRow() {
     const asked = Math.max(0, Math.floor(Number(state.at)) || 0);
     return asked < rows.length ? asked : 0;
+  }
+
+  // Paper does not have the controls.
+  function choicesText() {
+    const chosen = selects.filter((select) => select.selectedIndex > 0);
+    const choices = chosen.map((select) => select.selectedOptions[0].text);
+    if (state.q) choices.unshift(`"${state.q}"`);
+    return choices.length ? ` (chosen by: ${choices.join(", ")})` : "";
   }
 
   function show(newState, isPrinting) {
@@ -102,6 +110,7 @@ function listView(list) {
     const part = rows.slice(first, first + (isPrinting ? MOST_ROWS_PRINTED : ROWS_A_SCREEN));
     intro.replaceChildren(element("div", {}, list.intro?.(state)));
     status.textContent = rangeText(list.noun, first, part.length, rows.length, isPrinting);
+    if (isPrinting) status.append(choicesText());
     body.replaceChildren(part.length ? table(list.columns, part, state) : "");
     pager.hidden = rows.length <= ROWS_A_SCREEN;
     previous.setAttribute("aria-disabled", first === 0);

@@ -43,12 +43,17 @@ function render(isPrinting = false) {
   return hasMoved && heading;
 }
 
+// Back returns to the link that the reader left by, which may be far down a list.
+addEventListener("click", (event) => {
+  const link = [...document.links].indexOf(event.target.closest("a"));
+  if (link >= 0) history.replaceState({ link, top: scrollY }, "");
+});
 addEventListener("hashchange", () => {
   const heading = render();
-  if (heading) {
-    heading.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }
+  if (!heading) return;
+  const left = history.state;
+  (document.links[left?.link] ?? heading).focus({ preventScroll: true });
+  scrollTo(0, left?.top ?? 0);
 });
 addEventListener("beforeprint", () => render(true));
 addEventListener("afterprint", () => render());

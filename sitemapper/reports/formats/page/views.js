@@ -84,13 +84,20 @@ const FINDING_COLUMNS = [
   { title: "Found on", isLabelled: true, cell: (finding, state) => whereFound(finding, state.page) },
 ];
 
+function findingRows(state) {
+  const ofAnEdit = EDITS[state.edit - 1]?.lines[state.line];
+  if (ofAnEdit) return ofAnEdit.findings;
+  return state.page ? findingsOf(state.page) : FINDINGS;
+}
+
 const findingsList = {
   name: "findings",
   title: "Findings",
   noun: "finding",
-  rows: (state) => (state.page ? findingsOf(state.page) : FINDINGS),
+  rows: findingRows,
   intro: (state) => [
     state.page && narrowedTo("Only those of", state.page, "findings"),
+    state.edit && element("p", {}, "Only those of one line of the edits. ", linkTo("findings", {}, "Show all")),
     state.kind && element("p", {}, KINDS[state.kind].advice),
   ],
   searchText: (f) => [f.url, f.detail, ...f.sources.map((s) => `${s.url} ${s.link}`)].join(" "),
@@ -112,14 +119,18 @@ const findingsList = {
 };
 
 function placeOf(edit) {
-  if (edit.pattern) return [`${count(edit.findings.length, "page")} like `, siteText(edit.pattern)];
+  if (edit.pattern) {
+    const which = edit.findings[0].url === edit.page ? "like" : "that each name a URL like";
+    return [`${count(edit.findings.length, "page")} ${which} `, siteText(edit.pattern)];
+  }
   return edit.page ? pageLink(edit.page) : `The site's template, on ${count(edit.pages, "page")}`;
 }
 
 function whatToMend(edit) {
-  const lines = edit.lines.slice(0, 2 * FEW).map(({ like, findings: [first, ...others] }) => {
+  const lines = edit.lines.slice(0, 2 * FEW).map(({ like, findings: [first, ...others] }, number) => {
     const source = first.sources.find((s) => (edit.page ? s.url === edit.page : s.inTemplate));
-    const many = like && linkTo("findings", { kind: first.kind, q: like }, `${others.length + 1} like `, siteText(like));
+    const these = { kind: first.kind, edit: edit.rank, line: number };
+    const many = like && linkTo("findings", these, `${others.length + 1} like `, siteText(like));
     return [
       kindTag(first.kind),
       " ",
@@ -133,6 +144,12 @@ function whatToMend(edit) {
   const all = edit.page ? { page: edit.page } : { in: "template" };
   if (rest) lines.push(linkTo("findings", all, `and ${count(rest, "more finding")}`));
   return plainList(lines);
+}
+
+// An edit with a pattern stands for many pages, and each of its findings is on one of them.
+function pageToEdit(edit, finding) {
+  if (!edit.pattern) return edit.page ?? "template";
+  return edit.findings[0].url === edit.page ? finding.url : finding.sources[0].url;
 }
 
 const editsList = {
@@ -159,7 +176,7 @@ const editsList = {
   ],
   csvHead: ["edit", "page", "kind", "url", "detail"],
   csvRows: (edit) => edit.findings.map((f) => (
-    [edit.rank, edit.pattern ? f.url : edit.page ?? "template", f.kind, f.url, f.detail]
+    [edit.rank, pageToEdit(edit, f), f.kind, f.url, f.detail]
   )),
 };
 
