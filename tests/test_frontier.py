@@ -222,14 +222,14 @@ def crawl_views(run, pages):
     """Goes through (URL, source, is a copy) as a crawl would, and returns the URLs requested."""
     views, requested = run.frontier.admission.views, []
     home = run.offer("/", Via.START, START, None)
-    run.frontier.commit(lambda: views.note_page(home, home.url, noindex=False, names_another=False))
+    run.frontier.commit(lambda: views.note_page(home, home.url, noindex=False, is_copy=False))
 
     def visit(row, is_copy):
         if views.may_cut(row) and views.cuts(row):
             views.note_cut(row)
         else:
             requested.append(row.url.removeprefix(HOME))
-            views.note_page(row, row.url, noindex=is_copy, names_another=False)
+            views.note_page(row, row.url, noindex=is_copy, is_copy=False)
 
     for href, source, is_copy in pages:
         row = run.offer(href, source=HOME + source)

@@ -14,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from support import warm
+
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 UNLIMITED = {"DEPTH_LIMIT": 0, "CLOSESPIDER_PAGECOUNT": 0, "DOWNLOAD_DELAY": 0}
@@ -58,11 +60,29 @@ def stable(records, *also):
     return sorted(kept, key=lambda record: record["url"])
 
 
+def _crawl_options(start, named):
+    return {"start": getattr(start, "url", start)} | UNLIMITED | named
+
+
+def _with_options(words, named):
+    words = list(map(str, words))
+    for name, value in named.items():
+        text = json.dumps(value) if isinstance(value, list | dict) else value
+        if value is not None:
+            words += ["-s" if name.isupper() else "-a", f"{name}={text}"]
+    return words
+
+
 @dataclass
 class Result:
     code: int
     out: str
     err: str
+
+    def checked(self, code, traceback=False):
+        assert code is None or self.code == code, self.err
+        assert traceback or "Traceback" not in self.err, self.err
+        return self
 
     @property
     def json(self):
@@ -76,9 +96,7 @@ class Result:
 class Process(subprocess.Popen):
     def finish(self, code=0, traceback=False):
         out, err = self.communicate(timeout=150)
-        assert code is None or self.returncode == code, err
-        assert traceback or "Traceback" not in err, err
-        return Result(self.returncode, out, err)
+        return Result(self.returncode, out, err).checked(code, traceback)
 
 
 class Project:
@@ -97,25 +115,25 @@ class Project:
         shutil.copy(ROOT / "scrapy.cfg", folder)
 
     def spawn(self, *words, program=None, **named):
-        command = [*(program or self.program), *map(str, words)]
-        for name, value in (self.settings | named).items():
-            text = json.dumps(value) if isinstance(value, list | dict) else value
-            if value is not None:
-                command += ["-s" if name.isupper() else "-a", f"{name}={text}"]
+        command = [*(program or self.program), *_with_options(words, self.settings | named)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
         self._processes.append(Process(command, cwd=self.folder, env=self.env, **pipes))
         return self._processes[-1]
 
-    def run(self, *words, code=0, **named):
-        return self.spawn(*words, **named).finish(code)
+    def run(self, *words, code=0, program=None, **named):
+        *python, module = program or self.program
+        has_start_hook = (self.folder / "sitecustomize.py").exists()
+        if has_start_hook or python != [sys.executable, "-m"]:
+            return self.spawn(*words, program=program, **named).finish(code)
+        words = _with_options(words, self.settings | named)
+        return Result(*warm.run(module, words, self.folder, self.env)).checked(code)
 
     def begin(self, start, *words, spider="site", **named):
         """With no limits and no delay, unless they are given. None stands for the default."""
-        start = getattr(start, "url", start)
-        return self.spawn("crawl", spider, *words, **({"start": start} | UNLIMITED | named))
+        return self.spawn("crawl", spider, *words, **_crawl_options(start, named))
 
-    def crawl(self, start, *words, code=0, **named):
-        return self.begin(start, *words, **named).finish(code)
+    def crawl(self, start, *words, code=0, spider="site", **named):
+        return self.run("crawl", spider, *words, code=code, **_crawl_options(start, named))
 
     def write(self, name, text):
         (self.folder / name).write_text(text, "utf-8")
@@ -142,7 +160,7 @@ class Project:
         return json.loads((self.site_folder / "summary.json").read_text("utf-8"))
 
     def ask(self, *words):
-        """Runs a command as `sitemapper`, which starts in half the time of `scrapy`."""
+        """Runs a command as `sitemapper`."""
         return self.run(*words, program=[*self.program[:-1], "sitemapper"])
 
     def skipped(self):
