@@ -112,7 +112,7 @@ def test_a_page_costs_a_few_rows_however_large_the_run(team, site, postgres):
     site.tree(600)
     for _ in range(2):
         team.crawl(site)
-    assert postgres.rows_read(team.settings["SITEMAPPER_STORE"]) < 1200 * 100
+    assert postgres.rows_read(team.settings["SITEMAPPER_STORE"]) < 1200 * 60
 
 
 @pytest.mark.parametrize(

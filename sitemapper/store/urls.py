@@ -11,6 +11,13 @@ _BATCH = 2_000
 _FIXED = 3
 _ASSIGNMENTS = ", ".join(f"{name} = ?" for name in URL.names[_FIXED:])
 _ONE_URL = f"SELECT {URL.listed} FROM urls WHERE run = ? AND key = ?"
+_SOME_URLS = f"SELECT {URL.listed} FROM urls WHERE run = ? AND key IN (...)"
+# PostgreSQL's statistics say that a new run has no rows, so for `IN` it would read all of them.
+_URLS_ONE_BY_ONE = f"""
+    SELECT found.*
+    FROM (SELECT CAST(? AS integer) AS run, unnest(CAST(ARRAY[...] AS bigint[])) AS key) wanted,
+    LATERAL (SELECT {URL.listed} FROM urls
+             WHERE run = wanted.run AND key = wanted.key LIMIT 1 {{lock}}) found"""
 # A queued row with a cause is parked: a fault of ours has put it off until the run is resumed.
 _WAITING = "state = 'queued' AND cause IS NULL"
 
@@ -23,9 +30,10 @@ class Urls:
         self._run = run
 
     def find(self, keys: Iterable[int], *, lock: bool = False) -> dict[int, UrlRow]:
-        sql = f"SELECT {URL.listed} FROM urls WHERE run = ? AND key IN (...)"
-        rows = self._db.among(sql + (" ORDER BY key {lock}" if lock else ""), keys, self._run)
-        return {row[0]: UrlRow(*row) for row in rows}
+        sql = _SOME_URLS
+        if self._db.shared:
+            sql = _URLS_ONE_BY_ONE.format(lock="FOR UPDATE" if lock else "")
+        return {row[0]: UrlRow(*row) for row in self._db.among(sql, keys, self._run)}
 
     def get(self, key: int, *, lock: bool = False) -> UrlRow | None:
         sql = _ONE_URL + " {lock}" if lock else _ONE_URL
