@@ -3,7 +3,8 @@
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from ipaddress import ip_address, ip_network
+from functools import lru_cache
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -35,6 +36,8 @@ class Proxies:
         values = Values(settings)
         self._encoding = values.text(_ENCODING) if values.is_set(_ENCODING) else None
         self._environment = getproxies() if values.flag("HTTPPROXY_ENABLED") else {}
+        self._exempt_ranges = _ranges_in(self._environment.get("no", ""))
+        self._is_exempt = lru_cache(maxsize=2**14)(self._is_in_no_proxy)
         self.own = self.read("SITEMAPPER_PROXY", own) if own else None
 
     def check(self, urls: Iterable[str]) -> None:
@@ -59,12 +62,11 @@ class Proxies:
             login += ":"
         return Proxy(url, b"Basic " + b64encode(self._encode(name, login)))
 
-    def _is_exempt(self, host: str) -> bool:
-        """Python reads the names in no_proxy, but not a range such as 10.0.0.0/8."""
-        for entry in self._environment.get("no", "").split(","):
-            with suppress(ValueError):
-                if ip_address(hostname_of(host)) in ip_network(entry.strip(), strict=False):
-                    return True
+    def _is_in_no_proxy(self, host: str) -> bool:
+        with suppress(ValueError):
+            address = ip_address(hostname_of(host))
+            if any(address in addresses for addresses in self._exempt_ranges):
+                return True
         return bool(proxy_bypass(host))
 
     def _encode(self, name: str, login: str) -> bytes:
@@ -74,3 +76,12 @@ class Proxies:
             return unquote(login).encode(self._encoding)
         except (LookupError, UnicodeError):
             raise UsageError(f"{name}: {_ENCODING} cannot spell its login.") from None
+
+
+def _ranges_in(no_proxy: str) -> list[IPv4Network | IPv6Network]:
+    """Python reads the names in no_proxy, but not a range such as 10.0.0.0/8."""
+    ranges = []
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):
+            ranges.append(ip_network(entry.strip(), strict=False))
+    return ranges
