@@ -1,7 +1,7 @@
 """Every released store format still opens, on SQLite and PostgreSQL.
 
 tests/stores/N is a site's folder in format N, from two runs of `shop`. expected.json there has what
-the commands gave for it, and schema.sql is that release's. killed.sqlite is from a crawl of `shop`
+the commands gave for it, and schema.sql is that release's. 1/killed.sqlite is from a crawl of `shop`
 that was killed while it waited for /old, with no archive and with SITEMAPPER_CHECK_ASSETS.
 """
 

@@ -1,0 +1,252 @@
+-- Format 2. One site's store, for SQLite and PostgreSQL alike. docs/store.md explains the tables.
+-- A "key" is a URL's identity: 63 bits of its request fingerprint. Times are Unix seconds.
+
+CREATE TABLE meta (
+    format INTEGER NOT NULL,
+    site TEXT NOT NULL
+);
+
+CREATE TABLE runs (
+    id INTEGER PRIMARY KEY,
+    starts TEXT NOT NULL,                     -- JSON
+    settings TEXT NOT NULL,                   -- JSON
+    started_at DOUBLE PRECISION NOT NULL,
+    active_at DOUBLE PRECISION NOT NULL,
+    finished_at DOUBLE PRECISION,
+    outcome TEXT,                             -- null while running, and after a kill
+    cut_short INTEGER NOT NULL DEFAULT 1,
+    counted BIGINT NOT NULL DEFAULT 0,        -- places taken under the ceiling
+    rechecked INTEGER NOT NULL DEFAULT 0,
+    review INTEGER NOT NULL DEFAULT 0,        -- see Review in rows.py
+    compared_with INTEGER                     -- the earlier run, once `verdicts` has this one's
+);
+
+CREATE TABLE workers (
+    id TEXT PRIMARY KEY,
+    feed TEXT NOT NULL,
+    alive_until DOUBLE PRECISION NOT NULL
+);
+
+-- What politeness must remember, also from one run to the next.
+CREATE TABLE hosts (
+    name TEXT PRIMARY KEY,
+    owner TEXT,                               -- the worker that holds the lease
+    wanted_by TEXT,
+    answered_at DOUBLE PRECISION NOT NULL DEFAULT 0,
+    held_until DOUBLE PRECISION NOT NULL DEFAULT 0,
+    held_by INTEGER NOT NULL DEFAULT 0,       -- the status that asked for it
+    crawl_delay DOUBLE PRECISION NOT NULL DEFAULT 0
+);
+
+CREATE TABLE run_hosts (
+    run INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    adopted INTEGER NOT NULL DEFAULT 0,       -- a start URL redirected here, to its www. twin
+    stopped TEXT,                             -- why
+    PRIMARY KEY (run, name)
+);
+
+CREATE TABLE robots (
+    run INTEGER NOT NULL,
+    origin TEXT NOT NULL,
+    fetched_at DOUBLE PRECISION NOT NULL,
+    body {bytes} NOT NULL,
+    PRIMARY KEY (run, origin)
+);
+
+CREATE TABLE urls (
+    id {serial},
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    request TEXT,                             -- the spelling to send, if it is another
+    host TEXT NOT NULL,                       -- of the next request
+    source TEXT,
+    via TEXT NOT NULL,
+    stage INTEGER NOT NULL DEFAULT 0,         -- see Stage in rows.py
+    distance INTEGER NOT NULL DEFAULT 0,      -- clicks, or sitemaps within sitemaps
+    rule INTEGER NOT NULL DEFAULT 0,
+    listed INTEGER NOT NULL DEFAULT 0,
+    embedded INTEGER NOT NULL DEFAULT 0,
+    kind TEXT NOT NULL,
+    state TEXT NOT NULL,                      -- queued, skipped or done
+    reason TEXT,
+    detail TEXT,
+    due_at DOUBLE PRECISION NOT NULL DEFAULT 0,
+    tries INTEGER NOT NULL DEFAULT 0,
+    step INTEGER NOT NULL DEFAULT 0,          -- outcomes stored, so that none is stored twice
+    counted INTEGER NOT NULL DEFAULT 0,
+    chain TEXT,                               -- JSON: the redirects so far
+    status INTEGER,
+    error TEXT,
+    target BIGINT,                            -- the key that it redirects to
+    document BIGINT,
+    cause TEXT,                               -- of the failure: see Cause in web/failures.py
+    content_type TEXT,
+    UNIQUE (run, key)
+);
+-- Reading a whole run through this index follows the table's own order.
+CREATE INDEX urls_of_run ON urls {by_run};
+CREATE INDEX queue ON urls (run, host, stage, distance, due_at, id) WHERE state = 'queued';
+
+CREATE TABLE quotas (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    used BIGINT NOT NULL,
+    PRIMARY KEY (run, key)
+);
+
+CREATE TABLE attempts (
+    run INTEGER NOT NULL,
+    host TEXT NOT NULL,
+    url TEXT NOT NULL,
+    at DOUBLE PRECISION NOT NULL,
+    retry INTEGER NOT NULL,
+    status INTEGER,
+    error TEXT,
+    elapsed_ms INTEGER NOT NULL,
+    bytes BIGINT NOT NULL
+);
+CREATE INDEX attempts_of_run ON attempts (run);
+
+CREATE TABLE redirects (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    status INTEGER NOT NULL,
+    target BIGINT NOT NULL,
+    location TEXT NOT NULL,
+    fragment TEXT                             -- that of the Location, if it has one
+);
+CREATE INDEX redirects_of_url ON redirects (run, key);
+
+CREATE TABLE pages (
+    id {serial},
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    final_key BIGINT NOT NULL,
+    host TEXT NOT NULL,
+    url TEXT NOT NULL,
+    final_url TEXT NOT NULL,
+    depth INTEGER,
+    status INTEGER,
+    state TEXT NOT NULL,
+    error TEXT,
+    source TEXT,
+    redirects TEXT NOT NULL,                  -- JSON
+    content_type TEXT,
+    bytes BIGINT NOT NULL,
+    elapsed_ms INTEGER NOT NULL,
+    fetched_at DOUBLE PRECISION NOT NULL,
+    not_modified INTEGER NOT NULL,
+    changed INTEGER NOT NULL,
+    noindex INTEGER NOT NULL,
+    document BIGINT,
+    headers TEXT,                             -- JSON, for SITEMAPPER_EXTRAS
+    etag TEXT,
+    last_modified TEXT,
+    shape TEXT,                               -- a hash of the settings that shaped the record
+    revisit_after DOUBLE PRECISION NOT NULL,
+    archive TEXT,                             -- FILE:OFFSET of the body's copy
+    file TEXT,
+    feed TEXT NOT NULL,
+    delivery INTEGER NOT NULL DEFAULT 0,
+    output TEXT,                              -- JSON: the item as the user's pipelines left it
+    canonical TEXT,                           -- from the Link header of a body that is not parsed
+    length BIGINT,                            -- the Content-Length of such a body
+    UNIQUE (key, run)
+);
+CREATE INDEX pages_of_run ON pages {by_run};
+CREATE INDEX pages_by_final_url ON pages (final_key, run);
+
+-- What was read from a page's HTML. Runs share a document for as long as the page is unchanged.
+CREATE TABLE documents (
+    id {serial},
+    title TEXT NOT NULL,
+    canonical TEXT,
+    canonical_key BIGINT,
+    content_hash TEXT NOT NULL,
+    links_found INTEGER NOT NULL,
+    raw_links INTEGER NOT NULL,
+    not_http INTEGER NOT NULL,
+    needs_rendering INTEGER NOT NULL,
+    fields TEXT NOT NULL,                     -- JSON, as are the headings, anchors and extras
+    description TEXT NOT NULL,
+    h1 TEXT NOT NULL,
+    h2 TEXT NOT NULL,
+    h3 TEXT NOT NULL,
+    anchors TEXT NOT NULL,
+    extras TEXT NOT NULL,
+    facts TEXT NOT NULL DEFAULT '{{}}',       -- JSON: all that SQL does not join on
+    reading INTEGER NOT NULL DEFAULT 0        -- which reading of pages made it
+);
+
+-- A link or an embedded file. The pages of a site repeat most of theirs, and share the rows.
+CREATE TABLE shared_links (
+    id {key},
+    target BIGINT NOT NULL,                   -- the URL's key
+    url TEXT NOT NULL,
+    fragment TEXT NOT NULL,
+    text TEXT NOT NULL,
+    element TEXT NOT NULL,
+    nofollow INTEGER NOT NULL,
+    request TEXT NOT NULL,                    -- the spelling to send if it is another, else ''
+    rule INTEGER NOT NULL,                    -- the spider's rule that follows it, or -1
+    in_content INTEGER,                       -- whether it lies in the main content, if known
+    times INTEGER NOT NULL                    -- how often the page has it
+);
+
+CREATE TABLE link_lists (
+    document {key},
+    links TEXT NOT NULL                       -- JSON: ids of shared_links, in the order found
+);
+
+CREATE VIEW links AS
+SELECT list.document, {position} AS position, s.target, s.url, s.fragment, s.text, s.element,
+       s.nofollow, s.request, s.rule, s.in_content, s.times
+FROM link_lists list CROSS JOIN {each_link} JOIN shared_links s ON s.id = CAST(j.value AS BIGINT);
+
+-- The entries of the sitemaps.
+CREATE TABLE listings (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    sitemap TEXT NOT NULL,
+    lastmod TEXT,
+    PRIMARY KEY (run, key)
+);
+
+CREATE TABLE files (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    path TEXT NOT NULL,
+    content_type TEXT NOT NULL,
+    bytes BIGINT NOT NULL,
+    PRIMARY KEY (run, key)
+);
+
+CREATE TABLE archives (
+    name TEXT PRIMARY KEY,
+    run INTEGER NOT NULL,
+    feed TEXT NOT NULL,
+    size BIGINT NOT NULL                      -- bytes beyond it belong to no stored page
+);
+
+-- What became of each page that is not as it was when it was last read.
+CREATE TABLE verdicts (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    verdict TEXT NOT NULL,                    -- see Verdict in verdicts.py
+    entry TEXT NOT NULL,                      -- JSON: what the diff says of it
+    read_in INTEGER,                          -- the run that has the earlier copy, if one has
+    carried INTEGER NOT NULL,                 -- whether the next run is compared with that copy too
+    PRIMARY KEY (run, key)
+);
+
+-- The age of each finding, worked out once for a run that a later one follows.
+CREATE TABLE histories (
+    run INTEGER PRIMARY KEY,
+    findings TEXT NOT NULL                    -- JSON
+);
