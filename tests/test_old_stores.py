@@ -1,8 +1,8 @@
 """Every released store format still opens, on SQLite and PostgreSQL.
 
 tests/stores/N is a site's folder in format N, from two runs of `shop`. expected.json there has what
-the commands gave for it, and schema.sql is that release's. 1/killed.sqlite is from a crawl of `shop`
-that was killed while it waited for /old, with no archive and with SITEMAPPER_CHECK_ASSETS.
+the commands gave for it, and schema.sql is that release's. Format 1 also has killed.sqlite, from a
+crawl that was killed while it waited for /old, with no archive and with SITEMAPPER_CHECK_ASSETS.
 """
 
 import json

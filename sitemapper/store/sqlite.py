@@ -84,7 +84,7 @@ class Sqlite(Database):
         # A kill loses nothing. A power cut loses the last commits, which are redone.
         self._connection.execute("PRAGMA synchronous = NORMAL")
         self._connection.execute("PRAGMA wal_autocheckpoint = 8000")
-        self._connection.execute("PRAGMA cache_size = -24000")
+        self._connection.execute("PRAGMA cache_size = -16000")
 
     def _open_read_only(self) -> None:
         """A reader of a write-ahead log needs an index file beside it, and cannot make one here."""

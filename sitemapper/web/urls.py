@@ -25,7 +25,7 @@ _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _is_plain_name = re.compile(r"[\w-][\w.-]*", re.ASCII).fullmatch
-_CACHE_BYTES = 40 * 2**20
+_CACHE_BYTES = 36 * 2**20
 _CACHE_ENTRY_BYTES = 200
 
 
