@@ -16,7 +16,7 @@ from pathlib import Path
 
 from parsel import Selector
 
-from sitemapper.web.document import Parser
+from sitemapper.readers.document import Parser
 from sitemapper.web.urls import Canonicalizer, Resolver
 
 DOCS = Path("/usr/share/doc")

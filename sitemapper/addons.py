@@ -8,7 +8,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.settings import BaseSettings, default_settings
 
 from sitemapper import settings as ours
-from sitemapper.config.readers import read_user_agent
+from sitemapper.config.parsers import read_user_agent
 from sitemapper.config.values import Values
 
 _WIRING = (

@@ -15,7 +15,7 @@ from scrapy.crawler import Crawler
 from scrapy.exporters import BaseItemExporter, JsonLinesItemExporter, XmlItemExporter
 
 from sitemapper.config.values import Values
-from sitemapper.reports.spreadsheet import Lines, flatten
+from sitemapper.output.spreadsheet import Lines, flatten
 
 logger = logging.getLogger(__name__)
 

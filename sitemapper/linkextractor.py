@@ -8,8 +8,8 @@ from scrapy.link import Link
 from scrapy.utils.misc import arg_to_iter
 from scrapy.utils.response import get_base_url
 
-from sitemapper.web.document import Document, Parser
-from sitemapper.web.links import PAGE_ELEMENTS
+from sitemapper.readers.document import Document, Parser
+from sitemapper.readers.links import PAGE_ELEMENTS
 from sitemapper.web.urls import Canonicalizer, Resolver, host_of, hostname_of
 
 Pattern = str | re.Pattern[str]

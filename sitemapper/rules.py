@@ -7,9 +7,9 @@ from scrapy.http import HtmlResponse
 from scrapy.link import Link
 from scrapy.spiders import Rule
 
-from sitemapper.crawl.links import link_rows
+from sitemapper.engine.links import link_rows
+from sitemapper.readers.document import Document
 from sitemapper.store.documents import LinkRow
-from sitemapper.web.document import Document
 from sitemapper.web.urls import Resolver, Url
 
 _NO_PROCESS_REQUEST = Rule().process_request

@@ -8,8 +8,8 @@ from scrapy import Request, Spider
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
-from sitemapper.crawl.session import Session
-from sitemapper.frontier.tasks import TASK, Refused, Task
+from sitemapper.engine.session import Session
+from sitemapper.engine.tasks import TASK, Refused, Task
 from sitemapper.store.rows import Reason
 
 TICK_SECONDS = 0.5

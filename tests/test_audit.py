@@ -7,10 +7,10 @@ import pytest
 from support.cli import short
 from support.server import Reply, html, redirect
 
+from sitemapper.audit.ignoring import read_rules, without_ignored
+from sitemapper.audit.model import Finding, Source
+from sitemapper.audit.patterns import condense
 from sitemapper.errors import UsageError
-from sitemapper.reports.ignoring import read_rules, without_ignored
-from sitemapper.reports.model import Finding, Source
-from sitemapper.reports.patterns import condense
 
 NOINDEX = '<meta name="robots" content="noindex">'
 ESSAY = " ".join(f"word{n}" for n in range(400))

@@ -8,7 +8,7 @@ from support.reading import parse
 from benchmarks import markdown
 from sitemapper.config.selectors import read_field
 from sitemapper.errors import UsageError
-from sitemapper.web.facts import Facts
+from sitemapper.readers.facts import Facts
 
 LAYOUTS = {
     "landmarks": "<header>{0}</header><main><nav>{0}</nav>{1}</main><footer>{0}</footer>",

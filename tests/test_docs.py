@@ -14,8 +14,8 @@ from support.cli import ROOT, free_port, need, read_lines
 from support.server import wait_until
 
 from sitemapper import settings
+from sitemapper.audit.checks import CHECKS
 from sitemapper.items import Record
-from sitemapper.reports.checks import CHECKS
 
 PAGES = {path.stem: path for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
 # For each page with examples: a feed that they leave, and its records.

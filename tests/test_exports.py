@@ -6,7 +6,7 @@ from lxml import etree
 from support.cli import short
 from support.server import Reply, html, redirect
 
-from sitemapper.reports.formats.sitemap import urlsets
+from sitemapper.output.formats.sitemap import urlsets
 
 
 def read_csv(path):

@@ -17,9 +17,9 @@ from support.cli import read_lines
 from support.given import arguments_with, settings_with
 from support.server import Reply, html, wait_until
 
-from sitemapper.config.feeds import choose_feeds
 from sitemapper.errors import UsageError
 from sitemapper.exporters import LinesExporter, SpreadsheetExporter, WellFormedXmlExporter
+from sitemapper.output.feedchoice import choose_feeds
 
 GZIP = {"postprocessing": ["scrapy.extensions.postprocessing.GzipPlugin"]}
 TYPED = """

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.frontier import HOME, Bench
 
+from sitemapper.heuristics.actions import Actions, is_back_office
+from sitemapper.heuristics.views import continues_a_list, groups_of, is_view_of
 from sitemapper.store.hosts import Pace
 from sitemapper.store.rows import START, Rank, Stage, Via
-from sitemapper.web.actions import Actions, is_back_office
 from sitemapper.web.urls import resolve
-from sitemapper.web.views import continues_a_list, groups_of, is_view_of
 
 
 @pytest.fixture

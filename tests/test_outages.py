@@ -4,7 +4,7 @@ import pytest
 from support.cli import free_port
 from support.server import Reply, html, in_turn, wait_until
 
-from sitemapper.crawl.retries import MOST_PARKED
+from sitemapper.engine.retries import MOST_PARKED
 
 
 def shop(site):

@@ -4,7 +4,7 @@ import pytest
 from support.cli import short
 from support.server import Reply, html
 
-from sitemapper.web.document import Parser
+from sitemapper.readers.document import Parser
 from sitemapper.web.urls import Canonicalizer, Resolver
 
 

@@ -5,7 +5,7 @@ import gzip
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sitemapper.web.document import Parser
+from sitemapper.readers.document import Parser
 from sitemapper.web.robots import Robots
 from sitemapper.web.sitemaps import read_sitemap
 from sitemapper.web.urls import Canonicalizer, Resolver, resolve

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 from support.reading import parse, parser, targets
 
-from sitemapper.web import missing
-from sitemapper.web.facts import Facts
+from sitemapper.heuristics import soft404 as missing
+from sitemapper.readers.facts import Facts
 from sitemapper.web.headers import canonical_in, media_type
 from sitemapper.web.languages import is_language_code
 from sitemapper.web.lastmod import parse_lastmod

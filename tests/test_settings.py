@@ -10,11 +10,11 @@ from support.given import arguments_with, settings_with
 from sitemapper import settings as defaults
 from sitemapper.config.arguments import Arguments, own_arguments
 from sitemapper.config.options import SETTINGS, Options
-from sitemapper.config.rerun import CommandLine, rerun_command
 from sitemapper.config.secrets import masked
 from sitemapper.config.unused import NO_EFFECT, unused_settings
 from sitemapper.config.wiring import keep_wiring
 from sitemapper.errors import UsageError
+from sitemapper.output.rerun import CommandLine, rerun_command
 from sitemapper.store.settings import differing_settings
 
 # As the first release stored its defaults.

@@ -5,7 +5,7 @@ import re
 import pytest
 from support.server import html
 
-from sitemapper.web.traps import TrapLimits
+from sitemapper.heuristics.traps import TrapLimits
 
 
 def calendar(hit):

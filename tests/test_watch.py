@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.cli import short
 from support.server import Reply, html, redirect
 
-from sitemapper.reports.changes.words import changed_words
+from sitemapper.watch.words import changed_words
 
 PRICE = {"SITEMAPPER_FIELDS": {"price": {"json_ld": "Product.offers.price"}}}
 

@@ -48,8 +48,8 @@ class Command(ScrapyCrawl):
 
 def _crawl(args: list[str], opts: argparse.Namespace, settings: Settings) -> int:
     from sitemapper.commands.shared.runner import Runner, open_log
-    from sitemapper.config.rerun import CommandLine
     from sitemapper.extensions.summary import write_failed_start
+    from sitemapper.output.rerun import CommandLine
 
     log = None
     runner = None

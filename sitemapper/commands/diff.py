@@ -27,9 +27,9 @@ class Command(StoreCommand):
             raise UsageError(f"Give two run numbers, OLD NEW, or none; got {' '.join(args)!r}.")
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.reports.changes import wording
-        from sitemapper.reports.changes.diff import between, since_last_read
         from sitemapper.store.sites import RunStore
+        from sitemapper.watch import wording
+        from sitemapper.watch.diff import between, since_last_read
 
         new = self.chosen_run(int(args[1]) if args else opts.run)
         old = self.chosen_run(int(args[0])) if args else None

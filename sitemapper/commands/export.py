@@ -11,7 +11,7 @@ from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import SitemapperError, UsageError, suggestion
 
 if TYPE_CHECKING:
-    from sitemapper.reports.sitemappages import SitemapPages
+    from sitemapper.output.sitemappages import SitemapPages
 
 _WHAT = ("pages", "changes", "links", "skipped", "images", "files", "urls", "sitemap")
 
@@ -35,9 +35,9 @@ class Command(StoreCommand):
             self.writes = args[0]
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.reports import exports
-        from sitemapper.reports.sitemappages import SitemapPages
-        from sitemapper.reports.view import RunView
+        from sitemapper.audit.view import RunView
+        from sitemapper.output import exports
+        from sitemapper.output.sitemappages import SitemapPages
         from sitemapper.store.sites import RunStore
 
         run = self.chosen_run(opts.run)
@@ -53,7 +53,7 @@ class Command(StoreCommand):
 
 
 def _write_sitemap(output: str | None, pages: "SitemapPages") -> None:
-    from sitemapper.reports.formats import sitemap
+    from sitemapper.output.formats import sitemap
 
     files = sitemap.urlsets(pages)
     first = next(files, None)

@@ -86,7 +86,7 @@ class Command(ScrapyParse):
     ) -> None:
         from sitemapper.store.rows import Outcome
 
-        logging.getLogger("sitemapper.crawl.startup").setLevel(logging.WARNING)  # No run is kept.
+        logging.getLogger("sitemapper.engine.startup").setLevel(logging.WARNING)  # No run is kept.
         crawler = runner.process.create_crawler(spider_class)
         watcher = _Watcher(self, crawler, opts)
         with TemporaryDirectory(prefix="sitemapper-") as folder:
@@ -153,7 +153,7 @@ class _Watcher:
             raise IgnoreRequest
 
     def _spider_closed(self) -> None:
-        from sitemapper.crawl.session import Session
+        from sitemapper.engine.session import Session
         from sitemapper.store.figures import Figures
         from sitemapper.store.rows import Reason, Via
 

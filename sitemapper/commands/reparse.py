@@ -16,8 +16,8 @@ class Command(StoreCommand):
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.config.options import Options
-        from sitemapper.crawl.reparse import Reparser
-        from sitemapper.reports.exports import record_table
+        from sitemapper.engine.reparse import Reparser
+        from sitemapper.output.exports import record_table
         from sitemapper.store.sites import RunStore
 
         assert self.settings is not None

@@ -9,7 +9,7 @@ from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import UsageError, suggestion
 
 if TYPE_CHECKING:
-    from sitemapper.reports.report import Report
+    from sitemapper.audit.report import Report
 
 
 class Command(StoreCommand):
@@ -21,7 +21,7 @@ class Command(StoreCommand):
         return "What is wrong with a site, and where to mend it"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
-        from sitemapper.reports.checks import CHECKS
+        from sitemapper.audit.checks import CHECKS
 
         super().add_options(parser)
         add = parser.add_argument
@@ -38,8 +38,8 @@ class Command(StoreCommand):
         add("--all", action="store_true", help="as text or Markdown, every finding and source")
 
     def check(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.reports.baseline import Baseline
-        from sitemapper.reports.checks import CHECKS
+        from sitemapper.audit.baseline import Baseline
+        from sitemapper.audit.checks import CHECKS
 
         super().check(args, opts)
         self._fatal = {kind.strip() for kinds in opts.fail_on or () for kind in kinds.split(",")}
@@ -48,9 +48,9 @@ class Command(StoreCommand):
         self._baseline = None if opts.baseline is None else Baseline.read(Path(opts.baseline))
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.reports.history import remember_ages
-        from sitemapper.reports.report import Choices, Report
-        from sitemapper.reports.view import RunView
+        from sitemapper.audit.history import remember_ages
+        from sitemapper.audit.report import Choices, Report
+        from sitemapper.audit.view import RunView
         from sitemapper.store.sites import RunStore
 
         choices = Choices(
@@ -98,7 +98,7 @@ def _gate(report: "Report", fatal: set[str], *, allow_partial: bool) -> int:
 
 def _unchecked(report: "Report", fatal: set[str]) -> list[str]:
     """Tells of each kind that was named and not checked, and returns those that fail the gate."""
-    from sitemapper.reports.checks import sitemaps
+    from sitemapper.audit.checks import sitemaps
 
     kinds = [kind for kind in report.not_checked if kind in fatal]
     if not report.view.settings["SITEMAPPER_SITEMAPS"] and set(kinds) & set(sitemaps.KINDS):

@@ -7,8 +7,8 @@ from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import UsageError
 
 if TYPE_CHECKING:
+    from sitemapper.audit.view import RunView
     from sitemapper.config.options import Options
-    from sitemapper.reports.view import RunView
 
 # The settings of a run that decide what a URL is called, and whether it may be requested.
 _ADMITTING = (
@@ -35,10 +35,10 @@ class Command(StoreCommand):
         super().check(args[1:], opts)
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.reports.history import remember_ages
-        from sitemapper.reports.report import Choices, Report
-        from sitemapper.reports.view import RunView
-        from sitemapper.reports.why import Explainer
+        from sitemapper.audit.history import remember_ages
+        from sitemapper.audit.report import Choices, Report
+        from sitemapper.audit.view import RunView
+        from sitemapper.audit.why import Explainer
         from sitemapper.store.sites import RunStore
 
         run = self.chosen_run(opts.run)
@@ -80,7 +80,7 @@ def _options_of(view: "RunView") -> "Options":
 
 def _objection(url: str, view: "RunView", options: "Options") -> str | None:
     """Says why the run would not have requested the URL, had a start page linked to it."""
-    from sitemapper.frontier.policy import Policy
+    from sitemapper.engine.policy import Policy
     from sitemapper.web.scope import Scope
 
     scope = Scope(view.hosts, options.allow, options.deny)

@@ -19,15 +19,15 @@ from weakref import WeakKeyDictionary
 
 from scrapy.settings import BaseSettings
 
-from sitemapper.config import readers
+from sitemapper.config import parsers as readers
 from sitemapper.config.location import read_location
 from sitemapper.config.values import Values
+from sitemapper.heuristics.traps import TrapLimits
+from sitemapper.readers.document import Parser
+from sitemapper.readers.facts import READING
+from sitemapper.readers.fields import Field
 from sitemapper.store.location import Location
 from sitemapper.store.settings import differing_settings
-from sitemapper.web.document import Parser
-from sitemapper.web.facts import READING
-from sitemapper.web.fields import Field
-from sitemapper.web.traps import TrapLimits
 from sitemapper.web.urls import Canonicalizer, Resolver
 
 if TYPE_CHECKING:

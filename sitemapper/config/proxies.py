@@ -11,7 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from scrapy.settings import BaseSettings
 
-from sitemapper.config.readers import as_proxy
+from sitemapper.config.parsers import as_proxy
 from sitemapper.config.values import Values
 from sitemapper.errors import UsageError
 from sitemapper.web.urls import host_of, hostname_of

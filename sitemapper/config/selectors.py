@@ -10,7 +10,7 @@ from parsel.csstranslator import HTMLTranslator
 
 from sitemapper.config.values import as_flag, as_pattern, one_of
 from sitemapper.errors import UsageError
-from sitemapper.web.fields import Field
+from sitemapper.readers.fields import Field
 from sitemapper.web.markup import is_selector
 
 _SOURCES = ("css", "xpath", "json_ld")

@@ -10,7 +10,7 @@ from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
 from sitemapper.config.options import Options
-from sitemapper.frontier.tasks import HTML, SITEMAP, UNREAD, Want, is_users
+from sitemapper.engine.tasks import HTML, SITEMAP, UNREAD, Want, is_users
 from sitemapper.web import robots, sitemaps
 from sitemapper.web.compression import decompress
 from sitemapper.web.failures import Cause, Code, FetchError

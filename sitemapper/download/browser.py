@@ -13,9 +13,9 @@ from scrapy.http import Response
 from scrapy_playwright.handler import ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.page import PageMethod
 
-from sitemapper.crawl.session import Session
 from sitemapper.download.subresources import Cache, PageLoad
-from sitemapper.frontier.tasks import Postponed
+from sitemapper.engine.session import Session
+from sitemapper.engine.tasks import Postponed
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import HeaderLines
 from sitemapper.web.markup import as_utf8

@@ -9,11 +9,11 @@ from aiohttp.connector import Connection
 from scrapy import Request
 from yarl import URL
 
-from sitemapper.crawl.session import Session
 from sitemapper.download.connections import Connections, most_sockets
 from sitemapper.download.errors import explain, proxy_answered
 from sitemapper.download.guard import Guard, ProxyLookup
-from sitemapper.frontier.tasks import Postponed
+from sitemapper.engine.session import Session
+from sitemapper.engine.tasks import Postponed
 from sitemapper.web.compression import ACCEPTED
 from sitemapper.web.failures import Cause, Code, FetchError
 from sitemapper.web.urls import bare, host_of, hostname_of

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitemapper.crawl.session import Session
-from sitemapper.frontier.hosts import Host
-from sitemapper.frontier.tasks import HEADERS, HostTaken, Postponed, Want, headers_of, plain_request
+from sitemapper.engine.hosts import Host
+from sitemapper.engine.session import Session
+from sitemapper.engine.tasks import HEADERS, HostTaken, Postponed, Want, headers_of, plain_request
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import REDIRECTS, first_line
 from sitemapper.web.timing import REFUSALS_TO_STOP, backoff

@@ -10,11 +10,11 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitemapper.crawl.session import Session
 from sitemapper.download.bodies import BodyReader, as_response
 from sitemapper.download.client import Client
 from sitemapper.download.errors import explain
-from sitemapper.frontier.tasks import UNREAD, WANT, Postponed, Want, is_users
+from sitemapper.engine.session import Session
+from sitemapper.engine.tasks import UNREAD, WANT, Postponed, Want, is_users
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import header_lines
 

@@ -12,7 +12,7 @@ from scrapy.http import Response
 
 from sitemapper.config.options import Options
 from sitemapper.download.fetcher import Fetcher
-from sitemapper.frontier.tasks import COOKIES, HEADERS, HostTaken, Postponed, Want, headers_of
+from sitemapper.engine.tasks import COOKIES, HEADERS, HostTaken, Postponed, Want, headers_of
 from sitemapper.web.failures import FetchError
 from sitemapper.web.headers import REDIRECTS, for_replay
 from sitemapper.web.urls import bare, host_of, resolve

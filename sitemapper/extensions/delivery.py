@@ -9,10 +9,10 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DontCloseSpider
 from scrapy.pipelines import ItemPipelineManager
 
-from sitemapper.crawl.session import Session
+from sitemapper.engine.session import Session
+from sitemapper.engine.tasks import TASK
 from sitemapper.errors import SitemapperError
 from sitemapper.extensions.storeditems import pack_item
-from sitemapper.frontier.tasks import TASK
 from sitemapper.store.rows import Delivery
 from sitemapper.web.text import count
 

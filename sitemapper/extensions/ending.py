@@ -6,7 +6,7 @@ from typing import Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from sitemapper.crawl.session import Session
+from sitemapper.engine.session import Session
 from sitemapper.errors import SitemapperError, StoreError
 from sitemapper.store.rows import Outcome
 

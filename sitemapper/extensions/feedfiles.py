@@ -10,7 +10,7 @@ from typing import IO, Any
 from scrapy import Spider
 from scrapy.extensions import feedexport
 
-from sitemapper.config.feeds import is_live
+from sitemapper.output.feedchoice import is_live
 
 _RECORD_START = b'{"url": '
 _LONGEST_LINE = 2**27

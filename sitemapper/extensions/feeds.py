@@ -12,12 +12,12 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
-from sitemapper.config.feednotes import FeedNote
-from sitemapper.config.feeds import is_live, is_overwritten
-from sitemapper.crawl.resume import Arrival
-from sitemapper.crawl.session import Session
+from sitemapper.engine.resume import Arrival
+from sitemapper.engine.session import Session
 from sitemapper.errors import SitemapperError, UsageError
 from sitemapper.extensions.storeditems import unpack_item
+from sitemapper.output.feedchoice import is_live, is_overwritten
+from sitemapper.output.feednotes import FeedNote
 from sitemapper.store.delivery import exported_in_order
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Outcome

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Self
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from sitemapper.config.feeds import STDOUT
-from sitemapper.crawl.session import Session
+from sitemapper.engine.session import Session
+from sitemapper.output.feedchoice import STDOUT
 from sitemapper.store.figures import Figures
 
 if TYPE_CHECKING:

@@ -13,15 +13,15 @@ from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from sitemapper.config.arguments import Arguments
-from sitemapper.config.feeds import STDOUT
-from sitemapper.config.rerun import rerun_command
-from sitemapper.crawl.session import Session
+from sitemapper.engine.session import Session
 from sitemapper.errors import SitemapperError, UsageError
 from sitemapper.extensions.ending import RunEnding
-from sitemapper.reports.closing import closing_lines, warnings
-from sitemapper.reports.summary import summarize
+from sitemapper.output.closing import closing_lines, warnings
+from sitemapper.output.feedchoice import STDOUT
+from sitemapper.output.rerun import rerun_command
 from sitemapper.store.location import folder_name
 from sitemapper.store.rows import Outcome
+from sitemapper.store.summary import summarize
 from sitemapper.web.text import without_passwords
 from sitemapper.web.timing import iso
 from sitemapper.wholefile import replacing

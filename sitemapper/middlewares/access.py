@@ -7,7 +7,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitemapper.config.secrets import private_headers
-from sitemapper.frontier.tasks import HEADERS, is_users
+from sitemapper.engine.tasks import HEADERS, is_users
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.urls import bare, host_of
 

@@ -5,8 +5,8 @@ from typing import Self
 from scrapy import Request
 from scrapy.crawler import Crawler
 
-from sitemapper.crawl.session import Session
-from sitemapper.frontier.hosts import Host
+from sitemapper.engine.hosts import Host
+from sitemapper.engine.session import Session
 from sitemapper.web.urls import bare, host_of
 
 

@@ -5,7 +5,7 @@ from scrapy.http import Response
 from scrapy.spidermiddlewares.depth import DepthMiddleware
 from scrapy.spidermiddlewares.httperror import HttpErrorMiddleware
 
-from sitemapper.frontier.tasks import BY_THE_RUN, COOKIES, TASK
+from sitemapper.engine.tasks import BY_THE_RUN, COOKIES, TASK
 
 
 class CallbackRequestMiddleware(DepthMiddleware):

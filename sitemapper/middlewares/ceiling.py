@@ -6,7 +6,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 
-from sitemapper.frontier.tasks import TASK, Refused
+from sitemapper.engine.tasks import TASK, Refused
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Reason
 

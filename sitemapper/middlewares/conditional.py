@@ -7,8 +7,8 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitemapper.config.readers import Revisit
-from sitemapper.frontier.tasks import NOT_DUE, TASK, Task
+from sitemapper.config.parsers import Revisit
+from sitemapper.engine.tasks import NOT_DUE, TASK, Task
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.pagerow import PageRow
 from sitemapper.web.lastmod import parse_lastmod

@@ -11,7 +11,7 @@ from scrapy.utils.python import to_unicode
 
 from sitemapper.config.cookiefile import SetCookie
 from sitemapper.download.cookies import Jar, merged, names_in
-from sitemapper.frontier.tasks import COOKIES, TASK, Task, headers_of, is_users
+from sitemapper.engine.tasks import COOKIES, TASK, Task, headers_of, is_users
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import START
 from sitemapper.web.urls import bare, host_of, hostname_of

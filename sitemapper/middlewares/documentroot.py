@@ -7,8 +7,8 @@ from scrapy.http import Response
 
 from sitemapper.download.bodies import BodyReader, as_response
 from sitemapper.download.folder import Folder, Found
+from sitemapper.engine.tasks import UNREAD, WANT, Want
 from sitemapper.errors import SitemapperError
-from sitemapper.frontier.tasks import UNREAD, WANT, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.failures import FetchError
 from sitemapper.web.urls import bare

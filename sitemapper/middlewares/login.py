@@ -9,8 +9,7 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http import Response
 
 from sitemapper.download.fetcher import Fetcher
-from sitemapper.errors import SitemapperError
-from sitemapper.frontier.tasks import (
+from sitemapper.engine.tasks import (
     COOKIES,
     TASK,
     WANT,
@@ -19,6 +18,7 @@ from sitemapper.frontier.tasks import (
     Want,
     headers_of,
 )
+from sitemapper.errors import SitemapperError
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.middlewares.cookies import KEEPS_COOKIES
 from sitemapper.web.failures import FetchError

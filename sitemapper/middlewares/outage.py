@@ -9,8 +9,8 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from sitemapper.download.fetcher import Fetcher
-from sitemapper.frontier.hosts import Host
-from sitemapper.frontier.tasks import TASK, HostTaken, Postponed, Refused, Task, Want
+from sitemapper.engine.hosts import Host
+from sitemapper.engine.tasks import TASK, HostTaken, Postponed, Refused, Task, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import START, Kind
 from sitemapper.web.failures import Cause, Code, FetchError, Owner

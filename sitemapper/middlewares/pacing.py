@@ -6,8 +6,8 @@ from typing import NamedTuple
 from scrapy import Request
 from scrapy.http import Response
 
-from sitemapper.frontier.hosts import Host
-from sitemapper.frontier.tasks import TASK, WANT, HostTaken, Postponed, Want
+from sitemapper.engine.hosts import Host
+from sitemapper.engine.tasks import TASK, WANT, HostTaken, Postponed, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.failures import Code, FetchError, Owner
 

@@ -6,8 +6,8 @@ import random
 from scrapy import Request
 from scrapy.http import Response
 
-from sitemapper.frontier.hosts import Host
-from sitemapper.frontier.tasks import Postponed, headers_of
+from sitemapper.engine.hosts import Host
+from sitemapper.engine.tasks import Postponed, headers_of
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.headers import HeaderLines, first_line
 from sitemapper.web.text import printable

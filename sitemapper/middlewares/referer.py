@@ -4,7 +4,7 @@ import re
 
 from scrapy import Request
 
-from sitemapper.frontier.tasks import HEADERS, TASK, Task
+from sitemapper.engine.tasks import HEADERS, TASK, Task
 from sitemapper.store.rows import Kind, Via
 from sitemapper.web.urls import origin_of
 

@@ -5,7 +5,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitemapper.frontier.tasks import HTML, TASK, UNRENDERED, headers_of, with_utf8_body
+from sitemapper.engine.tasks import HTML, TASK, UNRENDERED, headers_of, with_utf8_body
 from sitemapper.middlewares.base import SessionMiddleware
 
 

@@ -8,7 +8,7 @@ from scrapy import Request
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
-from sitemapper.frontier.tasks import Postponed, is_users
+from sitemapper.engine.tasks import Postponed, is_users
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.failures import FetchError
 from sitemapper.web.headers import REDIRECTS

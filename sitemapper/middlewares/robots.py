@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 
-from sitemapper.crawl.listings import Listings
-from sitemapper.crawl.resume import Arrival
 from sitemapper.download.fetcher import Fetcher, HostStopped
+from sitemapper.engine.hosts import Host
+from sitemapper.engine.listings import Listings
+from sitemapper.engine.resume import Arrival
+from sitemapper.engine.tasks import COOKIES, TASK, WANT, Postponed, Refused, Want
 from sitemapper.errors import SitemapperError
-from sitemapper.frontier.hosts import Host
-from sitemapper.frontier.tasks import COOKIES, TASK, WANT, Postponed, Refused, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Reason
 from sitemapper.web.failures import Code, FetchError

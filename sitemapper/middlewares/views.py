@@ -2,10 +2,10 @@
 
 from scrapy import Request
 
-from sitemapper.frontier.tasks import TASK, Refused
+from sitemapper.engine.tasks import TASK, Refused
+from sitemapper.heuristics.views import LIMIT_NAME
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Reason
-from sitemapper.web.views import LIMIT_NAME
 
 
 class ViewsMiddleware(SessionMiddleware):

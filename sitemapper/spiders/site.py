@@ -13,13 +13,12 @@ from scrapy.spiders import CrawlSpider, Rule
 from twisted.python.failure import Failure
 
 from sitemapper.config.arguments import Arguments, is_a_trial, own_arguments
-from sitemapper.crawl.largepages import LargePages
-from sitemapper.crawl.links import link_rows
-from sitemapper.crawl.recorder import our_fault
-from sitemapper.crawl.session import Session
-from sitemapper.crawl.startup import open_session
-from sitemapper.errors import SitemapperError
-from sitemapper.frontier.tasks import (
+from sitemapper.engine.largepages import LargePages
+from sitemapper.engine.links import link_rows
+from sitemapper.engine.recorder import our_fault
+from sitemapper.engine.session import Session
+from sitemapper.engine.startup import open_session
+from sitemapper.engine.tasks import (
     HTML,
     SITEMAP,
     TASK,
@@ -30,11 +29,12 @@ from sitemapper.frontier.tasks import (
     plain_request,
     with_utf8_body,
 )
+from sitemapper.errors import SitemapperError
 from sitemapper.items import Record
 from sitemapper.linkextractor import DOCUMENT, PARSER, PageLinkExtractor
+from sitemapper.readers.document import Document, Parser
 from sitemapper.rules import apply_rules
 from sitemapper.store.rows import NO_RULE, Kind, Reason
-from sitemapper.web.document import Document, Parser
 from sitemapper.web.failures import FetchError
 
 

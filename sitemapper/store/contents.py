@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
+from sitemapper.readers.document import EMPTY_TEXT_HASH
 from sitemapper.store.database import Database
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import Stage
-from sitemapper.web.document import EMPTY_TEXT_HASH
 from sitemapper.web.failures import BLOCKING_STATUSES
 
 _MOST_BYTES_OF_AN_EMPTY_PAGE = 1000

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
 from sitemapper.store.database import Database, Row
 from sitemapper.store.rows import URL, Stage, UrlRow
 from sitemapper.web.headers import HTML_TYPES
-from sitemapper.web.views import LIMIT_NAME as VIEWS
 
 _FAULTY = """kind <> 'recheck' AND (status >= 300 OR error IS NOT NULL
              OR reason = 'robots_disallowed' OR (kind = 'external' AND state = 'queued'))"""

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sitemapper.items import Record
+from sitemapper.readers.document import Document
+from sitemapper.readers.facts import READING
+from sitemapper.readers.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.store.database import to_json
 from sitemapper.store.documents import DocumentRow, LinkRow
 from sitemapper.store.pagerow import PageRow
-from sitemapper.web.document import Document
-from sitemapper.web.facts import READING
-from sitemapper.web.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.web.timing import iso
 
 

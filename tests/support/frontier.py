@@ -4,11 +4,11 @@ from scrapy import Request
 from scrapy.settings import Settings
 
 from sitemapper.config.options import Options
+from sitemapper.engine.control import Control
+from sitemapper.engine.frontier import Frontier
+from sitemapper.engine.offers import Offer
+from sitemapper.engine.workers import Writer
 from sitemapper.fingerprinter import CanonicalFingerprinter
-from sitemapper.frontier.control import Control
-from sitemapper.frontier.frontier import Frontier
-from sitemapper.frontier.offers import Offer
-from sitemapper.frontier.workers import Writer
 from sitemapper.store.rows import START, Rank, Stage, Via
 from sitemapper.store.runs import Runs
 from sitemapper.store.sites import RunStore, open_for_crawl

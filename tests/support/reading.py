@@ -1,6 +1,6 @@
 """Reading a page without a crawl."""
 
-from sitemapper.web.document import Parser
+from sitemapper.readers.document import Parser
 from sitemapper.web.urls import Canonicalizer, Resolver
 
 

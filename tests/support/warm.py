@@ -14,7 +14,7 @@ from pathlib import Path
 _IMPORTED = [
     *("pytest", "scrapy.cmdline", "scrapy.commands.shell", "scrapy.commands.check", "psycopg"),
     *("sitemapper.spiders.site", "sitemapper.download.handler", "sitemapper.scheduler"),
-    *("sitemapper.extensions.feeds", "sitemapper.reports.formats.text", "support.warm"),
+    *("sitemapper.extensions.feeds", "sitemapper.output.formats.text", "support.warm"),
 ]
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(_IMPORTED)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sitemapper.errors import SitemapperError, UsageError
-from sitemapper.reports.formats import FORMATS, formats_of
+from sitemapper.output.formats import FORMATS, formats_of
 from sitemapper.web.text import printable, without_passwords
 from sitemapper.wholefile import replacing
 

@@ -18,7 +18,7 @@ from sitemapper.errors import SitemapperError, StoreError, UsageError, suggestio
 
 # Scrapy imports this module for every command, so the crawl's own modules are imported late.
 if TYPE_CHECKING:
-    from sitemapper.crawl.session import Session
+    from sitemapper.engine.session import Session
 
 logger = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from scrapy.commands import ScrapyCommand
 
 from sitemapper.commands.shared.output import choose_format, exit_on_error, tell, write
 from sitemapper.errors import UsageError
-from sitemapper.reports.formats import formats_of, writer
+from sitemapper.output.formats import formats_of, writer
 
 if TYPE_CHECKING:
-    from sitemapper.reports.ignoring import Rule
+    from sitemapper.audit.ignoring import Rule
     from sitemapper.store.database import Database
     from sitemapper.store.rows import Run
 
@@ -93,16 +93,16 @@ class StoreCommand(ScrapyCommand):
         raise UsageError(f"{self.site} has no run {number}: it has {stored}.")
 
     def ignore_rules(self) -> "list[Rule]":
-        from sitemapper.config.readers import read_ignore
+        from sitemapper.audit.ignoring import read_rules
+        from sitemapper.config.parsers import read_ignore
         from sitemapper.config.values import Values
-        from sitemapper.reports.ignoring import read_rules
 
         assert self.settings is not None
         return read_rules(read_ignore(Values(self.settings), "SITEMAPPER_IGNORE"))
 
     def tell_if_partial(self, run: "Run") -> None:
-        from sitemapper.reports.summary import partial_notice
         from sitemapper.store.sites import RunStore
+        from sitemapper.store.summary import partial_notice
 
         notice = partial_notice(RunStore(self.db, run.id), run)
         if notice:

@@ -1,0 +1,1 @@
+"""What is wrong with a site: checks, findings, their history, and the edits that mend them."""

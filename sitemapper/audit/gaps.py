@@ -1,0 +1,88 @@
+"""What a run did not check, in sentences, so that no report passes for an all-clear."""
+
+from typing import Any, NamedTuple
+
+from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
+from sitemapper.store.destinations import status_phrase
+from sitemapper.store.figures import Figures, Unread
+from sitemapper.store.rows import Reason, Run, State, UrlRow
+from sitemapper.store.sites import RunStore
+from sitemapper.web.failures import Cause, Owner
+from sitemapper.web.text import count
+
+
+class Gap(NamedTuple):
+    """Something that was not checked, and what would check it."""
+
+    text: str
+    examples: tuple[str, ...] = ()
+    is_cut: bool = True
+    """False for what the user has ruled out, or a site has no use for."""
+    kinds: tuple[str, ...] = ()
+    """The kinds of finding that the text describes."""
+
+    def with_kinds(self) -> str:
+        return f"{self.text} ({', '.join(self.kinds)})" if self.kinds else self.text
+
+
+def gaps(store: RunStore, run: Run) -> list[Gap]:
+    """The URLs that the run found and did not read, by their reason."""
+    figures = Figures(store.db, store.run)
+    found = []
+    for unread in figures.unread():
+        text, is_cut = _explain(unread, run.settings)
+        examples = tuple(dict.fromkeys((unread.first, unread.last)))
+        found.append(Gap(f"{count(unread.number, 'URL')} {text}", examples, is_cut))
+    waiting, example = figures.unchecked_outside_links()
+    if waiting:
+        found.append(Gap(f"{count(waiting, 'link')} to other sites, still queued.", (example,)))
+    return sorted(found, key=lambda gap: not gap.is_cut)
+
+
+def why_unread(row: UrlRow, settings: dict[str, Any]) -> str:
+    """Returns the rest of a sentence that starts with "a URL"."""
+    reason = (row.state, row.reason, row.detail, row.cause, row.status, row.error)
+    return _explain(Unread(*reason, 1, row.url, row.url), settings)[0]
+
+
+def _explain(unread: Unread, settings: dict[str, Any]) -> tuple[str, bool]:
+    """Returns the rest of the sentence, and whether the user would want those URLs read."""
+    if unread.state == State.QUEUED:
+        why = f", put off by a fault on our side ({unread.error})" if unread.cause else ""
+        return f"still queued{why}. The crawl goes on with -a resume=yes", True
+    if unread.state == State.DONE:
+        return _explain_failure(unread), True
+    if unread.reason == Reason.ROBOTS and unread.detail:
+        return f"whose host gave no robots.txt ({unread.detail}).", True
+    if unread.reason == Reason.TRAP:
+        lift = f"-s SITEMAPPER_TRAP_LIMITS='{{\"{unread.detail}\": 0}}'"
+        if unread.detail == VIEWS:
+            what = "such as replies, histories and sort orders"
+            return f"cut as views of other pages, {what}. To read them: {lift}", False
+        return f"cut by the trap limit {unread.detail}. To lift it: {lift}", True
+    depth = settings["DEPTH_LIMIT"]
+    ceiling = settings["CLOSESPIDER_PAGECOUNT"]
+    sentences: dict[str | None, tuple[str, bool]] = {
+        Reason.TOO_DEEP: (
+            f"over {count(depth, 'click')} deep. To lift that: -s DEPTH_LIMIT=0",
+            True,
+        ),
+        Reason.CEILING: (
+            f"past the first {count(ceiling, 'page')}. To lift that: -s CLOSESPIDER_PAGECOUNT=0",
+            True,
+        ),
+        Reason.ROBOTS: ("that robots.txt disallows.", False),
+        Reason.DENIED: (f"ruled out by {unread.detail}.", False),
+        Reason.NOFOLLOW: ("behind nofollow links or copies.", False),
+        Reason.ACTION: ("that may act when requested, as a link to log out does.", False),
+    }
+    return sentences.get(unread.reason, (f"skipped as {unread.reason}.", True))
+
+
+def _explain_failure(unread: Unread) -> str:
+    if unread.cause == Cause.TOO_LARGE:
+        return f"not read, for a limit of ours such as DOWNLOAD_MAXSIZE ({unread.error})."
+    if unread.cause and Cause(unread.cause).owner == Owner.US:
+        return f"not read, by a fault on our side ({unread.error})."
+    answer = unread.error or status_phrase(unread.status or 0)
+    return f"that gave no page ({answer}). Links from there are unknown."

@@ -1,0 +1,67 @@
+"""Whether a record is of a page that is new or differs: its key `changed`."""
+
+from functools import cached_property
+
+from sitemapper.items import PageState
+from sitemapper.store.contents import Content
+from sitemapper.store.documents import DocumentRow
+from sitemapper.store.pagerow import PageRow
+from sitemapper.store.sites import RunStore
+from sitemapper.watch.definition import Yardstick, differences
+from sitemapper.web.failures import BLOCKING_STATUSES
+from sitemapper.web.headers import GONE, REDIRECTS
+
+
+class ChangeDetector:
+    """Compares a page with the last copy that was read, however many runs have failed since."""
+
+    def __init__(self, store: RunStore) -> None:
+        self._store = store
+
+    def has_changed(self, page: PageRow, document: DocumentRow, previous: PageRow | None) -> bool:
+        """`previous` is what was last fetched from the page's final URL."""
+        if self._store.run == 1:
+            return True
+        pages = self._store.pages
+        is_refused = page.status in BLOCKING_STATUSES
+        if page.state == PageState.FAILED or is_refused:
+            last = pages.last_record(page.key, or_failed=True)
+            return last is None or (is_refused and last.status != page.status)
+        if page.key != page.final_key or page.state == PageState.REDIRECTED:
+            last = pages.last_record(page.key, or_failed=False)
+            if last is None or last.final_key != page.final_key:
+                return True
+            if page.state == PageState.REDIRECTED:
+                return False
+        if previous is None or self._was_away(previous, page):
+            return True
+        if page.document and _is_the_same_reading(page, previous):
+            return False
+        return self._differs(Content.of(page, document))
+
+    def _was_away(self, previous: PageRow, page: PageRow) -> bool:
+        """Whether the URL was gone or redirected in a run since it was last fetched."""
+        statuses = self._store.pages.statuses_since(page.final_key, previous.run)
+        return any(status in (*GONE, *REDIRECTS) and status != page.status for status in statuses)
+
+    def _differs(self, new: Content) -> bool:
+        if new.is_empty:
+            return False
+        old = self._store.contents.last_before(self._store.run, new.key)
+        while old and old.is_unread:
+            old = self._store.contents.last_before(old.run, new.key)
+        if old is None:
+            return True
+        # Of a run that has been pruned, only the copy is left, and the next run stands for it.
+        run = min(number for number in self._yardsticks if number >= old.run)
+        return bool(differences(old, new, self._yardsticks[run]))
+
+    @cached_property
+    def _yardsticks(self) -> dict[int, Yardstick]:
+        runs = {run.id: run for run in self._store.runs.all()}
+        return {n: Yardstick.between(run, runs[self._store.run]) for n, run in runs.items()}
+
+
+def _is_the_same_reading(page: PageRow, previous: PageRow) -> bool:
+    now = (page.document, page.status, page.noindex, page.file)
+    return now == (previous.document, previous.status, previous.noindex, previous.file)

@@ -1,0 +1,188 @@
+"""Storing the page that a request ended in, or carrying it over from an earlier run."""
+
+from dataclasses import replace
+
+from sitemapper.config.options import Options
+from sitemapper.engine.changed import ChangeDetector
+from sitemapper.engine.tasks import NOT_DUE, Answer, Task
+from sitemapper.items import PageState
+from sitemapper.readers.facts import Facts
+from sitemapper.store.database import to_json
+from sitemapper.store.documents import DocumentRow, LinkRow
+from sitemapper.store.pagerow import PageRow
+from sitemapper.store.records import document_row
+from sitemapper.store.rows import UrlRow
+from sitemapper.store.sites import RunStore
+from sitemapper.web.headers import (
+    HeaderLines,
+    canonical_in,
+    first_line,
+    is_noindex,
+    is_search_noindex,
+    without_secrets,
+)
+from sitemapper.web.timing import next_interval
+from sitemapper.web.urls import Resolver, Url, host_of
+
+
+def stored_headers(headers: HeaderLines) -> str:
+    kept = without_secrets(headers).items()
+    return to_json({name: value.replace("\n", ", ") for name, value in kept})
+
+
+class PageWriter:
+    """Makes and stores the rows of a run's pages. `shape` is None if none may be carried over."""
+
+    def __init__(
+        self, options: Options, store: RunStore, resolver: Resolver, feed: str, shape: str | None
+    ) -> None:
+        self._options = options
+        self._store = store
+        self._resolver = resolver
+        self._feed = feed
+        self._shape = shape
+        self._changes = ChangeDetector(store)
+
+    def last_copy(self, url: Url) -> PageRow | None:
+        if self._store.run == 1:
+            return None
+        return self._store.pages.last_copy(url.key)
+
+    def may_carry_over(self, page: PageRow) -> bool:
+        return self._shape is not None and page.shape == self._shape
+
+    def new_page(self, row: UrlRow, final: Url, answer: Answer, state: PageState) -> PageRow:
+        hops = row.hops
+        return PageRow(
+            run=self._store.run,
+            key=row.key,
+            final_key=final.key,
+            host=host_of(row.url),
+            url=row.url,
+            final_url=final.canonical,
+            depth=row.depth,
+            status=answer.status or (hops[-1].status if hops else None),
+            state=state,
+            error=str(answer.error) if answer.error else None,
+            source=row.source,
+            redirects=to_json([{"url": hop.url, "status": hop.status} for hop in hops]),
+            content_type=answer.media_type or None,
+            bytes=len(answer.body),
+            elapsed_ms=round(answer.elapsed * 1000),
+            feed=self._feed,
+        )
+
+    def write(
+        self, page: PageRow, task: Task, answer: Answer, links: list[LinkRow], now: float
+    ) -> tuple[PageRow, DocumentRow]:
+        previous = task.previous or self.last_copy(task.url)
+        page.fetched_at = now
+        if task.carries_over(answer) and previous:
+            page = _carried_over(page, previous, answer)
+            document = self._store.documents.get(page.document)
+            if "x-robots-tag" in answer.headers or "link" in answer.headers:
+                document = self._take_new_headers(page, document, answer.headers)
+        else:
+            document = self._read_answer(page, answer, links, previous)
+        if is_search_noindex(answer.headers, self._options.robots_token):
+            page.shape = None  # A 304 could not tell us that the header is gone.
+        page.changed = int(self._changes.has_changed(page, document, previous))
+        if NOT_DUE not in answer.flags:
+            interval = previous.revisit_after if previous else None
+            page.revisit_after = next_interval(interval, changed=bool(page.changed))
+        self._store.pages.add(page)
+        return page, document
+
+    def _read_answer(
+        self, page: PageRow, answer: Answer, links: list[LinkRow], previous: PageRow | None
+    ) -> DocumentRow:
+        headers = answer.headers
+        page.shape = self._shape
+        if answer.ok:
+            page.etag = first_line(headers, "etag") or None
+            page.last_modified = first_line(headers, "last-modified") or None
+        if "headers" in self._options.extras:
+            page.headers = stored_headers(headers)
+        if answer.document is None:
+            self._read_headers(page, headers)
+            if answer.ok:
+                page.length = _length_in(headers)
+            return DocumentRow()
+
+        page.noindex = int(bool(answer.document.facts.noindex))
+        document = document_row(answer.document, self._options.extras)
+        anchors = to_json(answer.document.anchors)
+        documents = self._store.documents
+        stored = previous.document if previous else None
+        is_unchanged = (
+            stored
+            and documents.get(stored) == document
+            and documents.anchors(stored) == anchors
+            and documents.links.of(stored) == links
+        )
+        page.document = stored if is_unchanged else documents.add(document, anchors, links)
+        return document
+
+    def _read_headers(self, page: PageRow, headers: HeaderLines) -> None:
+        """Reads what the headers declare of a body that is not parsed."""
+        page.noindex = int(is_noindex(headers, self._options.robots_token))
+        canonical = self._canonical_in(headers, page)
+        if canonical and (page.status or 0) < 300:
+            page.canonical = canonical.canonical
+
+    def _take_new_headers(
+        self, page: PageRow, stored: DocumentRow, headers: HeaderLines
+    ) -> DocumentRow:
+        """The headers of a 304 replace the stored ones (RFC 9111, section 3.2)."""
+        if page.document is None:
+            self._read_headers(page, headers)
+            return stored
+        token = self._options.robots_token
+        facts = Facts.unpack(stored.facts)
+        document = stored
+        if is_search_noindex(headers, token):
+            facts.noindex = facts.noindex or is_noindex(headers, token)
+            facts.search_noindex = True
+            page.noindex = int(facts.noindex)
+        canonical = self._canonical_in(headers, page)
+        if canonical and not facts.canonical_in_markup:
+            document = stored._replace(canonical=canonical.canonical, canonical_key=canonical.key)
+        document = document._replace(facts=facts.pack())
+        if document != stored:
+            documents = self._store.documents
+            links = documents.links.of(page.document)
+            page.document = documents.add(document, documents.anchors(page.document), links)
+        return document
+
+    def _canonical_in(self, headers: HeaderLines, page: PageRow) -> Url | None:
+        href = canonical_in(headers.get("link", ""))
+        return self._resolver.url(href, page.final_url) if href else None
+
+
+def _length_in(headers: HeaderLines) -> int | None:
+    """The length of a compressed body is not the file's, so it is not kept."""
+    length = first_line(headers, "content-length").strip()
+    if "content-encoding" in headers or not (length.isdecimal() and len(length) < 18):
+        return None
+    return int(length)
+
+
+def _carried_over(page: PageRow, previous: PageRow, answer: Answer) -> PageRow:
+    """The earlier content, reached in this run's way."""
+    carried = replace(
+        previous,
+        run=page.run,
+        key=page.key,
+        host=page.host,
+        url=page.url,
+        final_url=page.final_url,
+        depth=page.depth,
+        source=page.source,
+        redirects=page.redirects,
+        feed=page.feed,
+        not_modified=1,
+    )
+    if NOT_DUE not in answer.flags:
+        carried.elapsed_ms = page.elapsed_ms
+        carried.fetched_at = page.fetched_at
+    return carried

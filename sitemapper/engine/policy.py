@@ -1,0 +1,126 @@
+"""Whether a URL may be requested: a list of rules, of which the first that objects decides.
+
+robots.txt, views and the ceiling are judged later, by their middlewares, when the URL's turn comes.
+"""
+
+from typing import NamedTuple
+
+from sitemapper.config.options import Options
+from sitemapper.heuristics.actions import Actions, is_back_office
+from sitemapper.store.rows import START, Reason, Stage, UrlRow, Via
+from sitemapper.web.scope import Scope
+from sitemapper.web.urls import host_of
+
+SITEMAP_NESTING = 5
+
+
+class Skip(NamedTuple):
+    """Why a URL is not requested."""
+
+    reason: Reason
+    detail: str | None = None
+
+
+class Policy:
+    """The rules that a URL must pass, by itself and by the way that led to it."""
+
+    def __init__(
+        self, options: Options, scope: Scope, starts: list[str], *, has_credentials: bool
+    ) -> None:
+        self._options = options
+        self.scope = scope
+        self._actions = Actions(has_credentials=has_credentials)
+        self._outside_actions = Actions(has_credentials=False)
+        self._avoids_back_office = has_credentials and not any(map(is_back_office, starts))
+        # A site may keep its sitemaps on any host (sitemaps.org, "cross submits").
+        self._for_sitemaps = (self._not_a_start, self._nested_too_deep)
+        self._for_pages = (
+            self._offsite,
+            self._not_a_start,
+            self._denied,
+            self._action,
+            self._not_allowed,
+            self._not_followed,
+            self._endless_shape,
+            self._too_deep,
+        )
+        self._for_status_checks = (self._not_a_start, self._denied, self._action, self._too_long)
+
+    def skip(self, row: UrlRow) -> Skip | None:
+        """Says why the row is not crawled as a page or, in that stage, as a sitemap."""
+        if row.via == Via.START:
+            return None
+        for rule in self._for_sitemaps if row.stage == Stage.SITEMAP else self._for_pages:
+            skip = rule(row)
+            if skip:
+                return skip
+        return None
+
+    def skip_link(self, url: str) -> Skip | None:
+        """Says why the URL would not be crawled if a start page linked to it."""
+        return self.skip(UrlRow(0, url, None, host_of(url), None, Via.LINK, *START.next()))
+
+    def would_crawl(self, url: str) -> bool:
+        return self.skip_link(url) is None
+
+    def may_check(self, row: UrlRow) -> bool:
+        """Whether a URL that is not crawled may be asked for its status."""
+        return not any(rule(row) for rule in self._for_status_checks)
+
+    def _offsite(self, row: UrlRow) -> Skip | None:
+        if host_of(row.url) not in self.scope:
+            return Skip(Reason.OFFSITE)
+        return None
+
+    def _not_a_start(self, row: UrlRow) -> Skip | None:
+        if self._options.follow_links or (row.rank == START and row.host in self.scope):
+            return None
+        return Skip(Reason.DENIED, "SITEMAPPER_FOLLOW_LINKS")
+
+    def _action(self, row: UrlRow) -> Skip | None:
+        if self._options.follow_actions or row.rank == START:
+            return None
+        if host_of(row.url) not in self.scope:
+            word = self._outside_actions.find(row.url)
+        elif self._avoids_back_office and row.stage != Stage.CHECK and is_back_office(row.url):
+            word = "admin area"
+        else:
+            word = self._actions.find(row.url)
+        return Skip(Reason.ACTION, word) if word else None
+
+    def _nested_too_deep(self, row: UrlRow) -> Skip | None:
+        if row.distance > SITEMAP_NESTING:
+            return Skip(Reason.TRAP, "sitemap_nesting")
+        return None
+
+    def _denied(self, row: UrlRow) -> Skip | None:
+        if self.scope.denies(row.url):
+            return Skip(Reason.DENIED, "SITEMAPPER_DENY")
+        return None
+
+    def _not_allowed(self, row: UrlRow) -> Skip | None:
+        """A section's images and the start URL's redirects may lie outside the section."""
+        if self.scope.allows(row.url) or row.rank == START or row.stage == Stage.CHECK:
+            return None
+        return Skip(Reason.DENIED, "SITEMAPPER_ALLOW")
+
+    def _not_followed(self, row: UrlRow) -> Skip | None:
+        if row.via == Via.NO_RULE:
+            return Skip(Reason.DENIED, "rules")
+        if row.via == Via.NOFOLLOW:
+            return Skip(Reason.NOFOLLOW)
+        return None
+
+    def _endless_shape(self, row: UrlRow) -> Skip | None:
+        limit = self._options.traps.broken_by(row.url)
+        return Skip(Reason.TRAP, limit) if limit else None
+
+    def _too_long(self, row: UrlRow) -> Skip | None:
+        if 0 < self._options.traps.url_length < len(row.url):
+            return Skip(Reason.TRAP, "url_length")
+        return None
+
+    def _too_deep(self, row: UrlRow) -> Skip | None:
+        if 0 < self._options.depth_limit < row.distance and not row.listed:
+            return Skip(Reason.TOO_DEEP)
+        return None

@@ -1,0 +1,185 @@
+"""What travels with a request, and what comes back."""
+
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Self
+
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import HtmlResponse, Response
+
+from sitemapper.readers.document import Document
+from sitemapper.store.documents import LinkRow
+from sitemapper.store.pagerow import PageRow
+from sitemapper.store.rows import Kind, Reason, UrlRow, Via
+from sitemapper.web.failures import Cause, FetchError
+from sitemapper.web.headers import HTML_TYPES, HeaderLines, header_lines, media_type
+from sitemapper.web.sitemaps import is_sitemap
+from sitemapper.web.urls import Url
+
+# Keys of Request.meta.
+TASK = "_sitemapper_task"
+WANT = "_sitemapper_want"
+UNRENDERED = "_sitemapper_unrendered"
+HEADERS = "_sitemapper_headers"
+"""The headers that a browser would add, which may go to any host."""
+COOKIES = "_sitemapper_cookies"
+"""The cookies that were set on the way to this request."""
+
+BY_THE_RUN = "by the run"
+"""The value of `dont_redirect` in our requests, by which it is told from a user's own."""
+
+# Entries of Response.flags.
+HTML = "html"
+SITEMAP = "sitemap"
+UNREAD = "unread"
+NOT_DUE = "not_due"
+
+
+class Want(Enum):
+    """Which bodies the download handler reads."""
+
+    PAGE = auto()
+    """HTML, and the types of SITEMAPPER_DOWNLOAD_TYPES."""
+    START = auto()
+    """The same, or a sitemap."""
+    FILE = auto()
+    """A stylesheet, and the types of SITEMAPPER_DOWNLOAD_TYPES."""
+    STATUS = auto()
+    SITEMAP = auto()
+    ROBOTS = auto()
+    ALL = auto()
+
+
+class Postponed(IgnoreRequest):
+    """The request was not sent, and its URL stays queued."""
+
+
+class HostTaken(Postponed):
+    """Another worker keeps the host, perhaps while it waits for one of ours."""
+
+
+class Refused(IgnoreRequest):
+    """The request is not to be sent."""
+
+    def __init__(
+        self, reason: Reason, detail: str | None = None, cause: Cause | None = None
+    ) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.detail = detail
+        self.cause = cause
+
+
+@dataclass(slots=True)
+class Task:
+    """A queued row that has been handed out."""
+
+    row: UrlRow
+    url: Url
+    """Where the row's redirects have led so far."""
+    taken_at: float = 0
+    repeats: int = 0
+    """The times that a user's middleware has given it a new request."""
+    previous: PageRow | None = None
+    """An earlier run's page, if this request may carry it over."""
+
+    @classmethod
+    def of(cls, row: UrlRow) -> Self:
+        if row.chain:
+            last = row.hops[-1]
+            return cls(row, Url(last.location, last.next_request, row.host, last.target))
+        return cls(row, row.address)
+
+    @property
+    def is_page(self) -> bool:
+        return self.row.kind == Kind.PAGE
+
+    @property
+    def want(self) -> Want:
+        if self.is_page:
+            return Want.START if self.row.via == Via.START else Want.PAGE
+        if self.row.kind == Kind.PROBE and self.row.via != Via.PLAIN_HTTP:
+            return Want.PAGE
+        if self.row.kind == Kind.SITEMAP:
+            return Want.SITEMAP
+        return Want.FILE if self.row.kind == Kind.ASSET else Want.STATUS
+
+    def carries_over(self, answer: "Answer") -> bool:
+        return answer.status == 304 and self.previous is not None
+
+
+@dataclass(slots=True)
+class Answer:
+    """What a request came to: a response, or the failure in its place."""
+
+    status: int | None = None
+    error: FetchError | None = None
+    elapsed: float = 0
+    headers: HeaderLines = field(default_factory=dict)
+    body: bytes = b""
+    unrendered: bytes | None = None
+    """The server's own body, if a browser made `body` of it."""
+    flags: tuple[str, ...] = ()
+    document: Document | None = None
+    links: list[LinkRow] = field(default_factory=list)
+    """The document's links, each with the rule that follows it."""
+
+    @classmethod
+    def of(cls, response: Response) -> Self:
+        answer = cls(
+            status=response.status,
+            elapsed=response.meta.get("download_latency", 0),
+            headers=headers_of(response),
+            body=response.body,
+            unrendered=response.meta.get(UNRENDERED),
+            flags=tuple(response.flags),
+        )
+        if answer.ok and not {HTML, SITEMAP, UNREAD}.intersection(answer.flags):
+            answer._recognize(response)
+        return answer
+
+    def _recognize(self, response: Response) -> None:
+        """A user's middleware may have made the response, which then lacks our flags."""
+        if response.meta.get(WANT) == Want.START and is_sitemap(self.body):
+            self.flags += (SITEMAP,)
+        elif isinstance(response, HtmlResponse) or self.media_type in HTML_TYPES:
+            self.flags += (HTML,)
+            if isinstance(response, HtmlResponse):
+                content_type = f"text/html; charset={response.encoding}"
+                self.headers = {**self.headers, "content-type": content_type}
+
+    def failing(self, error: FetchError) -> Self:
+        return replace(self, error=error)
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None and 200 <= (self.status or 0) < 300
+
+    @property
+    def media_type(self) -> str:
+        return media_type(self.headers.get("content-type", ""))
+
+
+def headers_of(response: Response) -> HeaderLines:
+    lists = dict.items(response.headers)  # Its own items() normalizes every name again.
+    return header_lines((name, value) for name, values in lists for value in values)
+
+
+def with_utf8_body(response: Response, body: bytes) -> HtmlResponse:
+    """`replace` would first guess the old body's encoding, which is slow and can crash w3lib."""
+    kept = {name: getattr(response, name) for name in Response.attributes}
+    page = HtmlResponse(**kept | {"body": body, "encoding": "utf-8", "headers": None})
+    page.headers = response.headers  # The constructor would copy them.
+    return page
+
+
+def is_users(request: Request) -> bool:
+    """Whether a user's callback or component has made the request, and not the run."""
+    return WANT not in request.meta
+
+
+def plain_request(url: str, want: Want) -> Request:
+    """Scrapy must not rewrite the URL's escapes, nor follow a redirect behind the run's back."""
+    meta = {"verbatim_url": True, "dont_redirect": BY_THE_RUN, WANT: want}
+    return Request(url, meta=meta, dont_filter=True)

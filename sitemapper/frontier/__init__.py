@@ -1,1 +1,0 @@
-"""What is requested next: admission and its policy, the queue, hosts and leases."""

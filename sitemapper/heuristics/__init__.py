@@ -1,0 +1,1 @@
+"""Every guess about a URL or a page."""

@@ -1,0 +1,119 @@
+"""Knowing a page that answers 200 and is in truth missing.
+
+There are two signs. The page says so, in a language that is listed here. Or, in any language, it is
+nearly the same as the page that its site shows for a made-up URL.
+"""
+
+import re
+from base64 import b64decode, b64encode
+from functools import cache
+from zlib import crc32
+
+from sitemapper.readers.facts import Facts
+from sitemapper.readers.links import Link
+
+# A missing page has a few sentences at most, besides its links. An article about errors has more.
+_LONGEST_MISSING_PAGE = 3000
+_MOST_PROSE = 600
+_MOST_PROSE_BY_NUMBER = 250
+_LONGEST_LINE = 200
+
+_ERROR = "error|erreur|fehler|errore|erro|fout|fel|fejl|feil|virhe|błąd|chyba|hata|ошибка|помилка"
+_NUMBER = rf"(?:(?:http|{_ERROR}) )*404(?: (?:{_ERROR}|错误|エラー))?"
+_APOLOGY = (
+    r"(?:wh)?o+p+s|ups|oups|hoppla|uh oh|oh no|(?:we re |we are )?sorry(?: but)?|désolée?"
+    r"|lo sentimos|desculpe|spiacenti|entschuldigung|извините|к сожалению|抱歉|对不起"
+)
+_THING = "page|file|product|item|article|post|content|document|resource|url|offer|listing"
+# Each is a whole sentence, in lowercase and with a space for every mark.
+_SENTENCES = (
+    rf"(?:(?:the |this |that )?(?:requested )?(?:{_THING})(?: you.{{0,30}}?)? )?"
+    r"(?:(?:was |is )?not found|(?:can ?no|can |could no|couldn )t be found|wasn t found)"
+    r"(?: on this server)?",
+    rf"(?:the |this |that )?(?:requested )?(?:{_THING})(?: you.{{0,30}}?)? "
+    r"(?:does(?: no|n )t exist|no longer exists)",
+    rf"we (?:can ?no|can |could no|couldn )t find (?:that|this|the) (?:{_THING}).{{0,30}}",
+    r"no such page",
+    r"(?:die |diese )?(?:\w+ )?seite (?:wurde |konnte |kann )?(?:leider )?"
+    r"nicht gefunden(?: werden)?",
+    r"(?:die |diese )?seite existiert (?:leider )?nicht(?: mehr)?|nicht gefunden",
+    r"(?:la |cette )?page (?:demandée )?(?:est )?(?:introuvable|non trouvée|n existe (?:pas|plus))",
+    r"(?:la |esta |a )?p[áà]gina (?:no|não) (?:se ha |fue |foi )?(?:encontrad[ao]|existe|trobada)",
+    r"no se (?:ha encontrado|encontró|pudo encontrar) la página",
+    r"(?:la )?pagina (?:non (?:è stata )?trovata|non esiste|niet gevonden|nu a fost găsită)",
+    r"sidan (?:hittades inte|kunde inte hittas)|siden (?:blev|ble) ikke fun[dn]et|sivua ei löy\w+",
+    r"nie znaleziono strony|strona nie (?:została znaleziona|istnieje)",
+    r"stránka (?:nenalezena|nebyla nalezena|sa nenašla)|(?:az )?oldal nem található",
+    r"страница не (?:найдена|существует|е намерена)|сторінк[ау] не знайден[ао]",
+    r"sayfa bulunamadı|η σελίδα δεν βρέθηκε|halaman tidak ditemukan|không tìm thấy trang",
+    r"(?:お探しの)?ページ[がは]見つかりません(?:でした)?|페이지를 찾을 수 없습니다",
+    r"(?:您访问的)?(?:页面|頁面|网页)(?:未找到|不存在)|(?:找不到|未找到)(?:页面|頁面|网页|網頁)",
+    r"الصفحة غير موجودة|(?:הדף|העמוד) לא נמצא",
+)
+_SEPARATOR = re.compile(r"[|–—·•»]|::| - ")
+_SENTENCE_END = re.compile(r"(?<=[.!。])\s")
+_MARKS = re.compile(r"\W+")
+
+_SKETCH_BYTES = 48
+_LONGEST_SKETCHED = 1000
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_IDEOGRAPH = re.compile(r"[\u3040-\u9fff]")
+# A URL that the page repeats, a time or a request's number.
+_ECHO = re.compile(r"[/\d]")
+
+
+def says_not_found(title: str, text: str, links: list[Link]) -> bool:
+    """Whether the title or the first lines of a short main text say that the page is missing."""
+    if len(text) > _LONGEST_MISSING_PAGE:
+        return False
+    prose = len(text) - sum(len(link.text) for link in links if link.in_content)
+    if prose > _MOST_PROSE:
+        return False
+    lines = [line for line in (title, *text.split("\n", 2)[:2]) if len(line) <= _LONGEST_LINE]
+    for line in lines:
+        for part in _SEPARATOR.split(line.lower()):
+            words = _MARKS.sub(" ", part).strip()
+            if words and _is_statement(words, prose):
+                return True
+            first_sentence = _MARKS.sub(" ", _SENTENCE_END.split(part)[0]).strip()
+            if _statement().fullmatch(first_sentence):
+                return True
+    return False
+
+
+def _is_statement(words: str, prose: int) -> bool:
+    if "404" in words and re.fullmatch(rf"(?:(?:{_APOLOGY}) )?{_NUMBER}", words):
+        return prose <= _MOST_PROSE_BY_NUMBER
+    return bool(_statement().fullmatch(words))
+
+
+@cache
+def _statement() -> re.Pattern[str]:
+    extra = f"(?:{_APOLOGY}|{_NUMBER}|{_ERROR})"
+    return re.compile(f"(?:{extra} )*(?:{'|'.join(_SENTENCES)})(?: {extra})*")
+
+
+def sketch(text: str) -> str:
+    """A bit for each distinct word of a short text, chosen by the word's hash."""
+    if len(text) > _LONGEST_SKETCHED:
+        return ""
+    bits = 0
+    for word in set(_IDEOGRAPH.sub(r" \g<0> ", text.lower()).split()):
+        if word.isalpha() or not _ECHO.search(word):
+            bits |= 1 << crc32(word.encode()) % (8 * _SKETCH_BYTES)
+    return b64encode(bits.to_bytes(_SKETCH_BYTES)).decode() if bits else ""
+
+
+def nearly_same(one: Facts, other: Facts) -> bool:
+    """Whether two pages have the same main content, or short ones that differ in a word or two."""
+    if not one.main_words or not other.main_words:
+        return False
+    if one.main_hash == other.main_hash:
+        return True
+    if not one.sketch or not other.sketch:
+        return False
+    first = int.from_bytes(b64decode(one.sketch))
+    second = int.from_bytes(b64decode(other.sketch))
+    differing = (first ^ second).bit_count()
+    shared = (first & second).bit_count()
+    return differing <= min(4, shared // 3)

@@ -1,0 +1,1 @@
+"""What users get: feeds, exports, and a file for each format."""

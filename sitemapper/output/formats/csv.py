@@ -1,0 +1,91 @@
+"""CSV, for spreadsheets."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from sitemapper.audit.model import Finding, Source
+from sitemapper.output.spreadsheet import BOM, Lines, flatten
+from sitemapper.output.table import Table
+from sitemapper.watch.diff import LISTS, Diff, Entry
+
+if TYPE_CHECKING:
+    from sitemapper.audit.report import Report
+
+_Cells = Sequence[object]
+_FINDING_COLUMNS = (
+    *("kind", "url", "status", "detail", "source", "text", "element"),
+    *("first_seen_run", "runs_in_a_row"),
+)
+
+
+def report(report: "Report") -> Iterator[str]:
+    """A row for each source of each finding."""
+    if not report.choices.by_page:
+        return _sheet(_FINDING_COLUMNS, _finding_rows(report.findings))
+    return _sheet(("page", "pages", *_FINDING_COLUMNS), _fix_rows(report))
+
+
+def _fix_rows(report: "Report") -> Iterator[_Cells]:
+    for fix in report.fixes:
+        place = (fix.page, fix.pages)
+        for cells in _finding_rows(fix.findings):
+            yield (*place, *cells)
+
+
+def _finding_rows(findings: list[Finding]) -> Iterator[_Cells]:
+    for finding in findings:
+        fault = (finding.kind, finding.url, finding.status, finding.detail)
+        age = (finding.first_seen_run, finding.runs_in_a_row)
+        for source in finding.sources or [Source("")]:
+            yield (*fault, source.url, source.text, source.element, *age)
+
+
+def diff(diff: Diff) -> Iterator[str]:
+    return _sheet(("change", "url", "title", "field", "old", "new"), _diff_rows(diff))
+
+
+def _diff_rows(diff: Diff) -> Iterator[_Cells]:
+    for name, verdicts in LISTS.items():
+        for row in diff.rows_of(*verdicts):
+            content = diff.content(row)
+            entry = diff.entry(row)
+            is_new = name == "added" or _is_back(entry)
+            fields = json.loads(content.fields) if content and is_new else {}
+            old_status = content.status if content and name == "gone" else None
+            for values in _values_in(entry, fields, old_status):
+                yield (name, row.url, content.title if content else "", *values)
+
+
+def _is_back(entry: Entry) -> bool:
+    """Whether the page answers again after it was gone, as a product that is back in stock."""
+    return bool(entry.get("changes", {}).get("status", {}).get("new") == 200)
+
+
+def _values_in(entry: Entry, fields: dict[str, object], old_status: int | None) -> Iterator[_Cells]:
+    """Yields the field, its old value and its new one."""
+    for field, values in entry.get("changes", {}).items():
+        yield field, values["old"], values["new"]
+    for name in ("words", "links"):
+        if any(entry.get(name, {}).values()):
+            yield name, entry[name]["removed"], entry[name]["added"]
+    for field, value in fields.items():
+        yield f"fields.{field}", None, value
+    if "changes" in entry or fields:
+        return
+    if "detail" in entry:
+        yield "detail", None, entry["detail"]
+    else:
+        yield "status", old_status, entry["status"]
+
+
+def table(table: Table) -> Iterator[str]:
+    columns = list(flatten({name: {} for name in table.columns}, table.fields))
+    flat = (flatten(row, table.fields) for row in table.rows)
+    return _sheet(columns, ([row.get(name) for name in columns] for row in flat))
+
+
+def _sheet(columns: Sequence[str], rows: Iterable[_Cells]) -> Iterator[str]:
+    lines = Lines()
+    yield BOM + lines.line(columns)
+    yield from map(lines.line, rows)

@@ -1,0 +1,234 @@
+"""For a terminal."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, islice
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from sitemapper.audit import wording
+from sitemapper.audit.checks import CHECKS
+from sitemapper.audit.fixes import template_sources
+from sitemapper.audit.model import Finding
+from sitemapper.audit.patterns import Line, condense
+from sitemapper.audit.report import Report
+from sitemapper.audit.why import Why
+from sitemapper.store.summary import Summary, statuses
+from sitemapper.watch import wording as diff_wording
+from sitemapper.watch.diff import Diff
+from sitemapper.web.text import count, cut, printable, size
+
+T = TypeVar("T")
+
+_SCREEN_LINES = 36
+_WIDTH = 200
+_FEW = 3
+_SEVERAL = 10
+_MOST_DIFF_ENTRIES = 20
+_MOST_HOSTS = 5
+
+
+def _as_lines(function: Callable[[T], Iterable[str]]) -> Callable[[T], Iterator[str]]:
+    """Ends each line, and keeps a site's text from acting on the terminal."""
+    return lambda subject: (f"{printable(line)}\n" for line in function(subject))
+
+
+@_as_lines
+def report(report: Report) -> Iterator[str]:
+    head = [*report.alarms, wording.headline(report), *filter(None, [report.caveat])]
+    foot = list(_foot(report))
+    yield from head
+    if report.choices.by_page:
+        yield from _edits(report)
+    elif report.choices.whole:
+        yield from _every_finding(report)
+    else:
+        yield from _one_screen(report, _SCREEN_LINES - len(head) - len(foot) - 1)
+    yield from foot
+
+
+def _heading(kind: str, number: int) -> str:
+    return f"{CHECKS[kind].title} ({kind}): {number:,}"
+
+
+def _every_finding(report: Report) -> Iterator[str]:
+    for kind, group in groupby(report.findings, attrgetter("kind")):
+        findings = list(group)
+        yield _heading(kind, len(findings))
+        yield f"  {CHECKS[kind].advice}"
+        for finding in findings:
+            yield f"  {finding.url}{_age(report, finding)}"
+            yield f"      {finding.detail}"
+            yield from (f"      {wording.source_line(source)}" for source in finding.sources)
+
+
+def _one_screen(report: Report, room: int) -> Iterator[str]:
+    """The kinds take turns, worst first, until the screen is full."""
+    totals = Counter(finding.kind for finding in report.findings)
+    waiting: dict[str, list[Line]] = {kind: [] for kind in totals}
+    for line in reversed(condense(report.findings)):
+        waiting[line.findings[0].kind].append(line)
+    shown: dict[str, list[str]] = {kind: [] for kind in totals}
+    room -= len(totals)
+    while room >= _FEW and any(waiting.values()):
+        for kind, lines in waiting.items():
+            if lines and room >= _FEW:
+                texts = list(_in_short(report, lines.pop()))
+                shown[kind] += texts
+                room -= len(texts)
+    for kind, total in totals.items():
+        yield _heading(kind, total)
+        yield from shown[kind]
+    if report.findings:
+        yield "For a list of edits: --by page. For every finding: --all or -o report.html"
+
+
+def _in_short(report: Report, line: Line) -> Iterator[str]:
+    first = line.findings[0]
+    if line.pattern:
+        yield cut(f"  {len(line.findings):,} like {line.pattern}", _WIDTH)
+        yield cut(f"      such as {first.url}: {first.detail}", _WIDTH)
+    else:
+        yield f"  {cut(first.url, _WIDTH)}{_age(report, first)}"
+        yield f"      {cut(first.detail, _WIDTH)}"
+    if first.sources:
+        in_template = template_sources(report.view, first)
+        yield f"      {cut(wording.sources_in_short(first, in_template), _WIDTH)}"
+
+
+def _age(report: Report, finding: Finding) -> str:
+    return f"  [{wording.age_of(finding)}]" if report.summary["run"] > 1 else ""
+
+
+def _edits(report: Report) -> Iterator[str]:
+    whole = report.choices.whole
+    fixes = report.edits
+    most = len(fixes) if whole else 4 * _SEVERAL
+    for number, (fix, pattern) in enumerate(fixes[:most], 1):
+        place = wording.place_of(fix, pattern)
+        yield f"{number:>2}. {place}: {count(len(fix.findings), 'finding')}"
+        lines = [Line([each]) for each in fix.findings] if whole else condense(fix.findings)
+        shown = lines if whole else lines[:_SEVERAL]
+        for line in shown:
+            text = f"      {_what_to_mend(line, None if pattern else fix.page)}"
+            yield text if whole else cut(text, _WIDTH)
+        if len(shown) < len(lines):
+            rest = sum(len(line.findings) for line in lines[len(shown) :])
+            yield f"      and {rest:,} more: see --all"
+    if len(fixes) > most:
+        yield f"and {count(len(fixes) - most, 'more edit')}: see --all"
+
+
+def _what_to_mend(line: Line, page: str | None) -> str:
+    first = line.findings[0]
+    if line.pattern:
+        return f"{first.kind}: {len(line.findings):,} like {line.pattern}, such as {first.url}"
+    parts = [f"{first.kind}:"]
+    if first.url != page:
+        parts.append(first.url)
+    if first.sources and CHECKS[first.kind].is_of_a_link:
+        parts.append(wording.link_in(first.sources[0]))
+    if first.sources and not first.sources[0].element:
+        return f"{' '.join(parts)} {first.detail} ({wording.sources_in_short(first, [])})"
+    subject = " ".join(filter(None, parts))
+    return f"{subject} {first.detail}" if subject.endswith(":") else f"{subject}: {first.detail}"
+
+
+def _foot(report: Report) -> Iterator[str]:
+    whole = report.choices.whole
+    if report.fixed:
+        yield f"Fixed since earlier runs: {len(report.fixed):,}"
+        for finding in report.fixed if whole else report.fixed[:_FEW]:
+            yield f"  {finding.kind}: {finding.url}"
+    yield from report.acceptances()
+    if report.gaps:
+        yield "Not checked:"
+    of_urls = [gap for gap in report.gaps if gap.examples]
+    shown = of_urls if whole else of_urls[:_FEW]
+    for gap in shown:
+        yield f"  {gap.text}"
+        yield f"      such as {cut(gap.examples[0], _WIDTH)}"
+    if len(shown) < len(of_urls):
+        yield f"  and URLs for {count(len(of_urls) - len(shown), 'more reason')}: see --all"
+    yield from (f"  {gap.with_kinds()}" for gap in report.gaps if not gap.examples)
+
+
+@_as_lines
+def diff(diff: Diff) -> Iterator[str]:
+    yield diff_wording.headline(diff)
+    yield from diff_wording.notes(diff)
+    for verdict, title in diff_wording.TITLES.items():
+        total = diff.counts[verdict]
+        most = total if diff.whole else _MOST_DIFF_ENTRIES
+        if total:
+            yield ""
+            yield f"{title}: {total:,}"
+        for entry in map(diff.entry, islice(diff.rows_of(verdict), most)):
+            yield f"  {entry['url']}"
+            lines = [diff_wording.remark(entry), *diff_wording.change_lines(entry)]
+            lines += _words(diff_wording.passages(entry), whole=diff.whole)
+            yield from (f"      {line}" for line in lines if line)
+        if total > most:
+            yield f"  and {total - most:,} more: see --all or --format json"
+
+
+def _words(words: dict[str, list[str]], *, whole: bool) -> Iterator[str]:
+    for side, sign in (("removed", "-"), ("added", "+")):
+        passages = words[side]
+        shown = passages if whole else [cut(passage, _WIDTH) for passage in passages[:_FEW]]
+        yield from (f"{sign} {passage}" for passage in shown)
+        if len(shown) < len(passages):
+            yield f"{sign} and {count(len(passages) - len(shown), 'more passage')}: see --all"
+
+
+@_as_lines
+def why(why: Why) -> Iterator[str]:
+    yield why.url
+    facts = [why.state, why.status, why.reason, "indexable" if why.indexable else None]
+    yield f"  {', '.join(str(fact) for fact in facts if fact)}"
+    yield from (f"  {note}" for note in (why.detail, *why.notes) if note)
+    if why.path:
+        yield f"Reached in {count(len(why.path) - 1, 'click')}:"
+        yield from (f"  {url}" for url in why.path)
+    elif why.state != "unknown":
+        yield "No clicks lead to it from a start URL."
+    yield from _some("Links to it", [wording.source_line(source) for source in why.sources])
+    yield from _some("Findings", [f"{f.kind}: {f.url}: {f.detail}" for f in why.findings])
+
+
+def _some(title: str, lines: list[str]) -> Iterator[str]:
+    yield f"{title}: {len(lines):,}"
+    yield from (f"  {line}" for line in lines[:_SEVERAL])
+    if len(lines) > _SEVERAL:
+        yield f"  and {len(lines) - _SEVERAL:,} more: see --format json"
+
+
+@_as_lines
+def urls(urls: Iterable[str]) -> Iterable[str]:
+    return urls
+
+
+@_as_lines
+def runs(summaries: list[Summary]) -> Iterator[str]:
+    yield f"Runs of {summaries[0]['site']}"
+    for summary in summaries:
+        started = summary["started_at"][:16].replace("T", " ")
+        pages = count(summary["pages"], "page")
+        left = f", {summary['left_in_queue']:,} left" if summary["left_in_queue"] else ""
+        yield f"{summary['run']:>4}  {started} UTC  {summary['outcome']:<11}  {pages}{left}"
+        hosts = sorted(summary["hosts"].items(), key=lambda host: -host[1]["pages"])
+        most = len(hosts) if len(summaries) == 1 else _MOST_HOSTS
+        yield from (f"      {name}: {_host(host)}" for name, host in hosts[:most])
+        if len(hosts) > most:
+            yield f"      and {count(len(hosts) - most, 'more host')}: see --run {summary['run']}"
+
+
+def _host(host: dict[str, Any]) -> str:
+    answers = f" ({statuses(host['statuses'])})" if host["requests"] else ""
+    figures = (
+        count(host["pages"], "page"),
+        count(host["requests"], "request") + answers,
+        f"{host['mean_ms']:,} ms mean",
+        size(host["bytes"]),
+    )
+    return ", ".join(figures) + (f"; stopped: {host['stopped']}" if host["stopped"] else "")

@@ -1,0 +1,89 @@
+"""What an index downstream must do to be in step with a run: `export changes`."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from sitemapper.items import PageState
+from sitemapper.readers.facts import Facts
+from sitemapper.store.contents import Content
+from sitemapper.store.documents import DocumentRow
+from sitemapper.store.pagerow import PageRow
+from sitemapper.store.records import metadata
+from sitemapper.store.rows import Run
+from sitemapper.store.sites import RunStore
+from sitemapper.store.verdicts import Verdict, VerdictRow
+from sitemapper.watch.alarms import alarms
+from sitemapper.watch.sequence import earlier_run, verdicts_on
+from sitemapper.web.headers import REDIRECTS
+
+_FRESH = (Verdict.ADDED, Verdict.CHANGED, Verdict.FIRST_SEEN)
+_SHAPES_A_RECORD = ("SITEMAPPER_EXTRAS", "SITEMAPPER_FIELDS", "SITEMAPPER_CONTENT")
+
+
+def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
+    """A page that could not be read stays in an index as it was."""
+    # On a day of maintenance every page may redirect, and none has left.
+    trusts_checks = not alarms(store, run)
+    fresh = set()
+    deleted = set()
+    for verdict in verdicts_on(store.db, run):
+        if _has_left(verdict, trusts_checks) or _newly_says_not_found(store, verdict):
+            deleted.add(verdict.key)
+            yield {"op": "delete", "url": verdict.url}
+        elif verdict.verdict in _FRESH:
+            fresh.add(verdict.key)
+
+    earlier = earlier_run(store.runs.all(), run.id)
+    is_all_fresh = earlier is not None and _has_other_records(earlier, run)
+    extras = run.settings["SITEMAPPER_EXTRAS"]
+    for page, document, _ in store.pages.whole():
+        if page.final_key in deleted or not _is_worth_indexing(page, document):
+            continue
+        is_fresh = is_all_fresh or page.final_key in fresh or _is_news(page, document, run)
+        if is_fresh or ("metadata" in extras and _has_other_metadata(store, page, document)):
+            record = store.pages.record(page, document, extras)
+            yield {"op": "upsert", "url": page.final_url, "record": record}
+
+
+def _has_left(verdict: VerdictRow, trusts_checks: bool) -> bool:
+    entry = json.loads(verdict.entry)
+    if verdict.verdict == Verdict.UNLINKED:
+        return trusts_checks and entry["status"] in REDIRECTS
+    redirect = entry.get("changes", {}).get("redirect", {})
+    return verdict.verdict == Verdict.GONE or bool(redirect.get("new") and not redirect["old"])
+
+
+def _newly_says_not_found(store: RunStore, verdict: VerdictRow) -> bool:
+    if verdict.verdict != Verdict.CHANGED or verdict.read_in is None:
+        return False
+
+    def says_so(run: int) -> bool | None:
+        content = store.contents.of(run, [verdict.key]).get(verdict.key)
+        return Facts.unpack(content.facts).says_not_found if content else None
+
+    return bool(says_so(store.run)) and says_so(verdict.read_in) is False
+
+
+def _has_other_records(earlier: Run, run: Run) -> bool:
+    return any(earlier.settings.get(name) != run.settings.get(name) for name in _SHAPES_A_RECORD)
+
+
+def _is_worth_indexing(page: PageRow, document: DocumentRow) -> bool:
+    was_read = page.state == PageState.FETCHED and 200 <= (page.status or 0) < 300
+    return was_read and not Facts.unpack(document.facts).refresh
+
+
+def _is_news(page: PageRow, document: DocumentRow, run: Run) -> bool:
+    """Each run takes another sample of a site's views, and those are no news."""
+    is_a_view = page.noindex and document.canonical_key not in (None, page.final_key)
+    return bool(page.changed) and (run.id == 1 or not is_a_view)
+
+
+def _has_other_metadata(store: RunStore, page: PageRow, document: DocumentRow) -> bool:
+    """A new image for sharing is no change of the page, and yet the index must have it."""
+    previous = store.pages.last_copy(page.final_key)
+    if previous is None or previous.document == page.document:
+        return False
+    differs = metadata(store.documents.get(previous.document)) != metadata(document)
+    return differs and not Content.of(page, document).is_empty

@@ -1,0 +1,57 @@
+"""Comparing each run with the one before it, so that a page's last copy is handed on."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from sitemapper.store.database import Database
+from sitemapper.store.rows import Outcome, Run
+from sitemapper.store.runs import Runs
+from sitemapper.store.verdicts import VerdictRow, Verdicts
+from sitemapper.watch.judge import Judge
+
+
+def useful_runs(runs: Sequence[Run]) -> list[Run]:
+    """Those that reached a page, or may have."""
+    return [run for run in runs if run.outcome != Outcome.FAILED or run.cut_short]
+
+
+def earlier_run(runs: Sequence[Run], run: int) -> Run | None:
+    """The last before `run`, passing over those that reached no page."""
+    before = [earlier for earlier in runs if earlier.id < run]
+    return next(reversed(useful_runs(before) or before), None)
+
+
+def verdicts_on(db: Database, run: Run) -> Iterable[VerdictRow]:
+    """A run that has ended has them stored. Use a snapshot."""
+    if run.compared_with is not None:
+        return Verdicts(db, run.id).all()
+    judge = judge_of(db, run.id)
+    return judge.verdicts() if judge else ()
+
+
+def store_verdicts(db: Database, run: int) -> None:
+    """Call it inside a transaction, when the run has ended."""
+    earlier = earlier_run(Runs(db).all(), run)
+    judge = judge_of(db, run)
+    if earlier and judge:
+        Verdicts(db, run).save(earlier.id, judge.verdicts())
+
+
+def judge_of(db: Database, run: int) -> Judge | None:
+    """Returns None for a site's first run."""
+    runs = Runs(db).all()
+    # Runs that were killed have no stored verdicts, so theirs are worked out on the way.
+    chain = [each for each in runs if each.id == run]
+    while earlier := earlier_run(runs, chain[0].id):
+        chain.insert(0, earlier)
+        if earlier.compared_with is not None or chain[1].is_of_first_release:
+            break
+    judge = None
+    for old, new in pairwise(chain):
+        verdicts: Iterable[VerdictRow] = ()
+        if judge:
+            verdicts = judge.verdicts()
+        elif old.compared_with is not None:
+            verdicts = Verdicts(db, old.id).all()
+        judge = Judge(db, old, new, verdicts)
+    return judge

@@ -1,0 +1,158 @@
+"""The two sides of a comparison, and the pages of each that the other could not see."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from enum import Enum, auto
+
+from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
+from sitemapper.readers.links import PAGE_ELEMENTS
+from sitemapper.store.contents import Content, Contents
+from sitemapper.store.database import Database
+from sitemapper.store.destinations import end_of
+from sitemapper.store.figures import Figures
+from sitemapper.store.links import Links, StoredLink
+from sitemapper.store.rows import Kind, Reason, Stage, State, UrlRow, Via
+from sitemapper.store.urls import Urls
+from sitemapper.web.failures import BLOCKING_STATUSES
+
+Carried = Mapping[int, int | None]
+"""For each page that a run could not read, the run that last did. It is None for a new page."""
+
+
+class Blindness(Enum):
+    """Why a run did not read a page, or one on the way to it. The first that applies counts."""
+
+    FAILURE = auto()
+    RULE = auto()
+    """A setting, a limit or robots.txt."""
+    VIEW = auto()
+    """It is one of the views that multiply a site, of which each run takes another sample."""
+
+
+class Side:
+    """A run's rows, in which earlier copies stand in for the pages that it could not read."""
+
+    def __init__(self, db: Database, run: int, carried: Carried) -> None:
+        self.run = run
+        self.carried = carried
+        self.rows: dict[int, UrlRow] = {}
+        """The rows that have been loaded, with those that their redirects lead to."""
+        self.empty = Contents(db).empty_keys(run) - carried.keys()
+        self._db = db
+
+    def run_of(self, key: int) -> int | None:
+        return self.carried.get(key, self.run)
+
+    def load(self, keys: set[int]) -> None:
+        while keys:
+            found = self.find(keys)
+            self.rows |= found
+            keys = {row.target for row in found.values() if row.target} - self.rows.keys()
+
+    def find(self, keys: Iterable[int]) -> dict[int, UrlRow]:
+        rows: dict[int, UrlRow] = {}
+        for run, of_run in self._by_run(keys).items():
+            rows |= Urls(self._db, run).find(of_run)
+        return rows
+
+    def contents(self, keys: Iterable[int]) -> dict[int, Content]:
+        contents: dict[int, Content] = {}
+        for run, of_run in self._by_run(keys).items():
+            contents |= Contents(self._db).of(run, of_run)
+        return contents
+
+    def _by_run(self, keys: Iterable[int]) -> dict[int, list[int]]:
+        by_run = defaultdict(list)
+        for key in keys:
+            run = self.run_of(key)
+            if run is not None:
+                by_run[run].append(key)
+        return by_run
+
+    def hidden_from(self, viewer: "Side") -> dict[int, Blindness]:
+        """Returns the pages of this side that the viewer could not read, or could not reach."""
+        unseen = {key: row for key, row in self.rows.items() if not viewer._has_read(row)}
+        has_sitemaps = Figures(self._db, viewer.run).read_all_sitemaps()
+        blind_spots = defaultdict(list)
+        for row in unseen.values():
+            blind_spots[viewer._blindness(row, has_sitemaps)].append(row)
+        hidden: dict[int, Blindness] = {}
+        for blindness in Blindness:
+            waiting = blind_spots[blindness]
+            for row in waiting:
+                hidden.setdefault(row.key, blindness)
+            while waiting and len(hidden) < len(unseen):
+                holder = waiting.pop()
+                for key in self._leads_to(holder):
+                    if (
+                        key in unseen
+                        and key not in hidden
+                        and _hides(holder, unseen[key], blindness)
+                    ):
+                        hidden[key] = blindness
+                        waiting.append(unseen[key])
+        return hidden
+
+    def _leads_to(self, row: UrlRow) -> list[int]:
+        if row.target:
+            return [row.target]
+        links = map(StoredLink._make, Links(self._db).of(row.document))
+        return [link.target for link in links if link.element in PAGE_ELEMENTS]
+
+    def _has_read(self, page: UrlRow) -> bool:
+        """Whether this side read the other's page, and by a link if the other had one."""
+        own = self.rows.get(page.key)
+        if own is None or own.kind != Kind.PAGE or self._is_unread(end_of(self.rows, own)):
+            return False
+        return own.stage < Stage.UNLINKED or page.stage >= Stage.UNLINKED
+
+    def _is_unread(self, end: UrlRow) -> bool:
+        if end.kind == Kind.EXTERNAL:
+            return False
+        if end.state != State.DONE or end.key in self.empty:
+            return True
+        return has_failed(end) or end.status in BLOCKING_STATUSES
+
+    def _blindness(self, page: UrlRow, has_sitemaps: bool) -> Blindness | None:
+        own = self.rows.get(page.key)
+        if own is None:
+            if page.via == Via.SITEMAP and not has_sitemaps:
+                return Blindness.RULE
+            return Blindness.RULE if page.via == Via.START else None
+        if own.kind == Kind.RECHECK:
+            return None
+        end = end_of(self.rows, own)
+        if end.detail == VIEWS:
+            return Blindness.VIEW
+        is_ruled_out = own.reason or (end.reason and end.kind != Kind.EXTERNAL)
+        if is_ruled_out and end.reason != Reason.STOPPED_HOST and not end.cause:
+            return Blindness.RULE
+        if own.kind == Kind.PAGE and self._is_unread(end):
+            return Blindness.FAILURE
+        return None
+
+
+def _hides(holder: UrlRow, linked: UrlRow, blindness: Blindness) -> bool:
+    """A view repeats its page's links, so it hides only what was first found in it."""
+    return blindness != Blindness.VIEW or bool(holder.target) or linked.source == holder.url
+
+
+def two_sides(db: Database, old: int, new: int, carried: Carried) -> tuple[Side, Side, set[int]]:
+    """Returns the sides, and the keys that are loaded: of all pages that were not read alike."""
+    before = Side(db, old, carried)
+    after = Side(db, new, {})
+    keys = {*carried, *before.empty, *after.empty}
+    keys.update(Contents(db).irregular_keys(old, new))
+    keys.update(Contents(db).irregular_keys(new, old))
+    before.load(keys)
+    after.load(keys)
+    return before, after, keys
+
+
+def is_page(row: UrlRow) -> bool:
+    """Whether the run requested it as a page."""
+    return row.kind == Kind.PAGE and row.state == State.DONE
+
+
+def has_failed(row: UrlRow) -> bool:
+    return row.state == State.DONE and (row.error is not None or row.status is None)
