@@ -1,4 +1,4 @@
--- Format 2. One site's store, for SQLite and PostgreSQL alike. docs/store.md explains the tables.
+-- Format 3. One site's store, for SQLite and PostgreSQL alike. docs/store.md explains the tables.
 -- A "key" is a URL's identity: 63 bits of its request fingerprint. Times are Unix seconds.
 
 CREATE TABLE meta (

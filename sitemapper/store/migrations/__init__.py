@@ -8,11 +8,11 @@ import logging
 
 from sitemapper.errors import StoreError
 from sitemapper.store.database import Database
-from sitemapper.store.migrations import to_format_2
+from sitemapper.store.migrations import to_format_2, to_format_3
 
 logger = logging.getLogger(__name__)
 
-_STEPS = {2: to_format_2.migrate}
+_STEPS = {2: to_format_2.migrate, 3: to_format_3.migrate}
 FORMAT = max(_STEPS)
 
 

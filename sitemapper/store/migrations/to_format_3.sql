@@ -1,0 +1,1 @@
+-- The tables and columns that format 3 adds or drops.
