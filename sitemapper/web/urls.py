@@ -45,6 +45,51 @@ class Url(NamedTuple):
         return cls(canonical, request or canonical, host_of(canonical), key)
 
 
+class UrlParts(NamedTuple):
+    """A resolved URL, taken apart. Every part keeps its escapes."""
+
+    scheme: str
+    host: str
+    path: str
+    """Starts with a slash."""
+    query: str
+    fragment: str
+
+    @property
+    def target(self) -> str:
+        """The path and the query, as a request line has them."""
+        return f"{self.path}?{self.query}" if self.query else self.path
+
+    @property
+    def without_query(self) -> str:
+        return f"{self.scheme}://{self.host}{self.path}"
+
+    @property
+    def segments(self) -> list[str]:
+        """["a", "b"] for both /a/b and /a/b/, and [] for the home page."""
+        return self.path.rstrip("/").split("/")[1:]
+
+    @property
+    def params(self) -> list[tuple[str, str]]:
+        """The query's names and values in their order, repeats included."""
+        pairs = (param.partition("=") for param in self.query.split("&") if param)
+        return [(name, value) for name, _, value in pairs]
+
+
+@lru_cache(maxsize=1024)
+def split_url(url: str) -> UrlParts:
+    """Takes apart a URL that `resolve` gave. One rule after another asks for the same URL."""
+    address, _, fragment = url.partition("#")
+    address, _, query = address.partition("?")
+    scheme, _, rest = address.partition("://")
+    host, _, path = rest.partition("/")
+    return UrlParts(scheme, host, f"/{path}", query, fragment)
+
+
+def without_fragment(url: str) -> str:
+    return url.partition("#")[0]
+
+
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
     """The absolute http(s) URL that a browser would go to, or None if there is none."""
     if encoding != "utf-8" and "?" in href and not href.isascii():
@@ -79,7 +124,7 @@ def _encode_query(href: str, encoding: str) -> str:
 
 def bare(url: str) -> str:
     """A resolved URL without its fragment and userinfo."""
-    url = url.partition("#")[0]
+    url = without_fragment(url)
     if "@" not in url:
         return url
     scheme, _, authority, rest = url.split("/", 3)
