@@ -40,6 +40,7 @@ class Frontier:
         self._plain_hosts = {host_of(url) for url in starts if url.startswith("http:")}
         self._is_all_plain = all(url.startswith("http:") for url in starts)
         self.resolver = resolver
+        self.options = options
         resolver.masks_tokens = not options.follow_actions
         resolver.is_outside = lambda host: not (host in self.scope or twin_of(host) in self.scope)
         self.clock = Clock(store.db.now())

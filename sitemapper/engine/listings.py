@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 from sitemapper.engine.frontier import Frontier
 from sitemapper.engine.offers import Offer
+from sitemapper.store.database import to_json
 from sitemapper.store.rows import Kind, Rank, Stage, State, UrlRow, Via, sitemap_key
 from sitemapper.store.sites import RunStore
-from sitemapper.web.sitemaps import Sitemap
+from sitemapper.web.sitemaps import Listing, Sitemap
 from sitemapper.web.urls import Url
 
 _OUTERMOST = Rank(Stage.SITEMAP)
+_CHECK = Rank(Stage.CHECK)
 
 
 def as_sitemap(url: Url) -> Url:
@@ -23,6 +25,7 @@ class Listings:
         self._store = store
         self._resolver = frontier.resolver
         self._admission = frontier.admission
+        self._is_audit = frontier.options.audit
 
     def discover(self, robots_url: str, named: Sequence[str]) -> None:
         """Offers the sitemaps that a robots.txt names, or else /sitemap.xml."""
@@ -49,6 +52,7 @@ class Listings:
         if rank.stage != Stage.SITEMAP:
             rank = _OUTERMOST  # It is a start URL.
         offers = []
+        probes = []
         listings = []
         for entry in sitemap.entries:
             listed = self._resolver.url(entry.location, url.request)
@@ -56,6 +60,15 @@ class Listings:
                 offers.append(Offer(as_sitemap(listed), Via.SITEMAP, rank.next(), url.canonical))
             elif listed:
                 offers.append(Offer(listed, Via.SITEMAP, Rank(Stage.UNLINKED), url.canonical))
-                listings.append((listed.key, listed.canonical, url.canonical, entry.lastmod))
+                alternates = self._alternates(entry, url)
+                named = to_json([(code, to.canonical, to.key) for code, to in alternates])
+                listings.append((listed.key, listed.canonical, url.canonical, entry.lastmod, named))
+                probes += [Offer(to, Via.HREFLANG, _CHECK, url.canonical) for _, to in alternates]
         self._store.urls.add_listings(listings)
-        self._admission.offer(offers)
+        self._admission.offer([*offers, *probes])
+
+    def _alternates(self, entry: Listing, sitemap: Url) -> list[tuple[str, Url]]:
+        """Returns the entry's hreflang codes with their URLs, which only an audit checks."""
+        declared = entry.alternates if self._is_audit else ()
+        resolved = ((code, self._resolver.url(href, sitemap.request)) for code, href in declared)
+        return [(code, url) for code, url in resolved if url]

@@ -94,6 +94,11 @@ class Evidence:
         rows = self._rows("SELECT key, url, sitemap FROM listings WHERE run = ?")
         return (Listing(*row) for row in rows)
 
+    def listed_alternates(self) -> Iterator[Row]:
+        """Key, sitemap and alternates as JSON, of the entries that have any."""
+        sql = "SELECT key, sitemap, alternates FROM listings WHERE run = ? AND alternates <> '[]'"
+        return self._rows(sql)
+
     def listed_and_unlinked(self) -> Iterator[Listing]:
         """The entries that answer, and that no followed link leads to."""
         rows = self._rows(

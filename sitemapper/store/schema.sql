@@ -213,6 +213,7 @@ CREATE TABLE listings (
     url TEXT NOT NULL,
     sitemap TEXT NOT NULL,
     lastmod TEXT,
+    alternates TEXT NOT NULL DEFAULT '[]',    -- JSON, in an audit: hreflang code, URL and key
     PRIMARY KEY (run, key)
 );
 

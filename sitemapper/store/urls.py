@@ -164,11 +164,11 @@ class Urls:
             [(self._run, h.key, h.url, h.status, h.target, h.location, h.fragment) for h in hops],
         )
 
-    def add_listings(self, listings: Iterable[tuple[int, str, str, str | None]]) -> None:
-        """Each is a key, its URL, the sitemap and the lastmod."""
+    def add_listings(self, listings: Iterable[tuple[int, str, str, str | None, str]]) -> None:
+        """Each is a key, its URL, the sitemap, the lastmod and the alternates as JSON."""
         self._db.execute_many(
-            """INSERT INTO listings (run, key, url, sitemap, lastmod) VALUES (?, ?, ?, ?, ?)
-               ON CONFLICT DO NOTHING""",
+            """INSERT INTO listings (run, key, url, sitemap, lastmod, alternates)
+               VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
             [(self._run, *listing) for listing in listings],
         )
 

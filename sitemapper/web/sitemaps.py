@@ -40,6 +40,8 @@ class Listing(NamedTuple):
     location: str
     lastmod: str | None
     is_sitemap: bool
+    alternates: tuple[tuple[str, str], ...] = ()
+    """The hreflang code and the href of each <xhtml:link rel="alternate">."""
 
 
 @dataclass
@@ -190,7 +192,16 @@ def _entry(element: etree._Element) -> Listing | None:
             values.setdefault(child_name, (child.get("href") or child.text or "").strip())
     location = values.get("loc") or values.get("link")
     lastmod = next((values[date][:64] for date in _DATES if values.get(date)), None)
-    return Listing(location, lastmod, name == "sitemap") if location else None
+    if not location:
+        return None
+    return Listing(location, lastmod, name == "sitemap", _alternates(element))
+
+
+def _alternates(entry: etree._Element) -> tuple[tuple[str, str], ...]:
+    if _local_name(entry) != "url":
+        return ()
+    links = (child for child in entry if child.get("hreflang") and child.get("href"))
+    return tuple((link.get("hreflang", "").strip(), link.get("href", "").strip()) for link in links)
 
 
 def _discard(element: etree._Element) -> None:

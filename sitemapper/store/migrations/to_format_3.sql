@@ -1,1 +1,2 @@
 -- The tables and columns that format 3 adds or drops.
+ALTER TABLE listings ADD COLUMN alternates TEXT NOT NULL DEFAULT '[]';
