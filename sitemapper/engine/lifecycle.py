@@ -9,7 +9,7 @@ from sitemapper.engine.offers import Offer
 from sitemapper.errors import SitemapperError
 from sitemapper.store.rows import START, Outcome, Review, Via
 from sitemapper.store.sites import RunStore
-from sitemapper.watch.sequence import store_verdicts
+from sitemapper.watch.sequence import store_diff
 from sitemapper.web.urls import has_token, host_of
 
 _TOUCH_SECONDS = 30
@@ -109,8 +109,7 @@ class Lifecycle:
         try:
             self.outcome = self._frontier.commit(lambda: self._finish(by_itself))
             self._keeper.repair(self._frontier.worker.other_writers())
-            if self.outcome in (Outcome.COMPLETE, Outcome.LIMITED):
-                self._keeper.prune()
+            self._keeper.prune()
         except SitemapperError as error:
             self.fail(error)
 
@@ -136,7 +135,7 @@ class Lifecycle:
             cut_short |= self._control.error is not None
             store.runs.finish(store.run, outcome, store.db.now(), cut_short=cut_short)
             if outcome != Outcome.INTERRUPTED:  # Ctrl-C should not have to wait for it.
-                store_verdicts(store.db, store.run)
+                store_diff(store)
         return outcome
 
     def _outcome(self, by_itself: bool) -> Outcome:

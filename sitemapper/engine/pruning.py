@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sitemapper.store.rows import Outcome
 from sitemapper.store.sites import RunStore
 from sitemapper.watch.sequence import useful_runs
 
@@ -9,6 +10,9 @@ from sitemapper.watch.sequence import useful_runs
 def prune(store: RunStore, folder: Path, keep: int) -> None:
     """A run that reached no page does not count, since the next diff passes over it."""
     runs = store.runs.all()
+    run = next(run for run in runs if run.id == store.run)
+    if run.outcome not in (Outcome.COMPLETE, Outcome.LIMITED):
+        return
     kept = useful_runs(runs)[-keep:] if keep else runs
     if not kept or kept[0] == runs[0]:
         return

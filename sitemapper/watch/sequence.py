@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from sitemapper.store.database import Database
-from sitemapper.store.rows import Outcome, Run
+from sitemapper.store.rows import Outcome, Run, UrlRow
 from sitemapper.store.runs import Runs
+from sitemapper.store.sites import RunStore
 from sitemapper.store.verdicts import VerdictRow, Verdicts
 from sitemapper.watch.judge import Judge
 
@@ -29,8 +30,15 @@ def verdicts_on(db: Database, run: Run) -> Iterable[VerdictRow]:
     return judge.verdicts() if judge else ()
 
 
-def store_verdicts(db: Database, run: int) -> None:
+def vanished_pages(store: RunStore) -> list[UrlRow]:
+    """Returns the earlier pages that the run should have met, and did not."""
+    judge = judge_of(store.db, store.run)
+    return judge.vanished() if judge else []
+
+
+def store_diff(store: RunStore) -> None:
     """Call it inside a transaction, when the run has ended."""
+    db, run = store.db, store.run
     earlier = earlier_run(Runs(db).all(), run)
     judge = judge_of(db, run)
     if earlier and judge:
