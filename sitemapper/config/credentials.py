@@ -26,8 +26,8 @@ class Credentials:
     headers: dict[str, object]
     """Those of DEFAULT_REQUEST_HEADERS, by their names in lower case."""
     cookies: list[FileCookie]
-    are_given: bool
-    """Whether the crawl may be logged in, so that a link can do more harm."""
+    kinds: list[str]
+    """What the login consists of, in words that give no secret away. A run stores them."""
 
     @classmethod
     def read(cls, settings: BaseSettings, arguments: Arguments, options: Options) -> Self:
@@ -38,14 +38,21 @@ class Credentials:
             if not options.cookies:
                 raise UsageError("SITEMAPPER_COOKIES cannot act while COOKIES_ENABLED is false.")
             cookies = read_cookies(options.cookies_file, arguments.starts, options.hosts)
-        signs = (
-            arguments.logins,
-            cookies,
-            private_headers(headers),
-            options.login_proof,
-            settings["HTTPAUTH_USER"],
-        )
-        return cls(arguments.logins, headers, cookies, are_given=any(signs))
+        private = private_headers(headers)
+        kinds = [f"the password for {host}" for host in arguments.logins]
+        kinds += [f"the header {name}" for name in private if name != "cookie"]
+        if cookies or "cookie" in private:
+            kinds.append("the cookies (SITEMAPPER_COOKIES or a header)")
+        if settings["HTTPAUTH_USER"]:
+            kinds.append("HTTPAUTH_USER")
+        if options.login_proof and not kinds:
+            kinds.append("SITEMAPPER_LOGIN_PROOF")
+        return cls(arguments.logins, headers, cookies, sorted(kinds))
+
+    @property
+    def are_given(self) -> bool:
+        """Whether the crawl may be logged in, so that a link can do more harm."""
+        return bool(self.kinds)
 
     @property
     def cookie_header(self) -> str:

@@ -15,15 +15,14 @@ def queue_rechecks(store: RunStore, admission: Admission) -> None:
     figures = Figures(store.db, store.run)
     if store.run == 1 or not store.runs.claim_recheck(store.run):
         return
-    if figures.stopped_hosts() or figures.reasons().get(Reason.CEILING):
+    if figures.reasons().get(Reason.CEILING) or not figures.reached_a_start():
         return
-    if not figures.reached_a_start():
-        return
+    stopped = store.hosts.stopped()
     judge = judge_of(store.db, store.run)
     rows = [
         UrlRow.of(old.address, Via.RECHECK, Rank(Stage.CHECK))
         for old in (judge.vanished() if judge else ())
-        if admission.policy.would_crawl(old.url)
+        if old.address.host not in stopped and admission.policy.would_crawl(old.url)
     ]
     for row in rows:
         row.kind = Kind.RECHECK

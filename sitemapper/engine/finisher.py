@@ -5,7 +5,8 @@ from dataclasses import replace
 from sitemapper.config.options import Options
 from sitemapper.engine.frontier import Frontier
 from sitemapper.engine.keeping import Kept
-from sitemapper.engine.listings import Listings
+from sitemapper.engine.listings import Listings, as_sitemap
+from sitemapper.engine.offers import Offer
 from sitemapper.engine.pages import PageWriter
 from sitemapper.engine.redirects import store_hops
 from sitemapper.engine.tasks import SITEMAP, Answer, Refused, Task
@@ -16,11 +17,19 @@ from sitemapper.store.database import to_json
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import document_row
-from sitemapper.store.rows import Kind, Reason, State, UrlRow
+from sitemapper.store.rows import Kind, Reason, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Cause
 from sitemapper.web.sitemaps import LISTS_NOTHING, NOT_A_SITEMAP, Sitemap, read_sitemap
-from sitemapper.web.urls import Url, host_of
+from sitemapper.web.urls import Url, host_of, split_url
+
+USUAL_SITEMAPS = (
+    "/sitemap.xml",
+    "/sitemap_index.xml",
+    "/sitemap-index.xml",
+    "/wp-sitemap.xml",
+    "/sitemap.xml.gz",
+)
 
 
 class Finisher:
@@ -57,6 +66,8 @@ class Finisher:
 
         if answer.ok and (SITEMAP in answer.flags or row.kind == Kind.SITEMAP):
             self._read_sitemap(row, last, task.url, answer.body)
+        if (answer.status or 500) < 500 and (not answer.ok or last.detail == NOT_A_SITEMAP):
+            self._guess_again(row)
         if row.kind == Kind.PAGE:
             return self._end_page(row, last, task, answer, kept)
         if answer.document:  # It is a probe or a stylesheet.
@@ -89,6 +100,7 @@ class Finisher:
         store_hops(self._store, self._frontier.admission, row, None, failed=False)
         self._close(row, row)
         if row.kind != Kind.PAGE:
+            self._guess_again(row)
             return None
         self._frontier.admission.views.note_no_page(row)
         page, document = self._pages.write(page, task, answer, [], self._frontier.clock.date())
@@ -112,6 +124,17 @@ class Finisher:
         if target and target.key != row.key:
             self._mark_skipped(target, refused)
         return record
+
+    def _guess_again(self, row: UrlRow) -> None:
+        """A guessed sitemap is not there, so the next usual name is tried."""
+        name = split_url(row.url).path
+        if row.via != Via.GUESS or name not in USUAL_SITEMAPS[:-1]:
+            return
+        url = self._frontier.resolver.url(USUAL_SITEMAPS[USUAL_SITEMAPS.index(name) + 1], row.url)
+        if url:
+            self._frontier.admission.offer(
+                [Offer(as_sitemap(url), Via.GUESS, row.rank, row.source)]
+            )
 
     def _read_sitemap(self, row: UrlRow, last: UrlRow, url: Url, body: bytes) -> None:
         sitemap = read_sitemap(body)

@@ -88,10 +88,25 @@ class PageWriter:
             page.shape = None  # A 304 could not tell us that the header is gone.
         page.changed = int(self._changes.has_changed(page, document, previous))
         if NOT_DUE not in answer.flags:
-            interval = previous.revisit_after if previous else None
-            page.revisit_after = next_interval(interval, changed=bool(page.changed))
+            page.revisit_after = self._revisit_after(page, document, previous)
         self._store.pages.add(page)
         return page, document
+
+    def _revisit_after(
+        self, page: PageRow, document: DocumentRow, previous: PageRow | None
+    ) -> float:
+        """A page that gives less than it did may have a bad moment, so the next run asks again."""
+        if previous is None:
+            return next_interval(None, changed=True)
+        is_worse = page.status != previous.status and (page.status or 400) >= 400
+        is_worse |= page.noindex > previous.noindex or page.bytes < 0.8 * previous.bytes
+        if not is_worse and page.document != previous.document:
+            before = self._store.documents.get(previous.document)
+            is_worse = document.links_found < before.links_found
+            is_worse |= document.needs_rendering > before.needs_rendering
+        if is_worse:
+            return 0
+        return next_interval(previous.revisit_after or None, changed=bool(page.changed))
 
     def _read_answer(
         self, page: PageRow, answer: Answer, links: list[LinkRow], previous: PageRow | None

@@ -12,6 +12,8 @@ from sitemapper.web.scope import Scope
 from sitemapper.web.urls import host_of
 
 SITEMAP_NESTING = 5
+LONGEST_HOST = 253 + len(".:65535")
+"""DNS has no longer name, and a far longer one does not fit in an index of PostgreSQL."""
 
 
 class Skip(NamedTuple):
@@ -33,7 +35,7 @@ class Policy:
         self._outside_actions = Actions(has_credentials=False)
         self._avoids_back_office = has_credentials and not any(map(is_back_office, starts))
         # A site may keep its sitemaps on any host (sitemaps.org, "cross submits").
-        self._for_sitemaps = (self._not_a_start, self._nested_too_deep)
+        self._for_sitemaps = (self._not_a_start, self._nested_too_deep, self._too_long)
         self._for_pages = (
             self._offsite,
             self._not_a_start,
@@ -42,6 +44,7 @@ class Policy:
             self._not_allowed,
             self._not_followed,
             self._endless_shape,
+            self._too_long,
             self._too_deep,
         )
         self._for_status_checks = (self._not_a_start, self._denied, self._action, self._too_long)
@@ -116,7 +119,7 @@ class Policy:
         return Skip(Reason.TRAP, limit) if limit else None
 
     def _too_long(self, row: UrlRow) -> Skip | None:
-        if 0 < self._options.traps.url_length < len(row.url):
+        if 0 < self._options.traps.url_length < len(row.url) or len(row.host) > LONGEST_HOST:
             return Skip(Reason.TRAP, "url_length")
         return None
 

@@ -1,7 +1,7 @@
 """Which URL is next: each host's lowest rank first, and the hosts in turn as they open."""
 
 import heapq
-from collections import Counter
+from collections import Counter, deque
 from itertools import count
 
 from sitemapper.config.options import Options
@@ -9,7 +9,7 @@ from sitemapper.engine.clock import Clock
 from sitemapper.engine.hosts import Host, Hosts
 from sitemapper.engine.tasks import Task
 from sitemapper.engine.workers import Solo
-from sitemapper.store.rows import Kind, Stage, UrlRow
+from sitemapper.store.rows import Kind, Stage, State, UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.scope import twin_of
 from sitemapper.web.timing import LONGEST_BACKOFF
@@ -37,6 +37,9 @@ class Queue:
         self._out: dict[Host, dict[int, Task]] = {}
         self._rows: list[UrlRow] = []
         self._rows_moment: tuple[Host, int, int] | None = None
+        self._newcomers: dict[Host, int] = {}
+        """Hosts for whose first page, by its key, a place under the ceiling is kept free."""
+        self._without_room: deque[Host] = deque()
         self.out = 0
         """The number of tasks that are handed out."""
 
@@ -107,6 +110,8 @@ class Queue:
         return task
 
     def _next_row(self, host: Host, now: float) -> UrlRow | None:
+        if host in self._newcomers:
+            self._settle(host)
         out = self._out.get(host, {})
         if host.stopped or self._pauses[host] or len(out) >= host.slots:
             return None
@@ -120,8 +125,7 @@ class Queue:
         earlier = [out[each.key] for each in rows if each.rank < row.rank]
         if earlier and not self._may_overtake(row, earlier, host, now):
             return None
-        if row.kind == Kind.PAGE and self._cut_by_ceiling(host):
-            self.wake(host)
+        if row.kind == Kind.PAGE and not self._has_room(host, row):
             return None
         if self._must_wait_for_twin(row):
             self.wake(host, now + _TWIN_SECONDS)
@@ -132,8 +136,7 @@ class Queue:
             ready_at = max(ready_at, row.due_at)
         if ready_at <= now:
             return row
-        if not host.stopped:
-            self.wake(host, ready_at)
+        self.wake(host, now if host.stopped else ready_at)
         return None
 
     def _first_rows(self, host: Host) -> list[UrlRow]:
@@ -166,11 +169,30 @@ class Queue:
         rows = self._store.urls.first_queued(twin, 1)
         return bool(rows) and rows[0].stage < Stage.UNLINKED and not self._hosts[twin].stopped
 
-    def _cut_by_ceiling(self, host: Host) -> bool:
-        """Spares a new host the request for robots.txt when no page of it can follow."""
+    def _has_room(self, host: Host, row: UrlRow) -> bool:
+        """Spares a new host the request for robots.txt until a page of it is sure to follow."""
         ceiling = self._options.ceiling
-        if not ceiling or host.contacted:
-            return False
-        if self._store.runs.counted(self._store.run) < ceiling:
-            return False
-        return self._store.db.transaction(lambda: self._store.urls.cut_by_ceiling(host.name)) > 0
+        if not ceiling or host.contacted or row.counted or host in self._newcomers:
+            return True
+        room = ceiling - self._store.runs.counted(self._store.run)
+        if room > len(self._newcomers):
+            self._newcomers[host] = row.key
+            return True
+        if room > 0:
+            self._without_room.append(host)
+        else:
+            self._store.db.transaction(lambda: self._store.urls.cut_by_ceiling(host.name))
+            self.wake(host)
+        return False
+
+    def _settle(self, host: Host) -> None:
+        """Lets other hosts in once a newcomer's page has taken its place, or needs none."""
+        row = self._store.urls.get(self._newcomers[host])
+        still_needs_it = row and row.state == State.QUEUED and not (row.counted or row.cause)
+        if still_needs_it and not host.stopped and self._worker.serves(host):
+            return
+        del self._newcomers[host]
+        room = self._options.ceiling - self._store.runs.counted(self._store.run)
+        woken = room - len(self._newcomers) if self._newcomers else len(self._without_room)
+        for _ in range(min(woken, len(self._without_room))):
+            self.wake(self._without_room.popleft())

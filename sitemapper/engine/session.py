@@ -1,5 +1,6 @@
 """One process's part in a run. Scrapy's components find what they need of it here."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -36,10 +37,11 @@ class Session:
         claim: FeedClaim,
         resolver: Resolver,
         shape: str | None,
+        *,
+        delay_is_given: bool,
     ) -> None:
         """`shape` is None if no page may be carried over from an earlier run."""
         self.arguments = arguments
-        self.options = options
         self.credentials = credentials
         self.control = control = Control()
 
@@ -48,7 +50,10 @@ class Session:
         writer = Writer(uuid4().hex, claim.writer)
         self.claim = claim
         self.feeds = claim.feeds
-        self.run = open_run(db, arguments, options, writer)
+        self.run = open_run(
+            db, arguments, options, writer, credentials.kinds, delay_is_given=delay_is_given
+        )
+        self.options = options = replace(options, delay=self.run.terms.delay)
         self.store = store = RunStore(db, self.run.number)
 
         self.frontier = frontier = Frontier(

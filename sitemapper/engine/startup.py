@@ -5,7 +5,7 @@ from collections.abc import Callable
 from hashlib import sha1
 
 from scrapy import Request, Spider
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from scrapy.utils.request import RequestFingerprinterProtocol
 
 from sitemapper.config.arguments import Arguments
@@ -43,7 +43,10 @@ def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) 
     shape = options.shape() if may_carry_over else None
     try:
         claim.notes.settle_appending(resume=arguments.resume)
-        session = Session(arguments, options, credentials, claim, resolver, shape)
+        is_given = (settings.getpriority("DOWNLOAD_DELAY") or 0) > SETTINGS_PRIORITIES["project"]
+        session = Session(
+            arguments, options, credentials, claim, resolver, shape, delay_is_given=is_given
+        )
     except BaseException:
         claim.release()
         raise

@@ -21,7 +21,9 @@ class ConditionalMiddleware(SessionMiddleware):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if self.options.revisit == Revisit.ALL or self.session.store.run == 1:
+        self._continued = set(self.session.run.terms.continued_hosts)
+        asks_whole = self.options.revisit == Revisit.ALL and not self._continued
+        if asks_whole or self.session.store.run == 1:
             raise NotConfigured
 
     def process_request(self, request: Request) -> Response | None:
@@ -31,9 +33,12 @@ class ConditionalMiddleware(SessionMiddleware):
         page = self.session.pages.last_copy(task.url)
         if page is None or not self._may_stand(page):
             return None
-        if self.options.revisit == Revisit.DUE and not self._is_due(page):
+        is_done = page.host in self._continued and page.run == self.session.store.run - 1
+        if is_done or (self.options.revisit == Revisit.DUE and not self._is_due(page)):
             task.previous = page
             return Response(request.url, 304, flags=[NOT_DUE], request=request)
+        if self.options.revisit == Revisit.ALL:
+            return None
         # What a script makes of a page can change while its HTML stays the same.
         if (page.etag or page.last_modified) and not self.options.renders(task.url.canonical):
             task.previous = page

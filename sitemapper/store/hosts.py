@@ -100,6 +100,16 @@ class Hosts:
         sql = "SELECT MAX(final_url) FROM pages WHERE run = ? AND status = 200 GROUP BY host"
         return self._db.column(sql, self._run)
 
+    def last_progress(self) -> dict[str, float]:
+        """When each host that the run asked for a page last gave one."""
+        return dict(
+            self._db.all(
+                """SELECT host, MAX(fetched_at) FROM pages
+                   WHERE run = ? AND state <> 'failed' GROUP BY host""",
+                self._run,
+            )
+        )
+
     def forget_robots(self) -> None:
         self._db.execute("DELETE FROM robots WHERE run = ?", self._run)
 

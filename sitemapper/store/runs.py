@@ -1,7 +1,8 @@
 """Runs: starting, ending and pruning them."""
 
 import json
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from sitemapper.store.database import Database, to_json
 from sitemapper.store.documents import Documents
@@ -12,6 +13,17 @@ _TABLES_BY_RUN = (
     *("run_hosts", "robots", "quotas", "attempts", "redirects", "listings", "files", "histories"),
     "verdicts",
 )
+
+
+class Terms(NamedTuple):
+    """What every process of a run must keep to, besides its settings."""
+
+    login: Sequence[str] = ()
+    """The kinds of credentials, such as "cookies". Neither a secret nor its hash is stored."""
+    delay: float = 0
+    per_host: int | None = None
+    continued_hosts: Sequence[str] = ()
+    """Hosts that stopped the run before, and whose pages from that run are not asked for again."""
 
 
 class Runs:
@@ -55,6 +67,12 @@ class Runs:
             run,
         )
         self._db.execute("UPDATE run_hosts SET stopped = NULL WHERE run = ?", run)
+
+    def terms(self, run: int) -> Terms:
+        return Terms(**json.loads(self._db.value("SELECT terms FROM runs WHERE id = ?", run)))
+
+    def set_terms(self, run: int, terms: Terms) -> None:
+        self._db.execute("UPDATE runs SET terms = ? WHERE id = ?", to_json(terms._asdict()), run)
 
     def ask_for_review(self, run: int, review: Review) -> None:
         sql = "UPDATE runs SET review = ? WHERE id = ? AND review < ?"

@@ -18,7 +18,8 @@ CREATE TABLE runs (
     counted BIGINT NOT NULL DEFAULT 0,        -- places taken under the ceiling
     rechecked INTEGER NOT NULL DEFAULT 0,
     review INTEGER NOT NULL DEFAULT 0,        -- see Review in rows.py
-    compared_with INTEGER                     -- the earlier run, once `verdicts` has this one's
+    compared_with INTEGER,                    -- the earlier run, once `verdicts` has this one's
+    terms TEXT NOT NULL DEFAULT '{{}}'        -- JSON: see Terms in runs.py
 );
 
 CREATE TABLE workers (

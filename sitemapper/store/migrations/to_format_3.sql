@@ -1,2 +1,3 @@
 -- The tables and columns that format 3 adds or drops.
 ALTER TABLE listings ADD COLUMN alternates TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runs ADD COLUMN terms TEXT NOT NULL DEFAULT '{{}}';
