@@ -107,6 +107,17 @@ def test_a_page_that_polls_moves_its_url_and_has_a_flaky_script(project, site):
     assert list(project.pages) == ["/", "/en/about"] and len(site.paths) < 25
 
 
+def test_the_sandbox_is_on_wherever_it_can_start(project, app):
+    project.write("browser", f'#!/bin/sh\necho "$@" >> launches\nexec {need("chromium")} "$@"')
+    (project.folder / "browser").chmod(0o755)
+    log = project.crawl(app, SITEMAPPER_RENDER=".", SITEMAPPER_BROWSER="./browser").err
+    first, *fallback = (project.folder / "launches").read_text().splitlines()
+    assert "--no-sandbox" not in first
+    assert log.count("sandbox cannot start") == len(fallback)
+    # A second list would replace Playwright's, which keeps Chromium from going to https.
+    assert first.count("--disable-features") == 1
+
+
 def descendants(pid):
     found = []
     with suppress(OSError):

@@ -1,6 +1,7 @@
 """Chromium, through scrapy-playwright. It has no network of its own: see subresources.py."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from importlib.resources import files
 from itertools import count
@@ -21,6 +22,8 @@ from sitemapper.web.headers import HeaderLines
 from sitemapper.web.markup import as_utf8
 from sitemapper.web.text import size
 
+logger = logging.getLogger(__name__)
+
 PAGES_AT_ONCE = 4
 QUIET_SECONDS = 0.5
 LONGEST_SETTLING = 5
@@ -35,7 +38,6 @@ _FLAGS = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
-    "--disable-features=MediaRouter,DialMediaRouteProvider",
 )
 
 
@@ -50,6 +52,8 @@ class Browser:
         launch["executable_path"] = crawler.settings["SITEMAPPER_BROWSER"]
         launch["args"] = [*launch.get("args", ()), *_FLAGS]
         launch["handle_sigint"] = False
+        launch["chromium_sandbox"] = True
+        self._launching = asyncio.Lock()
         self._handler.config.navigation_timeout_ms = 0  # `_watch` keeps the time.
         self._handler.config.target_closed_max_retries = 0
         self._script = files(__package__).joinpath("stay.js").read_text("utf-8")
@@ -80,6 +84,7 @@ class Browser:
             await page.route("**", load.serve)
             await page.add_init_script(self._script)
 
+        await self._launch()
         options = {"user_agent": self._session.options.user_agent, "service_workers": "block"}
         meta = {
             "verbatim_url": True,
@@ -95,6 +100,20 @@ class Browser:
         }
         rendered = await self._handler.download_request(Request(load.url, meta=meta))
         return str(rendered.text)
+
+    async def _launch(self) -> None:
+        launch = self._handler.config.launch_options
+        async with self._launching:
+            try:
+                await self._handler._maybe_launch_browser()
+            except BrowserError:
+                if not launch["chromium_sandbox"]:
+                    raise
+                launch["chromium_sandbox"] = False
+                await self._handler._maybe_launch_browser()
+                logger.warning(
+                    "Chromium's sandbox cannot start here, as under root, so pages run without it."
+                )
 
     async def _settle(self, load: PageLoad) -> None:
         """Waits for the page's requests to end. One that polls for ever is taken as it is."""
