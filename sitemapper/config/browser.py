@@ -1,10 +1,10 @@
 """Finding a browser for SITEMAPPER_RENDER."""
 
+import os
 import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 from sitemapper.errors import UsageError
 
@@ -24,7 +24,7 @@ def find_browser(named: str) -> str:
             "SITEMAPPER_RENDER needs an extra. Install it: pip install scrapy-playwright"
         )
     if named:
-        found = shutil.which(str(Path(named).expanduser()))
+        found = shutil.which(os.path.expanduser(named))  # noqa: PTH111  (Path would drop a "./")
         problem = f"SITEMAPPER_BROWSER: {named} is no program"
     else:
         found = _on_path() or _of_playwright()
