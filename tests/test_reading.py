@@ -155,8 +155,8 @@ def test_a_page_that_leads_on_only_by_script(markup, how):
 
 
 def test_malformed_links_are_those_meant_as_addresses():
-    meant = ["htp://b.test/", "http://b .test/", "b.test:8080/a", "http://"]
-    others = ["mailto:a@b.test", "slack://open", "http://{{ host }}/", "http://[your-site]/"]
+    meant = ["htp://b.test/", "http://b .test/", "b.test:8080/a", "http://", "http://[your-site]/"]
+    others = ["mailto:a@b.test", "slack://open", "http://{{ host }}/"]
     page = parse("".join(f'<a href="{href}">A</a>' for href in meant + others))
     assert [link.href for link in page.facts.malformed] == meant
 

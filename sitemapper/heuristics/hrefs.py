@@ -1,6 +1,11 @@
-"""Telling a mistyped web address from an href that was never meant as one."""
+"""Telling a mistyped web address from an href that was never meant as one, such as a button's."""
 
 import re
+from urllib.parse import unquote
+
+from turbohtml import Element
+
+from sitemapper.heuristics.vocabulary import Guess, words
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*):(.*)", re.DOTALL)
 # "http" or "https" with a letter lost, doubled or moved.
@@ -8,8 +13,10 @@ _NEARLY_HTTP = re.compile(r"(?=.*t)(?=.*[hp])[htps]{3,7}")
 _PORT = re.compile(r"\d{2,5}(?:[/?#]|$)")
 # What a template has yet to fill in.
 _UNFILLED = re.compile(r"\{\{|\{%|\$\{|<%|\{\w+\}|%7B%7B", re.IGNORECASE)
-# What a manual asks its reader to fill in: <server>, [your-site], $HOST, ..., or :port.
-_EXAMPLE_HOST = re.compile(r"<.+>|\[[^:\]]+\]|\$\w|%s|\.\.\.|…|:(?:\w*port\w*|x+|n+)$", re.I)
+# A whole URL that was pasted after a scheme, or after a scheme and a host.
+_TWO_SCHEMES = re.compile(r"\s*(?:https?:)?//[^/?#]*?h?ttps?:?//", re.IGNORECASE)
+# A script that keeps its state in a fragment writes it as #tab=2&sort=up or #code/AbC.
+_STATE = re.compile(r"[=&/?()]")
 
 
 def is_unfilled(href: str) -> bool:
@@ -21,14 +28,35 @@ def is_malformed(href: str) -> bool:
     """Whether an href that gives no http(s) URL was meant to give one."""
     if is_unfilled(href):
         return False
-    rest = href.strip()
-    match = _SCHEME.match(rest)
-    if match:
-        scheme = match[1].lower()
-        rest = match[2]
-        if _PORT.match(rest) and ("." in scheme or scheme == "localhost"):
-            return True  # A browser takes the host of "example.com:8080/a" for a scheme.
-        if not _NEARLY_HTTP.fullmatch(scheme):
-            return False
-    host = rest.lstrip("/").partition("/")[0]
-    return not _EXAMPLE_HOST.search(host)
+    match = _SCHEME.match(href.strip())
+    if match is None:
+        return True
+    scheme = match[1].lower()
+    if _PORT.match(match[2]) and ("." in scheme or scheme == "localhost"):
+        return True  # A browser takes the host of "example.com:8080/a" for a scheme.
+    return bool(_NEARLY_HTTP.fullmatch(scheme))
+
+
+def has_two_schemes(href: str) -> bool:
+    """Whether the href is like https://https://a.test/, which leads to a host named "https"."""
+    return bool(_TWO_SCHEMES.match(href))
+
+
+def is_script_control(link: Element, fragment: str) -> Guess | None:
+    """Whether a link to a place that its page lacks is a button, on which a script acts."""
+    if words("links.control.fragment").fullmatch(fragment) or _STATE.search(unquote(fragment)):
+        return Guess("placeholder", fragment)
+    classes = link.attr("class") or ""
+    if words("links.skip_link").search(f"{classes} {link.text}"):
+        return None  # It is meant to lead to a place, whatever its role.
+    for name in link.attrs:
+        if words("links.control.attribute").fullmatch(name):
+            return Guess("handler", name)
+        if name.startswith("data-") and (link.attr(name) or "").lstrip("#") == fragment:
+            return Guess("handler", name)
+    for element in (link, link.parent):
+        role = element.attr("role") if isinstance(element, Element) else None
+        if role and words("links.control.role").fullmatch(role.strip()):
+            return Guess("role", role)
+    word = words("links.control.name").search(f"{classes} {link.attr('id') or ''} {fragment}")
+    return Guess("name", word[0]) if word else None

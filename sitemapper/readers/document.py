@@ -9,6 +9,7 @@ from turbohtml import Element
 from sitemapper.heuristics import shells as scripts
 from sitemapper.heuristics import soft404 as missing
 from sitemapper.heuristics.content import MainContent
+from sitemapper.heuristics.hrefs import is_script_control
 from sitemapper.readers.embeds import Embed, css_hrefs, embeds
 from sitemapper.readers.facts import Facts, Target
 from sitemapper.readers.fields import Field, FieldValues, extract_fields
@@ -28,6 +29,7 @@ MAX_TEXT = 10_000
 EMPTY_TEXT_HASH = visible.text_hash(b"")
 
 _MOST_WORDS_COUNTED = 200
+_ID_PREFIX = "user-content-"
 
 
 @dataclass
@@ -128,6 +130,7 @@ class _PageReader:
         facts = self._facts
         facts.noindex = "noindex" in head.directives(token)
         facts.search_noindex = facts.noindex or "noindex" in head.directives(SEARCH_ROBOT)
+        facts.unavailable_after = head.unavailable_after()
         facts.canonical_in_markup = bool(head.canonical_links())
         facts.lang = shorten(head.lang(), 100)
         facts.hreflang = tuple(head.alternates())
@@ -136,7 +139,25 @@ class _PageReader:
     def _read_anchors(self) -> None:
         names = [element.attr("id") for element in self._markup.with_id]
         names += [anchor.attr("name") for anchor in self._markup.tree.select("a[name]")]
-        self._document.anchors = list(filter(None, names))
+        anchors = list(filter(None, names))
+        # GitHub's Markdown puts this before each id, and a script finds the place without it.
+        prefixed = [name for name in anchors if name.startswith(_ID_PREFIX)]
+        self._document.anchors = anchors + [name.removeprefix(_ID_PREFIX) for name in prefixed]
+
+    def _scripted_fragments(self) -> list[str]:
+        """The fragments of links within the page that name no place, since a script acts."""
+        key = self._page.key
+        links = self._document.links
+        missing = {link.fragment for link in links if link.fragment and link.url.key == key}
+        missing.difference_update(self._document.anchors)
+        if not missing:
+            return []
+        found: dict[str, None] = {}
+        for anchor in self._markup.all("a"):
+            fragment = (anchor.attr("href") or "").partition("#")[2].rstrip()
+            if fragment in missing and is_script_control(anchor, fragment):
+                found[fragment] = None
+        return list(found)
 
     def _read_data(self) -> None:
         """The user's fields, and the extras that need the whole tree."""
@@ -204,6 +225,7 @@ class _PageReader:
         document.links_found = collector.anchors_found
         document.raw_links = collector.anchors_found + collector.others_found
         document.not_http = collector.not_http
+        document.anchors += self._scripted_fragments()
         facts = self._facts
         facts.malformed = tuple(collector.malformed)
         facts.refresh = self._other_page(head.instant_refresh())

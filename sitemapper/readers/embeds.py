@@ -29,10 +29,12 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+
 _OPEN_GRAPH_IMAGES = ("og:image", "og:image:url", "og:image:secure_url")
 # A script may keep anything in a data attribute: an id, JSON, or a URL with a size to fill in.
 _LAZY_URL = re.compile(r"(?=.*[/.])[^{}<>\"]+")
-# These hold a url() that is not loaded from where it is written.
-_NOT_LOADED = re.compile(r"@namespace\b[^;{}]*|@(?:-moz-)?document\b[^;{}]*|\bbehavior\s*:[^;{}]*")
-_IMAGE_SET = re.compile(r"""image-set\(((?:[^()]|\([^()]*\))*+)\)""", re.IGNORECASE)
-_IMAGE_SET_STRING = re.compile(r"""(?:^|,)\s*["']([^"']+)["']""")
+# The HTML parser finds every url() many times faster than a CSS parser. That is enough but for
+# these: a file that is named by a plain string, and a url() that is not loaded.
+_NEEDS_A_CSS_PARSER = re.compile(
+    r"image-set\(|behavior\s*:\s*url|@(?:supports|namespace|(?:-moz-)?document)[^{;]{0,500}url",
+    re.IGNORECASE,
+)
 
 
 class Embed(NamedTuple):
@@ -98,11 +100,33 @@ def css_hrefs(css: str) -> list[str]:
     """What the url(), @import and image-set() of a stylesheet name."""
     if not NAMES_A_FILE.search(css):
         return []
-    css = _IMAGE_SET.sub(_strings_as_urls, _NOT_LOADED.sub("", css))
-    links = Element("style", children=[Text(css)]).links()
-    return [link.url for link in links if not is_unfilled(link.url)]
+    if _NEEDS_A_CSS_PARSER.search(css):
+        hrefs = list(_loaded_files(css))
+    else:
+        hrefs = [link.url for link in Element("style", children=[Text(css)]).links()]
+    return [href for href in hrefs if not is_unfilled(href)]
 
 
-def _strings_as_urls(image_set: re.Match[str]) -> str:
-    """An image-set may name its files by plain strings."""
-    return _IMAGE_SET_STRING.sub(r' url("\1")', image_set[1])
+def _loaded_files(css: str) -> Iterator[str]:
+    import tinycss2
+
+    # Each list of tokens, and whether a plain string in it names a file.
+    waiting = [(tinycss2.parse_component_value_list(css, skip_comments=True), False)]
+    for tokens, has_file_names in waiting:
+        statement = ""  # The at-rule or the property that the token belongs to.
+        for token in tokens:
+            if token.type == "{} block":
+                waiting.append((token.content, False))
+                statement = ""
+            elif token == ";":
+                statement = ""
+            elif not statement and token.type in ("at-keyword", "ident"):
+                statement = token.lower_value
+            elif statement.endswith(("supports", "namespace", "document", "behavior")):
+                continue
+            elif token.type == "function" and token.lower_name != "supports":
+                waiting.append((token.arguments, token.lower_name.endswith(("url", "image-set"))))
+            elif token.type == "url" or (
+                token.type == "string" and (has_file_names or statement == "import")
+            ):
+                yield token.value

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import starmap
 from typing import Literal, NamedTuple, Self
 
-READING = 2
+READING = 3
 """Raise this when the same page would be read differently. The next run fetches pages whole."""
 
 
@@ -50,6 +50,8 @@ class Facts:
     """A meta tag or a header says noindex, to all robots or to ours."""
     search_noindex: bool | None = None
     """The page is noindex, or says so to Googlebot."""
+    unavailable_after: float | None = None
+    """The Unix time after which the page asks search engines to drop it, if it names one."""
     canonical_in_markup: bool | None = None
     """If so, no Link header can replace it."""
     lang: str | None = None

@@ -9,11 +9,13 @@ from turbohtml import Element, Namespace
 from sitemapper.readers.facts import Alternate
 from sitemapper.web.headers import (
     HTML_TYPES,
+    SEARCH_ROBOT,
     HeaderLines,
     canonical_in,
     header_links,
     media_type,
     robots_directives,
+    unavailable_after,
 )
 from sitemapper.web.markup import Markup, words_of
 from sitemapper.web.urls import Resolver, Url, bare, resolve
@@ -99,10 +101,17 @@ class Head:
 
     def directives(self, token: str) -> set[str]:
         """The words, such as noindex, that are meant for the robot with this product token."""
+        return robots_directives(self._robots_lines(token), token)
+
+    def unavailable_after(self) -> float | None:
+        """When the page asks search engines to drop it, as a Unix time."""
+        return unavailable_after(self._robots_lines(SEARCH_ROBOT), SEARCH_ROBOT)
+
+    def _robots_lines(self, token: str) -> list[str]:
         lines = self.contents("robots", token)
         if "x-robots-tag" in self._headers:
             lines += self._headers["x-robots-tag"].split("\n")
-        return robots_directives(lines, token)
+        return lines
 
     def instant_refresh(self) -> Url | None:
         for refresh in self.refreshes:
@@ -136,7 +145,7 @@ def _meta_name(meta: Element) -> str:
 
 def _is_in_head(link: Element) -> bool:
     """Search engines ignore a canonical or an alternate in the body, where a visitor may write."""
-    return link.closest("body") is None
+    return link.closest("body, noscript") is None
 
 
 def _refresh(content: str, *, is_obeyed: bool) -> Refresh | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from turbohtml import Element
 
-from sitemapper.heuristics.hrefs import is_malformed
+from sitemapper.heuristics.hrefs import has_two_schemes, is_malformed
 from sitemapper.readers.embeds import Embed
 from sitemapper.readers.facts import Malformed
 from sitemapper.web.markup import words_of
@@ -107,7 +107,10 @@ class LinkCollector:
                     continue
             address, _, fragment = href.partition("#")
             if address not in resolved:
-                resolved[address] = None if HIDDEN_EMAIL in address else self._resolve(address)
+                is_no_page = HIDDEN_EMAIL in address or (
+                    address.count("//") > 1 and has_two_schemes(address)
+                )
+                resolved[address] = None if is_no_page else self._resolve(address)
             url = resolved[address]
             text = anchor.to_text()
             if not text or len(text) > MAX_TEXT or not text.isprintable():

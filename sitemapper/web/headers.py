@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from string import punctuation
 from urllib.parse import quote
 
@@ -32,6 +35,8 @@ _PARAMETER = r""";\s*+([^\s;,=]*+)\s*+(?:=\s*+(?:"((?:[^"\\]|\\.)*+)"|([^;,\n]*+
 _LINK_PARAMETER = re.compile(_PARAMETER)
 _LINK = re.compile(rf"<([^<>]*+)>\s*+((?:{_PARAMETER})*+)")
 _MEDIA_TYPE = re.compile(r"\s*([^\s;,]*)")
+# The comma after a date's weekday does not end the rule.
+_WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,")
 _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
 
@@ -113,18 +118,44 @@ def is_search_noindex(headers: HeaderLines, token: str) -> bool:
 def robots_directives(lines: Iterable[str], token: str) -> set[str]:
     """The words of X-Robots-Tag headers or robots meta tags that are meant for us."""
     words: set[str] = set()
-    for line in lines:
-        addressee = "*"
-        for rule in line.lower().split(","):
-            name, colon, rest = rule.partition(":")
-            name = name.strip()
-            if colon and (name in _RULES_WITH_VALUES or " " in name):
-                continue
-            if colon:  # As in "otherbot: noindex, nofollow", a name holds for the rules after it.
-                addressee = name
-                rule = rest
-            if addressee in (token, "robots", "*") and ":" not in rule:
-                words.update(rule.replace(";", " ").split())
+    for rule in _robots_rules(lines, token):
+        if ":" not in rule:
+            words.update(rule.replace(";", " ").split())
     if "none" in words:
         words.update(("noindex", "nofollow"))
     return words
+
+
+def unavailable_after(lines: Iterable[str], token: str) -> float | None:
+    """The earliest time after which these lines ask this robot to drop the page."""
+    rules = [rule.partition(":") for rule in _robots_rules(lines, token)]
+    times = [_time_of(date.strip()) for name, _, date in rules if name == "unavailable_after"]
+    return min((time for time in times if time is not None), default=None)
+
+
+def _robots_rules(lines: Iterable[str], token: str) -> Iterator[str]:
+    """The rules for all robots and for this one, such as "noindex" and "max-snippet: 20"."""
+    for line in lines:
+        addressee = "*"
+        for rule in _WEEKDAY.sub("", line.lower()).split(","):
+            name, colon, rest = rule.partition(":")
+            name = name.strip()
+            # As in "otherbot: noindex, nofollow", a name holds for the rules after it.
+            if colon and name not in _RULES_WITH_VALUES and " " not in name:
+                addressee = name
+                rule = rest
+            if addressee in (token, "robots", "*"):
+                yield rule.strip()
+
+
+def _time_of(date: str) -> float | None:
+    """Reads a date of ISO 8601, RFC 822 or RFC 850. One with no zone is in UTC."""
+    for parse, text in (
+        (datetime.fromisoformat, date.upper()),
+        (parsedate_to_datetime, date),
+        (parsedate_to_datetime, f"{date} 00:00"),
+    ):
+        with suppress(ValueError, OverflowError):
+            moment = parse(text)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return None

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import turbohtml
 import turbohtml.detect  # Registers the "whatwg-" codecs, which decode as the parser does.
-from turbohtml import Element
+from turbohtml import Element, Namespace
 
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import charset
@@ -64,7 +64,10 @@ _QUERY_CODECS = {
 
 
 class Markup:
-    """A parsed page, with its elements by tag. It raises FetchError for a page past a limit."""
+    """A page as a browser with scripts parses it, with its elements by tag.
+
+    Raises FetchError for a page past a limit.
+    """
 
     def __init__(self, body: bytes, content_type: str) -> None:
         tags = body.count(b"<")
@@ -86,8 +89,6 @@ class Markup:
         if self.all("template"):
             self.tree.remove(_INERT_TEMPLATES)  # Only shadow roots are part of the page.
             self._index()
-        if len(self.all("a")) > MAX_LINKS:
-            raise FetchError(Code.TOO_LARGE, f"the page has more than {MAX_LINKS:,} links")
 
         self.blocks = [block for tag in BLOCK_TAGS for block in self.all(tag)]
         self.overnested = self.tree.select(_OVERNESTED) if len(body) > _LARGE_PAGE else []
@@ -100,6 +101,11 @@ class Markup:
         for element in self.tree.select("[hidden], [style], [role]"):
             self._index_by_attributes(element)
         self.linking_tags = LINKING_TAGS.union(element.tag for element in self.styled_with_files)
+
+        for noscript in self.all("noscript"):
+            self._parse_noscript(noscript)
+        if len(self.all("a")) > MAX_LINKS:
+            raise FetchError(Code.TOO_LARGE, f"the page has more than {MAX_LINKS:,} links")
 
     def _index(self) -> None:
         self._by_tag: dict[str, list[Element]] = defaultdict(list)
@@ -118,6 +124,20 @@ class Markup:
         for role in words_of(element, "role")[:1]:
             self.roles.append((role, element))
 
+    def _parse_noscript(self, noscript: Element) -> None:
+        """With scripts on, a noscript element holds mere text. Only its links are indexed."""
+        if noscript.namespace is not Namespace.HTML:
+            return
+        source = noscript.text
+        if source.count("<") > MAX_NESTING:
+            _check_nesting(source.encode())
+        fallback = turbohtml.parse_fragment(source, positions=False).remove("template")
+        noscript.clear()
+        noscript.extend(list(fallback))
+        for element in noscript.iter_elements(LINKING_TAGS | {"meta"}):
+            if element.tag != "meta" or element.attr("http-equiv"):
+                self._by_tag[element.tag].append(element)
+
     def source(self) -> str:
         """The page's markup as text."""
         return decode(self._body, self.encoding)
@@ -133,6 +153,7 @@ def _parse(body: bytes, label: str | None) -> turbohtml.Document:
         encoding=label,
         detect_encoding=True,
         positions=False,
+        scripting=True,
         allow_declarative_shadow_roots=False,
     )
 
