@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import heavy, hosts, manuals, scale
+from benchmarks.truth import run as truth
 
 BENCHMARKS = {
     "manuals": manuals.run,
@@ -14,11 +15,14 @@ BENCHMARKS = {
     "queue": scale.queue,
     "scale": scale.run,
     "postgres": scale.postgres,
+    "truth": lambda folder: truth.run(folder, options),
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(BENCHMARKS)}")
-names = parser.parse_args().names or list(BENCHMARKS)
+truth.add_options(parser)
+options = parser.parse_args()
+names = options.names or list(BENCHMARKS)
 if unknown := set(names).difference(BENCHMARKS):
     parser.error(f"no such benchmark: {', '.join(unknown)}")
 

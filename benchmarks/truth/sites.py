@@ -1,0 +1,171 @@
+"""The sites, and what is true of each. The lists are model-labelled."""
+
+import os
+from pathlib import Path
+
+from benchmarks.measure import HERE
+from benchmarks.truth.score import Change, Fault, Site
+
+SHARED = Path(os.environ.get("BENCHMARK_SCRIPTS", HERE.parents[1] / "shared/sites"))
+OWN = HERE / "truth/scripts"
+
+# No application here writes descriptions or long texts for all its pages.
+ADVICE = Fault("missing_description duplicate_description thin_content bad_h1 long_title")
+
+OSCAR = Site(
+    name="oscar",
+    script=SHARED / "oscar",
+    start="http://127.0.0.23:8083/",
+    real_pages={
+        r"/catalogue/[^/]+_(?:\d\d?|1[01]\d|120)/$": 238,
+        r"/category/[^?]+/$": 32,
+        r"/reviews/\d+/$": 84,
+        r"/en/(?:about|delivery|size-guide|black-friday)/$": 4,
+    },
+    faults=[
+        Fault("broken", "/en/privacy/"),
+        Fault("redirect", "/sale/"),
+        Fault("broken", "_9999/"),
+        Fault("broken", "care-label.png"),
+        Fault("broken_fragment", "#europe"),
+        Fault("broken", "www.fellfjord.test"),
+        Fault("broken", "/returns-form/"),
+        Fault("bad_sitemap_entry", "_7/$"),
+        Fault("bad_sitemap_entry", "_9/$"),
+        Fault("bad_sitemap_entry", "/stoves"),
+        Fault("orphan", "/black-friday/"),
+        Fault("bad_canonical", "_8/$"),
+        Fault("bad_canonical bad_sitemap_entry", "_16/$"),
+        Fault("bad_hreflang", "_10/$"),
+        Fault("duplicate_title", "_1[34]/$"),
+        Fault("heavy_file", "hero.jpg"),
+        Fault("missing_alt", "hero.jpg"),
+        Fault("thin_content", "_5/$"),
+        Fault("missing_description", "_5/$"),
+        Fault("bad_h1", "_6/$"),
+        Fault("long_title", "_15/$"),
+        Fault("bad_structured_data", "_11/$"),
+        Fault("bad_structured_data", "_12/$"),
+        Fault("near_duplicate", "_[689]1/$"),
+        Fault("duplicate_description", "_[689]1/$"),
+        Fault("slow_page", "/size-guide/"),
+        Fault("trap", "selected_facets"),
+    ],
+    also_true=[
+        ADVICE,
+        Fault("broken bad_hreflang", "_7/$"),
+        Fault("bad_sitemap_entry bad_hreflang", "_(?:8|9|16)/$"),
+        Fault("orphan", "stove"),
+        Fault("redirect", r":8083/$|/accounts/|/offers/$|/reviews/"),
+        Fault(
+            "not_in_sitemap duplicate duplicate_title near_duplicate",
+            r"/reviews/|/accounts/|/basket/|/password-reset/|/offers/|/search/|[?&]page=|/de/"
+            r"|/en/(?:catalogue/)?$",
+        ),
+    ],
+    changes=[
+        Change(
+            "a price",
+            ("py", "StockRecord.objects.filter(product_id=40).update(price=9)"),
+            news=["/en/catalogue/[^/]+_40/$"],
+            may_name=["_40/"],
+        )
+    ],
+)
+
+WORDPRESS = Site(
+    name="wordpress",
+    script=SHARED / "wordpress",
+    start="http://127.0.0.21:8081/",
+    real_pages={
+        r"/\d{4}/\d\d/(?!\d+/|page/)[^/?]+/$": 61,
+        r":8081/(?:about|landing|pricing|sample-page)/$": 4,
+    },
+    faults=[
+        *(Fault("broken", url) for url in ("/jobs-gone/", "css-gone.png", "/no-such-page/")),
+        *(Fault("broken", url) for url in ("/gone.jpg", "inline-gone.jpg", "pot-768x576.jpg")),
+        *(Fault("broken", url) for url in ("www.example.invalid", "/members/$")),
+        Fault("broken_fragment", "#nope"),
+        Fault("redirect", "/about$"),
+        Fault("soft_404", "/old-offer/"),
+        *(Fault("malformed_link", url) for url in ("^http://$", "^htp:", "exa mple")),
+        *(Fault("bad_canonical", url) for url in ("note-33/", "note-34/")),
+        *(Fault("duplicate_title", url) for url in ("same-title/", "same-title-2/")),
+        Fault("bad_hreflang", "/about/"),
+        *(Fault("orphan", url) for url in ("/landing/", "/pricing/", "/sample-page/")),
+    ],
+    also_true=[
+        ADVICE,
+        Fault("near_duplicate", "note-3[06]/"),
+        Fault("missing_alt", "/pot"),
+        Fault("bad_sitemap_entry", "note-3[34]/|/old-offer/"),
+        Fault("not_in_sitemap duplicate near_duplicate", r"/\d{4}/(?:\d\d/){0,2}$|/page/\d+/"),
+    ],
+    changes=[
+        Change(
+            "an edit",
+            ("php", "wp_update_post(['ID' => url_to_postid('/about/'), 'post_content' => 'New']);"),
+            news=["/about/$"],
+        )
+    ],
+)
+
+_MEDIAWIKI = {
+    "script": OWN / "mediawiki",
+    "start": "http://127.0.0.26:8086/",
+    "real_pages": {
+        r"[/=](?:Tea_\d+|Main_Page)$": 41,
+        r"[/=]Category:\w+$": 4,
+        r"[/=]Talk:Tea_\d+$": 3,
+    },
+    "faults": [Fault("broken", "prices.pdf"), Fault("broken_fragment", "#Storage")],
+    "also_true": [
+        ADVICE,
+        Fault("trap"),
+        Fault("redirect", ":8086/$|Special:"),
+        # The skin links to pages that nobody has written.
+        Fault("broken", r"[/=](?:Tea_wiki|Talk|User|User_talk|Category_talk|Help):|Unwritten"),
+    ],
+    "changes": [Change("an edit", ("edit", "Tea 39", "A new text."), ["Tea_39$"], ["Tea_39"])],
+}
+MEDIAWIKI = Site(name="mediawiki", **_MEDIAWIKI)
+MEDIAWIKI_BY_QUERY = Site(name="mediawiki-query", env={"WIKI_URLS": "query"}, **_MEDIAWIKI)
+
+DOKUWIKI = Site(
+    name="dokuwiki",
+    script=OWN / "dokuwiki",
+    start="http://127.0.0.27:8087/",
+    real_pages={r"\?id=[\w:]+tea\d+$": 30},
+    faults=[Fault("broken", "prices.pdf"), Fault("broken_fragment", "#storage")],
+    also_true=[ADVICE, Fault("trap"), Fault("redirect", ":8087/$")],
+    changes=[Change("an edit", ("edit", "green:tea30", "A new text."), ["tea30$"], ["tea30"])],
+)
+
+TRAC = Site(
+    name="trac",
+    script=OWN / "trac",
+    start="http://127.0.0.28:8088/",
+    real_pages={r"/ticket/\d+$": 60, r"/milestone/\w+$": 4, r"/wiki/[\w/]+$": 50},
+    also_true=[ADVICE, Fault("trap")],
+)
+
+CLUB = Site(
+    name="club",
+    script=OWN / "club",
+    start="http://127.0.0.29:8089/",
+    real_pages={r"/topic/[^/]+/$": 75, r"/topic/[^/]+/\?page=2$": 21, r"/profile/\d+/$": 8},
+    faults=[Fault("trap", "/schedule/")],
+    also_true=[ADVICE],
+)
+
+FOSSIL = Site(
+    name="fossil",
+    script=OWN / "fossil",
+    start="http://127.0.0.30:8090/",
+    real_pages={r"/wiki\?name=Tea\d+(?:&p)?$": 10, r"/tktview/\w+$": 20},
+    also_true=[ADVICE, Fault("trap")],
+    held_out=True,
+)
+
+_ALL = (OSCAR, WORDPRESS, MEDIAWIKI, MEDIAWIKI_BY_QUERY, DOKUWIKI, TRAC, CLUB, FOSSIL)
+SITES = {site.name: site for site in _ALL}
