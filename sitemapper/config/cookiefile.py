@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from sitemapper.errors import UsageError
 from sitemapper.web.scope import twin_of
-from sitemapper.web.textfile import decode_text
+from sitemapper.web.text import decode_text
 from sitemapper.web.urls import host_of, hostname_of, resolve
 
 _HTTP_ONLY = "#HttpOnly_"

@@ -23,8 +23,7 @@ from sitemapper.config import parsers as readers
 from sitemapper.config.location import read_location
 from sitemapper.config.values import Values
 from sitemapper.heuristics.traps import TrapLimits
-from sitemapper.readers.document import Parser
-from sitemapper.readers.facts import READING
+from sitemapper.readers.document import Parser, readers_for, versions
 from sitemapper.readers.fields import Field
 from sitemapper.store.location import Location
 from sitemapper.store.settings import differing_settings
@@ -182,7 +181,9 @@ class Options:
         return Canonicalizer(self.drop_params, self.url_rules)
 
     def parser(self, resolver: Resolver) -> Parser:
-        return Parser(resolver, self.robots_token, self.content, self.fields, extras=self.extras)
+        return Parser(
+            resolver, self.robots_token, self.content, self.fields, self.extras, self.audit
+        )
 
     def downloads(self, media_type: str) -> bool:
         return any(fnmatchcase(media_type, wanted) for wanted in self.download_types)
@@ -195,9 +196,15 @@ class Options:
         return {each.name: self._json(key) for key, each in SETTINGS.items() if each.stored}
 
     def shape(self) -> str:
-        """A hash of all that makes two records of the same response differ."""
+        """A hash of all that makes two documents of the same response differ.
+
+        An audit's starts with a plain crawl's, since its documents have all that those have.
+        """
         shaping = [self._json(key) for key, each in SETTINGS.items() if each.shapes]
-        return sha256(repr([READING, shaping]).encode()).hexdigest()[:12]
+        plain = versions(readers_for(self.extras, audit=False))
+        whole = versions(readers_for(self.extras, audit=self.audit))
+        shape = sha256(repr([plain, shaping]).encode()).hexdigest()[:12]
+        return shape if whole == plain else shape + sha256(whole.encode()).hexdigest()[:6]
 
     def differences(self, before: Mapping[str, Any], *, may_rise: bool) -> list[str]:
         """The settings that a run stored with another value. A raised limit can be let pass."""

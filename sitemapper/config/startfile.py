@@ -9,7 +9,7 @@ from typing import Any
 from sitemapper.config.starttable import Row, Table, read_table
 from sitemapper.config.starturls import PADDING, has_web_scheme, looks_like_url, parse_start_url
 from sitemapper.errors import UsageError
-from sitemapper.web.textfile import decode_text
+from sitemapper.web.text import decode_text
 
 logger = logging.getLogger(__name__)
 

@@ -49,7 +49,7 @@ class PageWriter:
         return self._store.pages.last_copy(url.key)
 
     def may_carry_over(self, page: PageRow) -> bool:
-        return self._shape is not None and page.shape == self._shape
+        return self._shape is not None and (page.shape or "").startswith(self._shape)
 
     def new_page(self, row: UrlRow, final: Url, answer: Answer, state: PageState) -> PageRow:
         hops = row.hops

@@ -10,10 +10,9 @@ from functools import lru_cache
 
 from turbohtml import Element
 
-from sitemapper.web.markup import Markup
-from sitemapper.web.tree import ancestors_of, below, outermost, within
+from sitemapper.web.markup import Markup, ancestors_of, below, outermost, within
 
-_FURNITURE_ROLES = {"navigation", "complementary", "banner", "contentinfo", "search"}
+_BOILERPLATE_ROLES = {"navigation", "complementary", "banner", "contentinfo", "search"}
 _NOTE = re.compile(r"note|doc-|admonition|callout|topic|warning|caution|danger|\btip\b")
 _OWN_PARTS = "article, section, blockquote, figure, details, li, a"
 # Inside one of these, "content" names a chapter or a box and not the page's content.
@@ -46,28 +45,28 @@ _USUAL_NAMES = {
 
 
 class MainContent:
-    """The part of a page that is its own: `roots`, less the furniture of the site within them.
+    """The part of a page that is its own: `roots`, less the boilerplate within them.
 
     `selector` is SITEMAPPER_CONTENT. What it matches is taken whole.
     """
 
     def __init__(self, markup: Markup, selector: str | None) -> None:
         self._markup = markup
-        self._furniture: list[Element] = []
+        self._boilerplate: list[Element] = []
         self._around_titles = ancestors_of(markup.all("h1"))
         if selector:
             self.roots = outermost(markup.tree.select(selector)) or markup.all("body")
         else:
             self.roots = self._by_landmarks() or self._by_names()
-        self._furniture = outermost(self._furniture)
-        self.is_told_apart = bool(selector or self._furniture) or self.roots != markup.all("body")
+        self._boilerplate = outermost(self._boilerplate)
+        self.is_told_apart = bool(selector or self._boilerplate) or self.roots != markup.all("body")
 
         tags = markup.linking_tags
-        self.linking_elements = within(self.roots, tags) - within(self._furniture, tags)
+        self.linking_elements = within(self.roots, tags) - within(self._boilerplate, tags)
         """The elements of the main content that can hold a link, also the hidden ones."""
 
-    def remove_furniture(self) -> None:
-        for element in self._furniture:
+    def remove_boilerplate(self) -> None:
+        for element in self._boilerplate:
             element.extract()
 
     def _by_landmarks(self) -> list[Element]:
@@ -76,18 +75,18 @@ class MainContent:
         # An empty main element is a place for a script to fill, or a target for a skip link.
         roots = [root for root in roots if root.select_one("*") or root.text.strip()]
         if roots:
-            inside = below(self._landmark_furniture(), roots)
-            self._furniture = [part for part in inside if not self._is_title_block(part)]
+            inside = below(self._landmark_boilerplate(), roots)
+            self._boilerplate = [part for part in inside if not self._is_title_block(part)]
         return roots
 
     def _with_role(self, roles: set[str]) -> list[Element]:
         return [element for role, element in self._markup.roles if role in roles]
 
-    def _landmark_furniture(self) -> list[Element]:
+    def _landmark_boilerplate(self) -> list[Element]:
         markup = self._markup
         asides = [aside for aside in markup.all("aside") if not _is_note(aside)]
         edges = _of_the_page(markup.all("header")) + _of_the_page(markup.all("footer"))
-        return markup.all("nav") + asides + edges + self._with_role(_FURNITURE_ROLES)
+        return markup.all("nav") + asides + edges + self._with_role(_BOILERPLATE_ROLES)
 
     def _is_title_block(self, part: Element) -> bool:
         """Whether this is a header that holds the page's own heading, and not the site's menu."""
@@ -107,17 +106,17 @@ class MainContent:
             return []
         named = _named_elements(self._markup)
         root = self._named_content(bodies[0], named[Purpose.CONTENT]) or bodies[0]
-        furniture = self._landmark_furniture() + _named_furniture(named)
+        boilerplate = self._landmark_boilerplate() + _named_boilerplate(named)
         # Some themes give such a name to a wrapper around the whole page.
         content = named[Purpose.CONTENT] + self._markup.all("article")
         wrappers = ancestors_of(inner for inner in content if inner in self._around_titles)
-        self._furniture = [
+        self._boilerplate = [
             part
-            for part in below(furniture, [root])
+            for part in below(boilerplate, [root])
             if part not in wrappers and not self._is_title_block(part)
         ]
-        if self._furniture and not _has_text_outside(root, set(self._furniture)):
-            self._furniture = []
+        if self._boilerplate and not _has_text_outside(root, set(self._boilerplate)):
+            self._boilerplate = []
         return [root]
 
     def _named_content(self, body: Element, named: list[Element]) -> Element | None:
@@ -188,7 +187,7 @@ def _named_elements(markup: Markup) -> dict[Purpose, list[Element]]:
     return named
 
 
-def _named_furniture(named: dict[Purpose, list[Element]]) -> list[Element]:
+def _named_boilerplate(named: dict[Purpose, list[Element]]) -> list[Element]:
     edges = _of_the_page(named[Purpose.EDGE])
     if len(edges) > 4:  # They are the headers of cards or boxes, not of the page.
         edges = [edge for edge in edges if _purpose(edge.attr("id"))]
@@ -202,13 +201,13 @@ def _is_mostly_links(element: Element) -> bool:
     return 2 * in_links >= len(element.text.split())
 
 
-def _has_text_outside(root: Element, furniture: set[Element]) -> bool:
+def _has_text_outside(root: Element, boilerplate: set[Element]) -> bool:
     waiting = [root]
     while waiting:
         for child in waiting.pop():
             if not isinstance(child, Element):
                 if child.text.strip():
                     return True
-            elif child not in furniture and child.tag not in ("script", "style"):
+            elif child not in boilerplate and child.tag not in ("script", "style"):
                 waiting.append(child)
     return False

@@ -42,8 +42,17 @@ def has_two_schemes(href: str) -> bool:
     return bool(_TWO_SCHEMES.match(href))
 
 
-def is_script_control(link: Element, fragment: str) -> Guess | None:
-    """Whether a link to a place that its page lacks is a button, on which a script acts."""
+def scripted_fragments(links: list[Element], missing: set[str]) -> list[str]:
+    """Of the fragments that a page links to and has no place for, those on which a script acts."""
+    found = set()
+    for link in links if missing else ():
+        fragment = (link.attr("href") or "").partition("#")[2].rstrip()
+        if fragment in missing and _is_script_control(link, fragment):
+            found.add(fragment)
+    return sorted(found)
+
+
+def _is_script_control(link: Element, fragment: str) -> Guess | None:
     if words("links.control.fragment").fullmatch(fragment) or _STATE.search(unquote(fragment)):
         return Guess("placeholder", fragment)
     classes = link.attr("class") or ""

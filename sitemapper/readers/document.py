@@ -1,66 +1,166 @@
-"""Everything that is taken from a page's HTML, in one parse."""
+"""The list of all readers, and the parser that runs them over one parse of a page."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
-from turbohtml import Element
-
-from sitemapper.heuristics import shells as scripts
-from sitemapper.heuristics import soft404 as missing
-from sitemapper.heuristics.content import MainContent
-from sitemapper.heuristics.hrefs import is_script_control
+from sitemapper.heuristics import shells, soft404
+from sitemapper.heuristics.hrefs import scripted_fragments
 from sitemapper.readers.embeds import Embed, css_hrefs, embeds
-from sitemapper.readers.facts import Facts, Target
-from sitemapper.readers.fields import Field, FieldValues, extract_fields
-from sitemapper.readers.head import Head
+from sitemapper.readers.facts import Target
+from sitemapper.readers.fields import Field, read_fields
 from sitemapper.readers.jsonld import read_json_ld
-from sitemapper.readers.links import Link, LinkCollector
+from sitemapper.readers.links import LinkCollector
 from sitemapper.readers.mainhash import main_hash
-from sitemapper.readers.markdown import as_markdown
+from sitemapper.readers.markdown import read_markdown
+from sitemapper.readers.page import Document as Document
+from sitemapper.readers.page import Page, Reader, Stage, When
 from sitemapper.web import visible
 from sitemapper.web.headers import SEARCH_ROBOT, HeaderLines
-from sitemapper.web.markup import Markup, decode
-from sitemapper.web.text import shorten
-from sitemapper.web.textfile import decode_text
+from sitemapper.web.text import decode_text, shorten
 from sitemapper.web.urls import Resolver, Url
 
 MAX_TEXT = 10_000
 EMPTY_TEXT_HASH = visible.text_hash(b"")
 
 _MOST_WORDS_COUNTED = 200
+# GitHub's Markdown puts this before each id, and a script finds the place without it.
 _ID_PREFIX = "user-content-"
 
 
-@dataclass
-class Document:
-    """What was read from one page. The record's keys have the same names."""
+def _read_head(page: Page) -> None:
+    head, facts = page.head, page.facts
+    page.document.title = shorten(head.title(), MAX_TEXT)
+    page.document.description = shorten(head.description(), MAX_TEXT)
+    page.document.canonical = head.canonical()
+    facts.noindex = "noindex" in head.directives(page.parser.token)
+    facts.search_noindex = facts.noindex or "noindex" in head.directives(SEARCH_ROBOT)
+    facts.unavailable_after = head.unavailable_after()
+    facts.canonical_in_markup = bool(head.canonical_links())
+    facts.lang = shorten(head.lang(), 100)
+    facts.hreflang = tuple(head.alternates())
+    facts.refresh = _other_page(page, head.instant_refresh())
 
-    body: bytes = b""
-    encoding: str = "utf-8"
-    title: str = ""
-    description: str = ""
-    canonical: Url | None = None
-    h1: list[str] = field(default_factory=list)
-    h2: list[str] = field(default_factory=list)
-    h3: list[str] = field(default_factory=list)
-    content_hash: str = ""
-    links: list[Link] = field(default_factory=list)
-    links_found: int = 0
-    raw_links: int = 0
-    not_http: int = 0
-    anchors: list[str] = field(default_factory=list)
-    """The names that a link's fragment can lead to."""
-    needs_rendering: bool = False
-    fields: FieldValues = field(default_factory=dict)
-    facts: Facts = field(default_factory=Facts)
-    extras: dict[str, Any] = field(default_factory=dict)
-    """The extras that are read from the page, and `main_text` if the diff is to show words."""
 
-    @cached_property
-    def html(self) -> bytes:
-        """The page in UTF-8."""
-        return decode(self.body, self.encoding).encode()
+def _read_html(page: Page) -> None:
+    page.document.extras["html"] = page.markup.source()
+
+
+def _read_metadata(page: Page) -> None:
+    page.document.extras["metadata"] = {
+        "lang": page.facts.lang or None,
+        "open_graph": page.head.open_graph(),
+        "json_ld": read_json_ld(page.markup),
+        "hreflang": {code: url for code, url, _ in page.facts.hreflang or []},
+    }
+
+
+def _read_content_hash(page: Page) -> None:
+    markup = page.markup
+    text = visible.squeezed(markup, markup.all("body"))
+    page.facts.has_scripts = bool(shells.scripts_of(markup))
+    if not page.head.refreshes:
+        page.document.needs_rendering = shells.is_shell(markup, text)
+    if page.parser.content:
+        # Where SITEMAPPER_CONTENT matches nothing, an empty hash would hide every change.
+        parts = markup.tree.select(page.parser.content) or markup.all("body")
+        text = visible.squeezed(markup, parts)
+    page.document.content_hash = visible.text_hash(text)
+
+
+def _read_text(page: Page) -> None:
+    for body in page.markup.all("body")[:1]:
+        page.document.extras["text"] = visible.as_one_line(body)
+
+
+def _read_headings(page: Page) -> None:
+    def texts(tag: str) -> list[str]:
+        return [shorten(heading.to_text(), MAX_TEXT) for heading in page.markup.all(tag)]
+
+    page.document.h1 = texts("h1")
+    page.document.h2 = texts("h2")
+    page.document.h3 = texts("h3")
+
+
+def _read_links(page: Page) -> None:
+    markup, head = page.markup, page.head
+    nofollow = "nofollow" in head.directives(page.parser.token)
+    content = page.main.linking_elements
+    collector = LinkCollector(head.resolve, content, page.hidden, nofollow=nofollow)
+    collector.add_anchors(markup.all("a"), "a")
+    collector.add_anchors(markup.all("area"), "area")
+    for refresh in head.refreshes:
+        collector.add_page(refresh.href, "meta")
+    collector.add_frames(markup.all("frame") + markup.all("iframe"))
+    collector.add_neighbour("next", head.links("next"))
+    collector.add_neighbour("prev", head.links("prev"))
+    collector.add_files(embeds(markup, head))
+
+    document, facts = page.document, page.facts
+    document.links = collector.links()
+    document.links_found = collector.anchors_found
+    document.raw_links = collector.anchors_found + collector.others_found
+    document.not_http = collector.not_http
+    facts.malformed = tuple(collector.malformed)
+    facts.next_page = _other_page(page, collector.neighbours.get("next"))
+    facts.previous_page = _other_page(page, collector.neighbours.get("prev"))
+    facts.only_by_script = shells.only_by_script(markup, page.url, document.links)
+    page.shown_targets = collector.shown_targets
+
+
+def _other_page(page: Page, url: Url | None) -> Target | Literal[False]:
+    if url is None or url.key == page.url.key:
+        return False
+    return Target(url.canonical, url.key)
+
+
+def _read_anchors(page: Page) -> None:
+    markup = page.markup
+    names = [element.attr("id") for element in markup.with_id]
+    names += [anchor.attr("name") for anchor in markup.named_anchors]
+    anchors = list(filter(None, names))
+    anchors += [name.removeprefix(_ID_PREFIX) for name in anchors if name.startswith(_ID_PREFIX)]
+    key = page.url.key
+    linked = {link.fragment for link in page.document.links if link.url.key == key}
+    missing = linked.difference(anchors, [""])
+    page.document.anchors = anchors + scripted_fragments(markup.all("a"), missing)
+
+
+def _read_main_content(page: Page) -> None:
+    document, facts, text = page.document, page.facts, page.main_text
+    facts.main_hash = main_hash(text, page.shown_targets)
+    facts.has_main = page.main.is_told_apart
+    facts.main_words = len(text.split(maxsplit=_MOST_WORDS_COUNTED - 1))
+    facts.sketch = soft404.sketch(text)
+    facts.says_not_found = soft404.says_not_found(document.title, text, document.links)
+    if "text" in page.parser.extras or "markdown" in page.parser.extras:
+        document.extras["main_text"] = text
+
+
+READERS = (
+    Reader("head", 2, When.ALWAYS, Stage.WHOLE, _read_head),
+    Reader("fields", 1, When.ALWAYS, Stage.WHOLE, read_fields),
+    Reader("html", 1, When.EXTRA, Stage.WHOLE, _read_html),
+    Reader("metadata", 1, When.EXTRA, Stage.WHOLE, _read_metadata),
+    Reader("hash", 2, When.ALWAYS, Stage.TEXT, _read_content_hash),
+    Reader("text", 1, When.EXTRA, Stage.SHOWN, _read_text),
+    Reader("markdown", 1, When.EXTRA, Stage.SHOWN, read_markdown),
+    Reader("headings", 1, When.ALWAYS, Stage.MAIN, _read_headings),
+    Reader("links", 2, When.ALWAYS, Stage.MAIN, _read_links),
+    Reader("anchors", 2, When.ALWAYS, Stage.MAIN, _read_anchors),
+    Reader("main", 2, When.ALWAYS, Stage.MAIN, _read_main_content),
+)
+"""Within a stage they run in this order, so a reader may use what an earlier one has found."""
+
+
+def readers_for(extras: tuple[str, ...], *, audit: bool) -> list[Reader]:
+    wanted = (When.ALWAYS, When.AUDIT) if audit else (When.ALWAYS,)
+    return [reader for reader in READERS if reader.when in wanted or reader.name in extras]
+
+
+def versions(readers: list[Reader]) -> str:
+    """The form in which a document names its readers, as "head:2 links:1"."""
+    return " ".join(f"{reader.name}:{reader.version}" for reader in readers)
 
 
 @dataclass(frozen=True)
@@ -72,10 +172,26 @@ class Parser:
     content: str | None = None
     fields: tuple[Field, ...] = ()
     extras: tuple[str, ...] = ()
+    audit: bool = False
+
+    @cached_property
+    def _readers(self) -> dict[Stage, list[Reader]]:
+        readers = readers_for(self.extras, audit=self.audit)
+        return {stage: [each for each in readers if each.stage is stage] for stage in Stage}
+
+    @cached_property
+    def _versions(self) -> str:
+        return versions(readers_for(self.extras, audit=self.audit))
 
     def parse(self, body: bytes, url: str, headers: HeaderLines) -> Document:
         """Raises FetchError, and nothing else, if the page is past a limit."""
-        return _PageReader(self, body, url, headers).read()
+        page = Page(self, body, url, headers)
+        for stage, readers in self._readers.items():
+            page.enter(stage)
+            for reader in readers:
+                reader.read(page)
+        page.facts.readers = self._versions
+        return page.document
 
     def parse_stylesheet(self, body: bytes, url: str, headers: HeaderLines) -> Document:
         """A document that has only links: the files that the stylesheet names."""
@@ -83,169 +199,3 @@ class Parser:
         collector = LinkCollector(self.resolver.for_page(url, "utf-8"))
         collector.add_files(Embed(href, "style", None) for href in hrefs)
         return Document(links=collector.links())
-
-
-class _PageReader:
-    """Fills one page's `Document`. Its steps take more and more out of the tree."""
-
-    def __init__(self, parser: Parser, body: bytes, url: str, headers: HeaderLines) -> None:
-        self._parser = parser
-        self._page = parser.resolver.url(url) or Url(url, url, "", 0)
-        self._markup = Markup(body, headers.get("content-type", ""))
-        self._head = Head(self._markup, url, headers, parser.resolver)
-        self._main = MainContent(self._markup, parser.content)
-        self._document = Document(body, self._markup.encoding)
-        self._facts = self._document.facts
-
-    def read(self) -> Document:
-        self._read_head()
-        self._read_anchors()
-        self._read_data()
-
-        visible.remove_unseen(self._markup)
-        self._read_content_hash()
-
-        hidden = visible.show_as_a_browser(self._markup)
-        self._read_text_extra()
-
-        self._main.remove_furniture()
-        self._read_markdown_extra()
-
-        visible.flatten(self._markup.blocks)
-        main_text = visible.as_lines(self._main.roots)
-
-        for element in self._markup.overnested:
-            element.extract()
-        self._read_headings()
-        shown_targets = self._read_links(hidden)
-        self._read_main_content(main_text, shown_targets)
-        return self._document
-
-    def _read_head(self) -> None:
-        head = self._head
-        token = self._parser.token
-        self._document.title = shorten(head.title(), MAX_TEXT)
-        self._document.description = shorten(head.description(), MAX_TEXT)
-        self._document.canonical = head.canonical()
-        facts = self._facts
-        facts.noindex = "noindex" in head.directives(token)
-        facts.search_noindex = facts.noindex or "noindex" in head.directives(SEARCH_ROBOT)
-        facts.unavailable_after = head.unavailable_after()
-        facts.canonical_in_markup = bool(head.canonical_links())
-        facts.lang = shorten(head.lang(), 100)
-        facts.hreflang = tuple(head.alternates())
-        facts.has_scripts = bool(scripts.scripts_of(self._markup))
-
-    def _read_anchors(self) -> None:
-        names = [element.attr("id") for element in self._markup.with_id]
-        names += [anchor.attr("name") for anchor in self._markup.tree.select("a[name]")]
-        anchors = list(filter(None, names))
-        # GitHub's Markdown puts this before each id, and a script finds the place without it.
-        prefixed = [name for name in anchors if name.startswith(_ID_PREFIX)]
-        self._document.anchors = anchors + [name.removeprefix(_ID_PREFIX) for name in prefixed]
-
-    def _scripted_fragments(self) -> list[str]:
-        """The fragments of links within the page that name no place, since a script acts."""
-        key = self._page.key
-        links = self._document.links
-        missing = {link.fragment for link in links if link.fragment and link.url.key == key}
-        missing.difference_update(self._document.anchors)
-        if not missing:
-            return []
-        found: dict[str, None] = {}
-        for anchor in self._markup.all("a"):
-            fragment = (anchor.attr("href") or "").partition("#")[2].rstrip()
-            if fragment in missing and is_script_control(anchor, fragment):
-                found[fragment] = None
-        return list(found)
-
-    def _read_data(self) -> None:
-        """The user's fields, and the extras that need the whole tree."""
-        parser = self._parser
-        if parser.fields:
-            address = self._page.canonical
-            self._document.fields = extract_fields(parser.fields, address, self._markup)
-        if "html" in parser.extras:
-            self._document.extras["html"] = self._markup.source()
-        if "metadata" in parser.extras:
-            self._document.extras["metadata"] = {
-                "lang": self._facts.lang or None,
-                "open_graph": self._head.open_graph(),
-                "json_ld": read_json_ld(self._markup),
-                "hreflang": {code: url for code, url, _ in self._facts.hreflang or []},
-            }
-
-    def _read_content_hash(self) -> None:
-        markup = self._markup
-        text = visible.squeezed(markup, markup.all("body"))
-        if not self._head.refreshes:
-            self._document.needs_rendering = scripts.is_shell(markup, text)
-        if self._parser.content:
-            # Where SITEMAPPER_CONTENT matches nothing, an empty hash would hide every change.
-            parts = markup.tree.select(self._parser.content) or markup.all("body")
-            text = visible.squeezed(markup, parts)
-        self._document.content_hash = visible.text_hash(text)
-
-    def _read_text_extra(self) -> None:
-        bodies = self._markup.all("body")
-        if "text" in self._parser.extras and bodies:
-            self._document.extras["text"] = visible.as_one_line(bodies[0])
-
-    def _read_markdown_extra(self) -> None:
-        if "markdown" in self._parser.extras:
-            markdown = as_markdown(self._main.roots, self._head.base, self._markup.query_codec)
-            self._document.extras["markdown"] = markdown
-
-    def _read_headings(self) -> None:
-        self._document.h1 = self._headings("h1")
-        self._document.h2 = self._headings("h2")
-        self._document.h3 = self._headings("h3")
-
-    def _headings(self, tag: str) -> list[str]:
-        return [shorten(heading.to_text(), MAX_TEXT) for heading in self._markup.all(tag)]
-
-    def _read_links(self, hidden: set[Element]) -> list[str]:
-        """Returns where the visible links and images of the main content lead."""
-        markup = self._markup
-        head = self._head
-        nofollow = "nofollow" in head.directives(self._parser.token)
-        content = self._main.linking_elements
-        collector = LinkCollector(head.resolve, content, hidden, nofollow=nofollow)
-        collector.add_anchors(markup.all("a"), "a")
-        collector.add_anchors(markup.all("area"), "area")
-        for refresh in head.refreshes:
-            collector.add_page(refresh.href, "meta")
-        collector.add_frames(markup.all("frame") + markup.all("iframe"))
-        collector.add_neighbour("next", head.links("next"))
-        collector.add_neighbour("prev", head.links("prev"))
-        collector.add_files(embeds(markup, head))
-
-        document = self._document
-        document.links = collector.links()
-        document.links_found = collector.anchors_found
-        document.raw_links = collector.anchors_found + collector.others_found
-        document.not_http = collector.not_http
-        document.anchors += self._scripted_fragments()
-        facts = self._facts
-        facts.malformed = tuple(collector.malformed)
-        facts.refresh = self._other_page(head.instant_refresh())
-        facts.next_page = self._other_page(collector.neighbours.get("next"))
-        facts.previous_page = self._other_page(collector.neighbours.get("prev"))
-        facts.only_by_script = scripts.only_by_script(markup, self._page, document.links)
-        return collector.shown_targets
-
-    def _other_page(self, url: Url | None) -> Target | Literal[False]:
-        if url is None or url.key == self._page.key:
-            return False
-        return Target(url.canonical, url.key)
-
-    def _read_main_content(self, text: str, shown_targets: list[str]) -> None:
-        document = self._document
-        facts = self._facts
-        facts.main_hash = main_hash(text, shown_targets)
-        facts.has_main = self._main.is_told_apart
-        facts.main_words = len(text.split(maxsplit=_MOST_WORDS_COUNTED - 1))
-        facts.sketch = missing.sketch(text)
-        facts.says_not_found = missing.says_not_found(document.title, text, document.links)
-        if "text" in self._parser.extras or "markdown" in self._parser.extras:
-            document.extras["main_text"] = text

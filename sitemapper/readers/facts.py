@@ -3,11 +3,9 @@
 import json
 import sys
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import starmap
 from typing import Literal, NamedTuple, Self
-
-READING = 3
-"""Raise this when the same page would be read differently. The next run fetches pages whole."""
 
 
 class Target(NamedTuple):
@@ -37,6 +35,8 @@ class Malformed(NamedTuple):
 class Facts:
     """The facts of one page, stored as one value. A fact that was not collected is None."""
 
+    readers: str | None = None
+    """The names and versions of the readers that read the page, as "head:2 links:1"."""
     main_hash: str | None = None
     """A hash of the main content's text as it is shown, its link targets and its images."""
     has_main: bool | None = None
@@ -65,6 +65,18 @@ class Facts:
     next_page: Target | Literal[False] | None = None
     previous_page: Target | Literal[False] | None = None
 
+    def version(self, reader: str) -> int:
+        """The version of this reader that read the page, or 0 if it did not."""
+        return _versions(self.readers or "").get(reader, 0)
+
+    def has(self, *readers: str) -> bool:
+        """Whether all of these readers read the page. If not, their facts were not collected."""
+        return all(map(self.version, readers))
+
+    def is_read_like(self, other: Self, reader: str) -> bool:
+        """Whether what this reader took from the two pages can be compared."""
+        return self.version(reader) == other.version(reader)
+
     def pack(self) -> str:
         values = ((name, getattr(self, name)) for name in self.__dataclass_fields__)
         collected = {name: value for name, value in values if value is not None}
@@ -80,9 +92,15 @@ class Facts:
             facts.malformed = tuple(starmap(Malformed, facts.malformed))
         if facts.hreflang is not None:
             facts.hreflang = tuple(starmap(Alternate, facts.hreflang))
-        if facts.lang:
-            facts.lang = sys.intern(facts.lang)
+        facts.lang = facts.lang and sys.intern(facts.lang)
+        facts.readers = facts.readers and sys.intern(facts.readers)
         for name in ("refresh", "next_page", "previous_page"):
             if stored.get(name):
                 setattr(facts, name, Target(*stored[name]))
         return facts
+
+
+@lru_cache(maxsize=64)
+def _versions(readers: str) -> dict[str, int]:
+    pairs = (reader.split(":") for reader in readers.split())
+    return {name: int(version) for name, version in pairs}

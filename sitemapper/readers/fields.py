@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from re import Pattern
@@ -12,9 +11,8 @@ from parsel import Selector
 from parsel.utils import extract_regex
 
 from sitemapper.readers.jsonld import find_values, read_json_ld
+from sitemapper.readers.page import Page
 from sitemapper.web.markup import Markup
-
-FieldValues = dict[str, str | list[str] | None]
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Field:
     re: Pattern[str] | None = None
 
 
-class _Page:
+class _Source:
     """A page as fields see it. Each view is made only if a field needs it."""
 
     def __init__(self, markup: Markup) -> None:
@@ -77,8 +75,9 @@ def _warn_once(name: str, cause: str) -> None:
     logging.getLogger(__name__).warning("The field %s is left empty: %s", name, cause)
 
 
-def extract_fields(fields: Iterable[Field], url: str, markup: Markup) -> FieldValues:
-    """A value for each field that applies to this URL."""
-    page = _Page(markup)
-    wanted = [field for field in fields if field.urls is None or field.urls.search(url)]
-    return {field.name: page.value(field) for field in wanted}
+def read_fields(page: Page) -> None:
+    """Takes a value for each field that applies to the page's URL."""
+    source = _Source(page.markup)
+    for field in page.parser.fields:
+        if field.urls is None or field.urls.search(page.url.canonical):
+            page.document.fields[field.name] = source.value(field)

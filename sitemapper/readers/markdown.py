@@ -5,6 +5,7 @@ from copy import deepcopy
 
 from turbohtml import Element, Markdown
 
+from sitemapper.readers.page import Page
 from sitemapper.web.urls import resolve
 from sitemapper.web.visible import flatten
 
@@ -16,8 +17,11 @@ _OTHER_SCHEMES = re.compile(r"\s*(?:mailto|tel|sms|ftp|news|irc):", re.IGNORECAS
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#-]+)")
 
 
-def as_markdown(roots: list[Element], base: str, query_codec: str) -> str:
-    """The roots' headings, lists, tables, code and absolute links. The roots stay as they are."""
+def read_markdown(page: Page) -> None:
+    """Takes the main content's headings, lists, tables, code and absolute links."""
+    base, query_codec = page.head.base, page.markup.query_codec
+    page.main.remove_boilerplate()
+    roots = page.main.roots
     content = Element("div", children=[Element("div", children=[deepcopy(r)]) for r in roots])
     flatten(list(content.iter_elements(_OTHER_BLOCKS)))
     for link in content.select("a"):
@@ -30,7 +34,7 @@ def as_markdown(roots: list[Element], base: str, query_codec: str) -> str:
         _name_language(block)
     for table in content.select("table"):
         _prepare_table(table)
-    return content.to_markdown(_OPTIONS)
+    page.document.extras["markdown"] = content.to_markdown(_OPTIONS)
 
 
 def _prepare_link(link: Element, base: str, query_codec: str) -> None:

@@ -16,7 +16,7 @@ _SELECT = """SELECT p.run, p.final_key, p.final_url, p.status, p.noindex, p.cont
                     COALESCE(d.canonical, p.canonical), d.canonical_key, COALESCE(d.title, ''),
                     COALESCE(d.description, ''), d.content_hash, COALESCE(d.raw_links, 0),
                     COALESCE(d.needs_rendering, 0), COALESCE(d.fields, '{{}}'),
-                    COALESCE(d.facts, '{{}}'), COALESCE(d.reading, 0)
+                    COALESCE(d.facts, '{{}}')
              FROM pages p LEFT JOIN documents d ON d.id = p.document
              WHERE p.state = 'fetched'"""
 
@@ -45,7 +45,6 @@ class Content(NamedTuple):
     needs_rendering: int
     fields: str
     facts: str
-    reading: int
 
     @classmethod
     def of(cls, page: PageRow, document: DocumentRow) -> Self:

@@ -27,7 +27,6 @@ class DocumentRow(NamedTuple):
     h3: str = "[]"
     extras: str = "{}"
     facts: str = "{}"
-    reading: int = 0
 
 
 DOCUMENT = Columns(DocumentRow)

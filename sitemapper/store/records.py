@@ -6,7 +6,6 @@ from typing import Any
 
 from sitemapper.items import Record
 from sitemapper.readers.document import Document
-from sitemapper.readers.facts import READING
 from sitemapper.readers.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.store.database import to_json
 from sitemapper.store.documents import DocumentRow, LinkRow
@@ -33,7 +32,6 @@ def document_row(document: Document, extras: Sequence[str] = ()) -> DocumentRow:
         h3=to_json(document.h3),
         extras=to_json(document.extras),
         facts=document.facts.pack(),
-        reading=READING,
     )
 
 

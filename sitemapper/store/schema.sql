@@ -178,8 +178,7 @@ CREATE TABLE documents (
     h3 TEXT NOT NULL,
     anchors TEXT NOT NULL,
     extras TEXT NOT NULL,
-    facts TEXT NOT NULL DEFAULT '{{}}',       -- JSON: all that SQL does not join on
-    reading INTEGER NOT NULL DEFAULT 0        -- which reading of pages made it
+    facts TEXT NOT NULL DEFAULT '{{}}'        -- JSON: all that SQL does not join on
 );
 
 -- A link or an embedded file. The pages of a site repeat most of theirs, and share the rows.

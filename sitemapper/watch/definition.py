@@ -59,7 +59,7 @@ def differences(old: Content, new: Content, yardstick: Yardstick) -> Changes:
         pairs["file"] = (old.file, new.file)
     elif old.document is None and new.document is None and not yardstick.is_of_first_release:
         pairs |= _validators(old, new)
-    pairs |= _fields(old, new, yardstick)
+    pairs |= _fields(old, new, yardstick, before.is_read_like(now, "fields"))
     if yardstick.has_same_text_rules and not (_is_a_view(old) and _is_a_view(new)):
         pairs |= _main_content(old, new, before, now)
     return as_changes(pairs)
@@ -77,7 +77,7 @@ def as_changes(pairs: _Pairs) -> Changes:
 def _declarations(old: Content, new: Content, before: Facts, now: Facts) -> _Pairs:
     pairs: _Pairs = {"title": (old.title, new.title)}
     # Another reading may have looked for the canonical in other places.
-    is_read_alike = old.reading == new.reading and old.document and new.document
+    is_read_alike = before.is_read_like(now, "head") and old.document and new.document
     if is_read_alike or (old.canonical and new.canonical):
         pairs["canonical"] = (old.canonical, new.canonical)
     pairs["noindex"] = (bool(old.noindex), bool(new.noindex))
@@ -105,7 +105,7 @@ def _validators(old: Content, new: Content) -> _Pairs:
     return {name: pair for name, pair in pairs.items() if None not in pair}
 
 
-def _fields(old: Content, new: Content, yardstick: Yardstick) -> _Pairs:
+def _fields(old: Content, new: Content, yardstick: Yardstick, is_read_alike: bool) -> _Pairs:
     if old.fields == new.fields:
         return {}
     before = json.loads(old.fields)
@@ -114,7 +114,7 @@ def _fields(old: Content, new: Content, yardstick: Yardstick) -> _Pairs:
     for name in yardstick.fields:
         pair = (before.get(name), now.get(name))
         # Another reading may have put other spaces between the same words.
-        if old.reading == new.reading or _squeezed(pair[0]) != _squeezed(pair[1]):
+        if is_read_alike or _squeezed(pair[0]) != _squeezed(pair[1]):
             pairs[f"fields.{name}"] = pair
     return pairs
 
@@ -132,10 +132,12 @@ def _is_a_view(content: Content) -> bool:
 
 def _main_content(old: Content, new: Content, before: Facts, now: Facts) -> _Pairs:
     whole_text: _Pairs = {"content_hash": (old.content_hash, new.content_hash)}
-    if old.reading != new.reading or not before.main_hash or not now.main_hash:
+    if not before.main_hash or not now.main_hash:
         return whole_text
     if before.main_hash == now.main_hash:
         return {}
+    if not before.is_read_like(now, "main"):
+        return whole_text
     if old.content_hash != new.content_hash and not has_same_text(before.main_hash, now.main_hash):
         return whole_text
     return {"content": (before.main_hash, now.main_hash)}

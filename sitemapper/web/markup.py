@@ -1,11 +1,12 @@
-"""A page's one parse, and the limits on what is parsed."""
+"""A page's one parse, the limits on what is parsed, and questions about its tree."""
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 import turbohtml
 import turbohtml.detect  # Registers the "whatwg-" codecs, which decode as the parser does.
-from turbohtml import Element, Namespace
+from turbohtml import Element, Namespace, Node
 
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import charset
@@ -94,6 +95,7 @@ class Markup:
         self.overnested = self.tree.select(_OVERNESTED) if len(body) > _LARGE_PAGE else []
         """Links and headings whose text would be read again for each one around them."""
         self.with_id = self.tree.find_all(id=True)
+        self.named_anchors = self.tree.select("a[name]")
         self.hidden: list[Element] = []
         self.styled: list[Element] = []
         self.styled_with_files: list[Element] = []
@@ -209,3 +211,50 @@ def is_selector(css: str) -> bool:
 def words_of(element: Element, attribute: str) -> list[str]:
     """The lowercase words of an attribute such as `rel`."""
     return (element.attr(attribute) or "").lower().replace(",", " ").split()
+
+
+# ---- Where elements lie. Each of these takes linear time, however deep the page is nested.
+
+
+def ancestors_of(elements: Iterable[Element]) -> set[Node]:
+    found: set[Node] = set()
+    for element in elements:
+        for ancestor in element.ancestors:
+            if ancestor in found:
+                break
+            found.add(ancestor)
+    return found
+
+
+def below(elements: list[Element], others: list[Element]) -> list[Element]:
+    """Those of the elements that lie inside one of the others."""
+    is_inside: dict[Node, bool] = dict.fromkeys(others, True)
+    found = []
+    for element in elements:
+        passed = []
+        answer = False
+        for ancestor in element.ancestors:
+            if ancestor in is_inside:
+                answer = is_inside[ancestor]
+                break
+            passed.append(ancestor)
+        is_inside.update(dict.fromkeys(passed, answer))
+        if answer:
+            found.append(element)
+    return found
+
+
+def outermost(elements: list[Element]) -> list[Element]:
+    """Each of the elements that lies inside none of the rest, once."""
+    if len(elements) < 2:
+        return elements
+    inner = set(below(elements, elements))
+    return [element for element in dict.fromkeys(elements) if element not in inner]
+
+
+def within(elements: Iterable[Element], tags: Iterable[str]) -> set[Element]:
+    """Those of these elements and of their descendants that have one of the tags."""
+    found: set[Element] = set()
+    for element in elements:
+        found.update(element.iter_elements(tags, include_self=True))
+    return found

@@ -1,7 +1,9 @@
-"""Keeping a site's text from acting as anything but text."""
+"""Decoding and shortening text, and keeping a site's text from acting as anything but text."""
 
 import re
 from urllib.parse import unquote
+
+from turbohtml.detect import detect
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # A password as people type it may hold "@" or "/", so this takes all up to the last "@".
@@ -9,6 +11,11 @@ _LOGIN = re.compile(r"(://|^|[\s='\"])[^\s:/='\"]*:(?!//|\d+/)\S*@")
 _ESCAPED_LETTERS = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
 _USERINFO = re.compile(r"(?<=://)[^\s/?#]*@")
 _PASSWORD_PARAM = re.compile(r"(password=)[^\s&]+", re.IGNORECASE)
+
+
+def decode_text(data: bytes) -> str:
+    """The text of a file in whichever encoding."""
+    return data.decode(detect(data).codec or "utf-8").removeprefix("\ufeff")
 
 
 def collapse(text: str) -> str:

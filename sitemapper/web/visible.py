@@ -7,9 +7,8 @@ from hashlib import sha256
 
 from turbohtml import Element, Namespace
 
-from sitemapper.web.markup import BLOCK_TAGS, Markup
+from sitemapper.web.markup import BLOCK_TAGS, Markup, ancestors_of, within
 from sitemapper.web.text import collapse
-from sitemapper.web.tree import ancestors_of, within
 
 _UNSEEN_TAGS = ("script", "style", "noscript", "iframe", "noframes")
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)

@@ -61,7 +61,7 @@ def an_audit(view: RunView) -> str | None:
 
 
 def the_facts(view: RunView) -> str | None:
-    has_all = all(page.facts.main_hash for page in view.pages.values())
+    has_all = all(page.facts.has("head", "links", "main") for page in view.pages.values())
     if has_all and not view.run.is_of_first_release:
         return None
     return "an earlier version read its pages, so crawl again"

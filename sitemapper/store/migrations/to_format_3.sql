@@ -1,3 +1,10 @@
 -- The tables and columns that format 3 adds or drops.
 ALTER TABLE listings ADD COLUMN alternates TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE runs ADD COLUMN terms TEXT NOT NULL DEFAULT '{{}}';
+
+-- One number stood for all that was read from a page. Now its facts name each reader's version.
+UPDATE documents
+SET facts = '{{"readers":"head:1 fields:1 hash:1 headings:1 links:1 anchors:1 main:1",'
+            || substr(facts, 2)
+WHERE reading = 2 AND facts <> '{{}}';
+ALTER TABLE documents DROP COLUMN reading;
