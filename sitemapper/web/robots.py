@@ -1,25 +1,26 @@
-"""robots.txt by RFC 9309, with the misspellings that real files have."""
+"""robots.txt by RFC 9309. Protego parses and matches it, and four corrections lie over that.
 
-import math
+- A name is compared as a whole product token. Protego lets "site" stand for "sitemapper".
+- Only a rule ends a group's list of names (section 2.2.4). Protego lets a Crawl-delay end it.
+- "%3F" is not "?" (section 2.2.2). Protego decodes escapes, also those that are not UTF-8.
+- The longest rule wins, as it is written. Protego counts "?", "&" and ":" as three characters.
+"""
+
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from string import punctuation
-from urllib.parse import quote, unquote_to_bytes, urlsplit
+from urllib.parse import quote
+
+from protego import Protego
 
 MAX_BYTES = 500 * 1024
 
 _BOM = re.compile(rb"\A\xef(?:\xbb\xbf?)?")
 _HTML = re.compile(rb"\s*<(?:!doctype\s+html|html|head|body)\b", re.IGNORECASE)
-_RECORD = re.compile(
-    rb"\s*(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)|(?P<disallow>di[a-z]{4,7}w)"
-    rb"|(?P<delay>crawl[- ]delay)|(?P<sitemap>site-?maps?))(?:\s*:|\s)",
-    re.IGNORECASE,
-)
-_TOKEN = re.compile(r"[A-Za-z_-]+|\*(?!\S)|")
-# These divide a URL, so "%3F" and "?" differ. Any other character equals its escape.
-_DELIMITERS = re.compile(r"([/?&=;+])")
-_PLAIN = re.compile(r"[\w.~/?&=;+-]*", re.ASCII)
+_TOKEN = re.compile(r"[A-Za-z_-]+|\*(?![^\s#])|")
+_AGENT_LINE = re.compile(r"\s*user[- ]?agent(?:\s*:|\s)(.*)", re.IGNORECASE)
+_GROUP_LINE = re.compile(r"\s*(?:user|allow|di)", re.IGNORECASE)
+# The escapes of % & + ; = ? and of the bytes beyond ASCII.
+_MEANINGFUL_ESCAPE = re.compile(r"%(2[56B]|3[BDF]|[89A-F][0-9A-F])", re.IGNORECASE)
 
 
 def product_token(user_agent: str) -> str:
@@ -28,130 +29,56 @@ def product_token(user_agent: str) -> str:
     return match[0].lower() if match else ""
 
 
-class _Rule:
-    """An Allow or Disallow line. Of those that match, the longest as written wins, then Allow."""
-
-    def __init__(self, pattern: str, *, allows: bool) -> None:
-        self.allows = allows
-        self.rank = (len(pattern), allows)
-        self._is_anchored = pattern.endswith("$")
-        self.start, *self._rest = map(_comparable, pattern.removesuffix("$").split("*"))
-
-    def matches(self, path: str) -> bool:
-        """A regular expression could take for ever on a pattern with many stars."""
-        if not path.startswith(self.start):
-            return False
-        position = len(self.start)
-        for part in self._rest:
-            found = path.find(part, position)
-            if found < 0:
-                return False
-            position = found + len(part)
-        if not self._is_anchored:
-            return True
-        return path.endswith(self._rest[-1]) if self._rest else path == self.start
-
-
-@dataclass
-class _Section:
-    """All that a file says to one name. Several groups for that name count as one."""
-
-    is_named: bool = False
-    rules: list[_Rule] = field(default_factory=list)
-    crawl_delay: float = 0.0
-
-
 class Robots:
     """The rules that one robots.txt has for one product token."""
 
     def __init__(self, body: bytes, token: str) -> None:
-        records = list(_records(body))
-        section = _section(records, token)
-        if not section.is_named:
-            section = _section(records, "*")
-        self._rules = sorted(section.rules, key=lambda rule: rule.rank, reverse=True)
-        self._starts = tuple({rule.start for rule in self._rules})
-        self.crawl_delay = section.crawl_delay
-        self.sitemaps = [value for kind, value in records if kind == "sitemap" and value]
+        self._name = _whole_name(token)
+        lines = [_with_whole_name(line) for line in _lines(body)]
+        whole_file = Protego.parse("\n".join(lines))
+        self.crawl_delay = whole_file.crawl_delay(self._name) or 0.0
+        self.sitemaps = list(whole_file.sitemaps)
+
+        groups = "\n".join(filter(_GROUP_LINE.match, lines))
+        self._rules = Protego.parse(_keep_escapes(groups))
+        _rank_as_written(self._rules)
 
     def allows(self, url: str) -> bool:
-        if not self._rules:
-            return True
-        url = url.partition("#")[0]
-        parts = urlsplit(url)
-        if parts.path == "/robots.txt":
-            return True
-        path = parts.path or "/"
-        if "?" in url:
-            path += f"?{parts.query}"
-        path = _comparable(path)
-        if not path.startswith(self._starts):
-            return True
-        return next((rule.allows for rule in self._rules if rule.matches(path)), True)
+        if not url.isascii():
+            url = quote(url, safe=punctuation)
+        return self._rules.can_fetch(_keep_escapes(url), self._name)
 
 
-def _section(records: list[tuple[str, str]], name: str) -> _Section:
-    """Only a rule ends the list of a group's names (section 2.2.4), so a Crawl-delay does not.
-
-    A delay is still meant for the names just above it, and not for the whole of such a group.
-    """
-    section = _Section()
-    in_group = False
-    just_named = False
-    previous = ""
-    has_rules = False
-    for kind, value in records:
-        if kind == "agent":
-            if has_rules:
-                in_group = has_rules = False
-            if previous != "agent":
-                just_named = False
-            if name and product_token(value) == name:
-                section.is_named = in_group = just_named = True
-        elif kind == "delay" and (just_named or (in_group and has_rules)):
-            section.crawl_delay = _seconds(value) or section.crawl_delay
-        elif kind in ("allow", "disallow"):
-            has_rules = True
-            if in_group and value:
-                section.rules += _rules(value, allows=kind == "allow")
-        if kind != "sitemap":
-            previous = kind
-    return section
+def _whole_name(token: str) -> str:
+    """The dot keeps a name from matching the start of a longer one."""
+    return token if token == "*" else f"{token or 'no name'}."
 
 
-def _rules(pattern: str, *, allows: bool) -> Iterator[_Rule]:
-    yield _Rule(pattern, allows=allows)
-    if allows and pattern.endswith("/index.html"):  # As Google does, this allows the folder too.
-        yield _Rule(pattern.removesuffix("index.html") + "$", allows=True)
+def _with_whole_name(line: str) -> str:
+    agent = _AGENT_LINE.match(line)
+    if agent is None:
+        return line
+    token = product_token(agent[1])
+    return f"User-agent: {token and _whole_name(token)}"
 
 
-def _seconds(value: str) -> float:
-    try:
-        seconds = float(value)
-    except ValueError:
-        return 0.0
-    return seconds if math.isfinite(seconds) and seconds > 0 else 0.0
+def _keep_escapes(text: str) -> str:
+    """Escapes an escape once more, since "%25" is one that Protego leaves alone."""
+    if "%" not in text:
+        return text
+    return _MEANINGFUL_ESCAPE.sub(lambda escape: f"%25{escape[1].upper()}", text)
 
 
-def _comparable(path: str) -> str:
-    """One spelling for all the ways to escape a path or a part of a pattern (section 2.2.2)."""
-    if _PLAIN.fullmatch(path):
-        return path
-    pieces = _DELIMITERS.split(path)
-    pieces[::2] = [quote(unquote_to_bytes(piece), safe="") for piece in pieces[::2]]
-    return "".join(pieces)
+def _rank_as_written(rules: Protego) -> None:
+    for written, pattern in rules._url_patterns.items():
+        if pattern:
+            pattern.priority = len(written.replace("%25", "%"))
+    for group in rules._user_agents.values():
+        group.finalize_rules()
 
 
-def _records(body: bytes) -> Iterator[tuple[str, str]]:
-    """The kind and the value of each line that is understood, with bytes beyond ASCII escaped."""
-    for line in _lines(body):
-        record = _RECORD.match(line)
-        if record and record.lastgroup:
-            value = line[record.end() :].partition(b"#")[0].strip()
-            yield record.lastgroup, quote(value, safe=punctuation + " \t")
-
-
-def _lines(body: bytes) -> list[bytes]:
+def _lines(body: bytes) -> list[str]:
+    """The lines that count, with the bytes beyond ASCII escaped."""
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):
         body = body.decode("utf-16", "replace").encode()
     body = _BOM.sub(b"", body)
@@ -160,4 +87,4 @@ def _lines(body: bytes) -> list[bytes]:
     lines = body[:MAX_BYTES].splitlines()
     if len(body) > MAX_BYTES and body[MAX_BYTES - 1] not in b"\r\n":
         lines.pop()  # Half a rule is another rule.
-    return lines
+    return [quote(line, safe=punctuation + " \t") for line in lines]
