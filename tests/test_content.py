@@ -111,6 +111,11 @@ def field(spec, markup):
         ('[{"@type": ["Thing", "schema:Product"], "offers": [{"price": 9}, {"price": 8}]}]', "9"),
         ('{"@type": "Page", "about": {"@type": "Product", "offers": {"price": 0}}}', "0"),
         ('{"@graph": [{"@type": "Product", "offers": {"@id":"o"}}, {"@id":"o", "price": 7}]}', "7"),
+        ('{"@type": "product", "name": "A\nB", "offers": {"price": 1}};', "1"),
+        ('/*<![CDATA[*/ {"@type": "Product", "offers": {"price": 2,},} /*]]>*/', "2"),
+        ('//<![CDATA[\n{"@type": "Product", "a": "\\\'//", "offers": {"price": 3}}\n//]]>', "3"),
+        ('{"@type": "Page"}, {"@type": "Product", "offers": {"price": 4}}', "4"),
+        ('[{"@type":"Product","offers":{"@type":"Offer","@id":"o"}}, {"@id":"o","price":5}]', "5"),
         ('{"@type": "Offer", "price": 9}', None),
         ('{"@type": "Product", "offers": {"price": 9', None),
         ('{"@type": "Product", "offers": {"price": NaN}}', None),
@@ -194,6 +199,7 @@ pieces = st.one_of(
 def test_any_markup_is_read_and_the_extras_change_nothing_else(markup):
     plain = parse(markup)
     full = parse(markup, extras=("text", "html", "markdown", "metadata"))
+    full.facts.readers = plain.facts.readers
     assert (full.facts, full.links, full.h1) == (plain.facts, plain.links, plain.h1)
     assert full.content_hash == plain.content_hash
     assert Facts.unpack(plain.facts.pack()) == plain.facts

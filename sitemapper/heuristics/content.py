@@ -3,23 +3,26 @@
 When in doubt, text is kept, because a missed change is worse than a false one.
 """
 
-import re
 from collections import Counter, defaultdict
-from enum import Enum, auto
+from enum import StrEnum, auto
 from functools import lru_cache
 
-from turbohtml import Element
+from turbohtml import Element, Node
 
+from sitemapper.heuristics.vocabulary import words
 from sitemapper.web.markup import Markup, ancestors_of, below, outermost, within
 
 _BOILERPLATE_ROLES = {"navigation", "complementary", "banner", "contentinfo", "search"}
-_NOTE = re.compile(r"note|doc-|admonition|callout|topic|warning|caution|danger|\btip\b")
+_CONTROLS = "[aria-controls]:is([aria-expanded], [role=tab]):not([aria-haspopup])"
+_NOT_AROUND_PANELS = (
+    "nav, header, dialog, [role*=dialog], [role=menu], [role=listbox], [role=tooltip]"
+)
 _OWN_PARTS = "article, section, blockquote, figure, details, li, a"
 # Inside one of these, "content" names a chapter or a box and not the page's content.
 _NOT_AROUND_CONTENT = "article, section, .section, nav, aside, header, footer"
 
 
-class Purpose(Enum):
+class Purpose(StrEnum):
     """What an id or a class says that its element is for."""
 
     CONTENT = auto()
@@ -29,19 +32,25 @@ class Purpose(Enum):
     MENU = auto()
 
 
-_USUAL_NAMES = {
-    Purpose.CONTENT: re.compile(
-        r"(?:(?:main|page|site|primary|body|mw)[-_]?)?content(?:[-_]?(?:area|main|wrapper))?"
-        r"|(?:[a-z]{1,4}[-_])?main(?:[-_]?(?:area|column|body))?|primary"
-    ),
-    Purpose.EDGE: re.compile(
-        r"(?:(?:site|main|global|nav)[-_]?)?(?:header|footer)|page[-_]?footer|masthead|hd|ft"
-    ),
-    Purpose.SIDEBAR: re.compile(r"(?:(?:left|right|site|main)[-_]?)?side[-_]?bar\d?|widget-area"),
-    Purpose.MENU: re.compile(
-        r"(?:(?:site|main|top|side|global)[-_]?)?(?:nav|navbar|navigation|menu)|breadcrumbs?"
-    ),
-}
+def open_closed_panels(markup: Markup) -> None:
+    """Shows the tabs and answers that are a click away, since they are content."""
+    closed = markup.hidden + markup.hidden_by_style
+    controls = markup.tree.select(_CONTROLS) if any(box.attr("id") for box in closed) else []
+    controlled = {name for each in controls for name in (each.attr("aria-controls") or "").split()}
+    panels = {box for box in closed if _is_a_panel(box, controlled)}
+    if panels:
+        markup.is_rearranged |= not panels.isdisjoint(markup.hidden)
+        markup.hidden = [box for box in markup.hidden if box not in panels]
+        markup.hidden_by_style = [box for box in markup.hidden_by_style if box not in panels]
+
+
+def _is_a_panel(box: Element, controlled: set[str]) -> bool:
+    if box.attr("role") == "tabpanel" or (box.attr("hidden") or "").lower() == "until-found":
+        return True
+    is_named = words("content.part.panel").search(box.attr("class") or "")
+    if not is_named and box.attr("id") not in controlled:
+        return False
+    return box.closest(_NOT_AROUND_PANELS) is None and not _is_mostly_links(box)
 
 
 class MainContent:
@@ -105,8 +114,8 @@ class MainContent:
         if not bodies:
             return []
         named = _named_elements(self._markup)
-        root = self._named_content(bodies[0], named[Purpose.CONTENT]) or bodies[0]
         boilerplate = self._landmark_boilerplate() + _named_boilerplate(named)
+        root = self._named_content(named[Purpose.CONTENT], boilerplate) or bodies[0]
         # Some themes give such a name to a wrapper around the whole page.
         content = named[Purpose.CONTENT] + self._markup.all("article")
         wrappers = ancestors_of(inner for inner in content if inner in self._around_titles)
@@ -119,7 +128,7 @@ class MainContent:
             self._boilerplate = []
         return [root]
 
-    def _named_content(self, body: Element, named: list[Element]) -> Element | None:
+    def _named_content(self, named: list[Element], boilerplate: list[Element]) -> Element | None:
         """The one element that is named as the content, if it looks the part."""
         candidates = [box for box in outermost(named) if not box.closest(_NOT_AROUND_CONTENT)]
         with_id = [element for element in candidates if _purpose(element.attr("id"))]
@@ -127,12 +136,32 @@ class MainContent:
         if len(candidates) != 1:
             return None
         candidate = candidates[0]
-        if candidate in self._around_titles:
-            return candidate
-        size = len(candidate.text.strip())
-        if size and (with_id or 2 * size > len(body.to_text())):
-            return candidate
-        return None
+        # A hero's box may be named "main" too, and hold the heading and little else.
+        size = len(candidate.to_text())
+        beside = self._text_beside(candidate, boilerplate)
+        rest = sum(len(part.to_text()) for part in beside)
+        return candidate if size and size >= rest * (0.5 if with_id else 1) else None
+
+    def _text_beside(self, inner: Element, boilerplate: list[Element]) -> list[Node]:
+        """The parts of the body that are neither this element nor boilerplate."""
+        markup = self._markup
+        left_out = {
+            inner,
+            *boilerplate,
+            *markup.hidden,
+            *markup.hidden_by_style,
+            *markup.all("noscript"),
+        }
+        around = ancestors_of(left_out).difference(left_out)
+        beside: list[Node] = []
+        waiting: list[Node] = [*markup.all("body")]
+        while waiting:
+            for child in waiting.pop():
+                if child in around:
+                    waiting.append(child)
+                elif child not in left_out:
+                    beside.append(child)
+        return beside
 
 
 def _of_the_page(edges: list[Element]) -> list[Element]:
@@ -161,14 +190,14 @@ def _is_at_the_top(edge: Element) -> bool:
 
 def _is_note(aside: Element) -> bool:
     """Manuals put their footnotes and warnings in aside elements."""
-    return bool(_NOTE.search(f"{aside.attr('role')} {aside.attr('class')}".lower()))
+    return bool(words("content.part.note").search(f"{aside.attr('role')} {aside.attr('class')}"))
 
 
 @lru_cache(maxsize=4096)
 def _purpose(names: str | None) -> Purpose | None:
     for name in (names or "").lower().split():
-        for purpose, usual in _USUAL_NAMES.items():
-            if usual.fullmatch(name):
+        for purpose in Purpose:
+            if words(f"content.purpose.{purpose}").fullmatch(name):
                 return purpose
     return None
 

@@ -58,6 +58,7 @@ def _read_metadata(page: Page) -> None:
 def _read_content_hash(page: Page) -> None:
     markup = page.markup
     text = visible.squeezed(markup, markup.all("body"))
+    page.facts.rearranged = markup.is_rearranged or None
     page.facts.has_scripts = bool(shells.scripts_of(markup))
     if not page.head.refreshes:
         page.document.needs_rendering = shells.is_shell(markup, text)

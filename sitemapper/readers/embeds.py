@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from turbohtml import Element, Text
 
 from sitemapper.heuristics.hrefs import is_unfilled
+from sitemapper.heuristics.vocabulary import words
 from sitemapper.readers.head import Head
 from sitemapper.web.markup import NAMES_A_FILE, Markup, words_of
 
@@ -85,9 +87,24 @@ def _hrefs_of(element: Element) -> Iterator[str]:
             yield href
     if tag in _LAZY_TAGS:
         yield from _candidates(element.attr("srcset"))
-        for href in (element.attr("data-src"), *_candidates(element.attr("data-srcset"))):
-            if href and _LAZY_URL.fullmatch(href):
-                yield href
+        yield from lazy_hrefs(element)
+
+
+def lazy_hrefs(element: Element) -> Iterator[str]:
+    """The files that a script will load into an image, as `data-src` names one."""
+    for name in element.attrs:
+        if name.startswith("data-") and words("links.lazy_source").fullmatch(name):
+            value = (element.attr(name) or "").strip()
+            for href in _candidates(value) if name.endswith("srcset") else [value]:
+                if _LAZY_URL.fullmatch(href) and not href.startswith("data:"):
+                    yield href
+
+
+def image_href(image: Element) -> str | None:
+    """The file that an image shows once it has loaded. Until then, `src` may be a placeholder."""
+    src = image.attr("src") or ""
+    own = [src] if src and not src.startswith("data:") else _candidates(image.attr("srcset"))
+    return next(chain(lazy_hrefs(image), own), None)
 
 
 def _candidates(srcset: str | None) -> list[str]:

@@ -55,6 +55,8 @@ class Facts:
     canonical_in_markup: bool | None = None
     """If so, no Link header can replace it."""
     lang: str | None = None
+    rearranged: bool | None = None
+    """The page has streamed parts, closed tabs or the like, which `hash` misread in version 1."""
     has_scripts: bool | None = None
     only_by_script: Literal["", "redirect", "routes"] | None = None
     """How a page with no link to another page of its host leads on all the same."""

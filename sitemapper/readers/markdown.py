@@ -5,6 +5,7 @@ from copy import deepcopy
 
 from turbohtml import Element, Markdown
 
+from sitemapper.readers.embeds import image_href
 from sitemapper.readers.page import Page
 from sitemapper.web.urls import resolve
 from sitemapper.web.visible import flatten
@@ -60,7 +61,7 @@ def _link_heading(card: Element, url: str) -> None:
 
 
 def _prepare_image(image: Element, base: str, query_codec: str) -> None:
-    src = image.attr("data-src") or image.attr("src")
+    src = image_href(image)
     url = resolve(src, base, query_codec) if src else None
     if url:
         image.attrs["src"] = url

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from turbohtml import Element
 
-from sitemapper.heuristics.content import MainContent
+from sitemapper.heuristics.content import MainContent, open_closed_panels
 from sitemapper.readers.facts import Facts
 from sitemapper.readers.head import Head
 from sitemapper.readers.links import Link
@@ -96,6 +96,7 @@ class Page:
         self.url = parser.resolver.url(url) or Url(url, url, "", 0)
         self.headers = headers
         self.markup = Markup(body, headers.get("content-type", ""))
+        open_closed_panels(self.markup)
         self.head = Head(self.markup, url, headers, parser.resolver)
         self.main = MainContent(self.markup, parser.content)
         self.document = Document(body, self.markup.encoding)

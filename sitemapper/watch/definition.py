@@ -132,6 +132,8 @@ def _is_a_view(content: Content) -> bool:
 
 def _main_content(old: Content, new: Content, before: Facts, now: Facts) -> _Pairs:
     whole_text: _Pairs = {"content_hash": (old.content_hash, new.content_hash)}
+    if now.rearranged and not before.is_read_like(now, "hash"):
+        return {}
     if not before.main_hash or not now.main_hash:
         return whole_text
     if before.main_hash == now.main_hash:

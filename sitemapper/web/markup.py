@@ -10,6 +10,7 @@ from turbohtml import Element, Namespace, Node
 
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.headers import charset
+from sitemapper.web.streaming import finish_streaming
 
 MAX_TAGS = 1_000_000
 MAX_LINKS = 200_000
@@ -33,6 +34,8 @@ _INDEXED_TAGS = (LINKING_TAGS - {"a"}).union(
 )
 _INERT_TEMPLATES = "template:not([shadowrootmode=open i], [shadowrootmode=closed i])"
 NAMES_A_FILE = re.compile(r"url\(|image-set\(|@import", re.IGNORECASE)
+_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
+_SPILLS = ":not(link, meta, style)"
 _OVERNESTED = "a a a, :is(h1, h2, h3) :is(h1, h2, h3) :is(h1, h2, h3)"
 _LARGE_PAGE = 200_000
 # The parser may look at every open element for each tag. This many looks take most of a second.
@@ -87,7 +90,10 @@ class Markup:
         self.encoding = (self.tree.encoding or "utf-8").lower()
         self.query_codec = _QUERY_CODECS.get(self.encoding, self.encoding)
         self._index()
+        self.is_rearranged = False
+        """Whether the page's text is another than a plain parse of its markup gives."""
         if self.all("template"):
+            self.is_rearranged |= finish_streaming(self.tree, body)
             self.tree.remove(_INERT_TEMPLATES)  # Only shadow roots are part of the page.
             self._index()
 
@@ -97,7 +103,7 @@ class Markup:
         self.with_id = self.tree.find_all(id=True)
         self.named_anchors = self.tree.select("a[name]")
         self.hidden: list[Element] = []
-        self.styled: list[Element] = []
+        self.hidden_by_style: list[Element] = []
         self.styled_with_files: list[Element] = []
         self.roles: list[tuple[str, Element]] = []
         for element in self.tree.select("[hidden], [style], [role]"):
@@ -120,7 +126,8 @@ class Markup:
             self.hidden.append(element)
         style = element.attr("style")
         if style:
-            self.styled.append(element)
+            if _HIDING_STYLE.search(style):
+                self.hidden_by_style.append(element)
             if NAMES_A_FILE.search(style):
                 self.styled_with_files.append(element)
         for role in words_of(element, "role")[:1]:
@@ -134,6 +141,9 @@ class Markup:
         if source.count("<") > MAX_NESTING:
             _check_nesting(source.encode())
         fallback = turbohtml.parse_fragment(source, positions=False).remove("template")
+        # Without scripts, anything else ends the head or the paragraph, and spills into the page.
+        if noscript.closest("head, p") and (fallback.text.strip() or fallback.select_one(_SPILLS)):
+            self.is_rearranged |= bool(fallback.text.strip()) or _comes_before_title(noscript)
         noscript.clear()
         noscript.extend(list(fallback))
         for element in noscript.iter_elements(LINKING_TAGS | {"meta"}):
@@ -158,6 +168,10 @@ def _parse(body: bytes, label: str | None) -> turbohtml.Document:
         scripting=True,
         allow_declarative_shadow_roots=False,
     )
+
+
+def _comes_before_title(element: Element) -> bool:
+    return any(isinstance(node, Element) and node.tag == "title" for node in element.next_siblings)
 
 
 def _has_many_open_tags(body: bytes) -> bool:

@@ -1,6 +1,5 @@
 """The text that a reader of the page sees, as a browser's innerText gives it."""
 
-import re
 from collections.abc import Iterable
 from copy import deepcopy
 from hashlib import sha256
@@ -11,7 +10,6 @@ from sitemapper.web.markup import BLOCK_TAGS, Markup, ancestors_of, within
 from sitemapper.web.text import collapse
 
 _UNSEEN_TAGS = ("script", "style", "noscript", "iframe", "noframes")
-_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 
 
 def remove_unseen(markup: Markup) -> None:
@@ -46,8 +44,8 @@ def show_as_a_browser(markup: Markup) -> set[Element]:
         if title.namespace is not Namespace.HTML:
             _move_to_link(title)
     hidden = markup.hidden + markup.all("noscript")
-    hiding = [box for box in markup.styled if _HIDING_STYLE.search(box.attr("style") or "")]
-    hiding += [dialog for dialog in markup.all("dialog") if dialog.attr("open") is None]
+    closed = [dialog for dialog in markup.all("dialog") if dialog.attr("open") is None]
+    hiding = markup.hidden_by_style + closed
     if hiding:
         # A page that hides all of itself does so only until its script has run.
         whole_page = ancestors_of(markup.all("h1") + markup.all("main"))

@@ -108,3 +108,52 @@ def test_unavailable_after(rules, hour):
     time = None if hour is None else datetime(2020, 9, 21, hour, tzinfo=UTC).timestamp()
     assert parse(f'<meta name=robots content="{rules}">').facts.unavailable_after == time
     assert parse("", {"x-robots-tag": rules}).facts.unavailable_after == time
+
+
+STREAMED = """<head><title>Tea</title></head><body><nav>Menu</nav>
+<main><!--$?--><template id="B:0"></template>Loading<!--$-->...<!--/$--><!--/$--><p>End</main>
+<div hidden id="S:0"><h1>{0}</h1><template id="P:1"></template><link rel=canonical href=/c></div>
+<div hidden id="S:1"><a href=/buy>Buy</a></div><script>$RS("S:1","P:1")</script>
+<div hidden id="S:2">Never shown</div>
+<script>$RC=function(b,c){{}};$RC("B:0","S:0");$RC("B:0","S:2");$RC("S:2","S:2")</script>"""
+
+
+def test_a_streamed_page_has_its_content():
+    page = parse(STREAMED.format("Sencha"), extras=("text",))
+    assert page.extras["text"] == "Menu Sencha Buy End"
+    assert page.links[0].in_content
+    assert page.canonical.canonical == "http://a.test/c"
+    assert page.content_hash != parse(STREAMED.format("Assam")).content_hash
+
+
+@pytest.mark.parametrize(
+    ("markup", "is_content"),
+    [
+        ("<div role=tabpanel hidden>{}</div>", True),
+        ("<div role=tabpanel style='display:none'>{}</div>", True),
+        ("<div hidden=until-found>{}</div>", True),
+        ("<button aria-expanded=false aria-controls=a>Why</button><p id=a hidden>{}</p>", True),
+        ("<div class=faq-answer style='display:none'>{}</div>", True),
+        ("<button aria-expanded=false aria-controls=a></button><p id=a role=menu hidden>{}", False),
+        ("<p id=a hidden>{}</p>", False),
+    ],
+)  # fmt: skip
+def test_a_closed_tab_is_content(markup, is_content):
+    old, new = (parse(f"<main>Tea{markup.format(x)}", extras=("markdown",)) for x in ("Old", "New"))
+    assert ("Old" in old.extras["markdown"]) == is_content
+    assert (old.facts.main_hash != new.facts.main_hash) == is_content
+
+
+@pytest.mark.parametrize("name", ["class=main", "id=content"])
+def test_a_small_element_with_a_usual_name_is_not_the_content(name):
+    markup = f"<div><div {name}><h1>Tea</h1></div></div><div><p>It is grown <a href=/a>here</a>."
+    assert parse(markup).links[0].in_content
+
+
+@pytest.mark.parametrize(
+    "source", ["data-lazy-src=a.png", "data-original=a.png", "data-lazy-srcset='a.png 2x'"]
+)
+def test_a_lazy_image_is_checked_and_shown(source):
+    page = parse(f"<p>Tea <img src='data:,' alt=Cup {source}>", extras=("markdown",))
+    assert targets(page) == ["/d/a.png"]
+    assert page.extras["markdown"] == "Tea ![Cup](http://a.test/d/a.png)"
