@@ -251,3 +251,24 @@ CREATE TABLE histories (
     run INTEGER PRIMARY KEY,
     findings TEXT NOT NULL                    -- JSON
 );
+
+-- The items that a user's callbacks have yielded, as the pipelines left them.
+CREATE TABLE callback_items (
+    id {serial},
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,                      -- the same when the callback is called again
+    writer TEXT NOT NULL,
+    item TEXT,                                -- JSON; null if a pipeline dropped it
+    UNIQUE (run, key)
+);
+
+-- The pages whose callback has items or requests that are still under way.
+CREATE TABLE open_callbacks (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    rule INTEGER NOT NULL,
+    depth INTEGER NOT NULL,
+    writer TEXT NOT NULL,
+    PRIMARY KEY (run, key)
+);

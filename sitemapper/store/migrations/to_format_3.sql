@@ -8,3 +8,22 @@ SET facts = '{{"readers":"head:1 fields:1 hash:1 headings:1 links:1 anchors:1 ma
             || substr(facts, 2)
 WHERE reading = 2 AND facts <> '{{}}';
 ALTER TABLE documents DROP COLUMN reading;
+
+CREATE TABLE callback_items (
+    id {serial},
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    writer TEXT NOT NULL,
+    item TEXT,
+    UNIQUE (run, key)
+);
+
+CREATE TABLE open_callbacks (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    rule INTEGER NOT NULL,
+    depth INTEGER NOT NULL,
+    writer TEXT NOT NULL,
+    PRIMARY KEY (run, key)
+);
