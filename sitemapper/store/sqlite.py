@@ -203,7 +203,7 @@ def _connect(file: Path | str) -> sqlite3.Connection:
 
 def take_lock(path: Path, patience: float = 0) -> sqlite3.Connection | None:
     """None if it is taken. SQLite's file lock works on every system, and ends with its process."""
-    lock = sqlite3.connect(path, patience, isolation_level=None)
+    lock = sqlite3.connect(path, timeout=patience, isolation_level=None)
     try:
         lock.execute("PRAGMA journal_mode = OFF")
         lock.execute("BEGIN EXCLUSIVE")
