@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
 from sitemapper.store.destinations import status_phrase
+from sitemapper.store.evidence import Evidence
 from sitemapper.store.figures import Figures, Unread
 from sitemapper.store.rows import Reason, Run, State, UrlRow
 from sitemapper.store.sites import RunStore
@@ -37,6 +38,23 @@ def gaps(store: RunStore, run: Run) -> list[Gap]:
     if waiting:
         found.append(Gap(f"{count(waiting, 'link')} to other sites, still queued.", (example,)))
     return sorted(found, key=lambda gap: not gap.is_cut)
+
+
+def outside_anchors(store: RunStore) -> list[Gap]:
+    """Another site's page is asked for its status alone, so its anchors are unknown."""
+    number, example = Evidence(store.db, store.run).outside_anchors()
+    text = f"The #anchors of {count(number, 'link')} to other sites, whose pages are not read."
+    return [Gap(text, (example,), is_cut=False)] if number else []
+
+
+def missing_sitemap(store: RunStore) -> list[Gap]:
+    files = Figures(store.db, store.run).sitemaps()
+    if not files or not all(file.is_absent for file in files):
+        return []
+    text = (
+        "No sitemap was found, so pages that nothing links to are unknown. Name one in robots.txt."
+    )
+    return [Gap(text, is_cut=False)]
 
 
 def why_unread(row: UrlRow, settings: dict[str, Any]) -> str:

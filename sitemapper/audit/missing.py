@@ -1,13 +1,14 @@
 """The URLs that answer, and are in truth missing: soft 404s."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from sitemapper.audit.page import Page
-from sitemapper.heuristics.soft404 import nearly_same
+from sitemapper.heuristics.soft404 import explains_the_error, is_error_address, nearly_same
 from sitemapper.store.destinations import RedirectGraph
 from sitemapper.store.evidence import Evidence
-from sitemapper.store.rows import UrlRow
+from sitemapper.store.rows import Kind, UrlRow
 from sitemapper.web.headers import HTML_TYPES
 from sitemapper.web.languages import is_language_code
 from sitemapper.web.urls import host_of
@@ -38,7 +39,10 @@ class Missing:
         self._landings: set[int] = set()
         for made_up in evidence.made_up_urls():
             self._learn(made_up)
+        suspects = (page for page in pages.values() if page.facts.says_not_found)
+        self._texts = Counter(page.facts.main_hash for page in suspects if not page.is_copy)
         self.pages = dict(self._missing_pages())
+        self.pages |= dict(self._missing_elsewhere())
         self.pages |= dict(self._missing_behind_redirects())
         self.files = dict(self._missing_files(evidence))
 
@@ -54,10 +58,16 @@ class Missing:
         for page in self._pages.values():
             if page.status != 200 or page.is_shell:
                 continue
-            if page.facts.says_not_found:
+            if page.facts.says_not_found and not self._is_an_article(page):
                 yield page.key, "it answers 200, and says that it was not found"
             elif self._samples and self._is_like_the_sample(page):
                 yield page.key, "it answers 200 with the page that a made-up URL gets"
+
+    def _is_an_article(self, page: Page) -> bool:
+        """A site that answers 200 for a made-up URL may show any page for a missing one."""
+        if host_of(page.url) in self._samples or self._texts[page.facts.main_hash] > 1:
+            return False
+        return explains_the_error(page.url, page.title, page.facts.main_words or 0)
 
     def _is_like_the_sample(self, page: Page) -> bool:
         sample = self._samples.get(host_of(page.url))
@@ -77,6 +87,14 @@ class Missing:
                 yield row.key, f"it redirects to {end.url}, where {self.pages[end.key]}"
             elif end.key in self._landings and not is_respelled and not self._leads_home(row.url):
                 yield row.key, f"it redirects to {end.url}, as a made-up URL does"
+
+    def _missing_elsewhere(self) -> Iterator[tuple[int, str]]:
+        """Another site's pages are not read, so only the address where a link ends can tell."""
+        for row in self._graph.rows.values():
+            end = self._graph.rows[self._graph.end_key(row.key)]
+            is_unread = end.kind == Kind.EXTERNAL and end.status == 200
+            if is_unread and is_error_address(end.url) and not is_error_address(row.url):
+                yield row.key, f"it redirects to {end.url}, a page for what is missing"
 
     def _missing_files(self, evidence: Evidence) -> Iterator[tuple[int, str]]:
         for row in evidence.embedded_pages():

@@ -61,14 +61,19 @@ class Page:
         """Whether a visitor stays on it. A refresh stub is a redirect, and no page of content."""
         return not self.facts.refresh and self.status not in _NO_CONTENT
 
-    def opts_out(self) -> str | None:
-        """Says how the page itself keeps search engines from indexing it."""
+    def has_expired(self, when: float) -> bool:
+        return self.facts.unavailable_after is not None and self.facts.unavailable_after < when
+
+    def opts_out(self, when: float) -> str | None:
+        """Says how the page itself keeps search engines from indexing it at that time."""
         if self.status != 200:
             return f"it answers {self.status}"
         if self.facts.refresh:
             return f"it refreshes at once to {self.facts.refresh.url}"
         if self.noindex:
             return "noindex"
+        if self.has_expired(when):
+            return "its unavailable_after date has passed"
         if self.names_another:
             return f"its canonical is {self.canonical}"
         return None

@@ -9,7 +9,7 @@ from sitemapper.audit.checks import CHECKS
 from sitemapper.audit.checks.check import Severity
 from sitemapper.audit.findings import run_checks
 from sitemapper.audit.fixes import Fix, list_fixes
-from sitemapper.audit.gaps import Gap, gaps
+from sitemapper.audit.gaps import Gap, gaps, missing_sitemap, outside_anchors
 from sitemapper.audit.history import History, date_findings
 from sitemapper.audit.ignoring import Rule, without_ignored
 from sitemapper.audit.mending import Mending
@@ -100,6 +100,9 @@ class Report:
         for name, what in _SWITCHES.items():
             if not self.view.settings[name]:
                 found.append(Gap(f"{what}. To check them: -s {name}=True", is_cut=False))
+        if self.view.settings["SITEMAPPER_CHECK_EXTERNAL"]:
+            found += outside_anchors(self.view.store)
+        found += missing_sitemap(self.view.store)
         for why in dict.fromkeys(self.not_checked.values()):
             kinds = [kind for kind, obstacle in self.not_checked.items() if obstacle == why]
             titles = "; ".join(CHECKS[kind].title for kind in kinds).capitalize()

@@ -15,6 +15,7 @@ from sitemapper.store.links import Holder, StoredLink
 from sitemapper.store.rows import Run
 from sitemapper.store.settings import completed
 from sitemapper.store.sites import RunStore
+from sitemapper.web.headers import SEARCH_ROBOT
 from sitemapper.web.robots import Robots
 from sitemapper.web.scope import Scope
 from sitemapper.web.urls import host_of, origin_of
@@ -31,7 +32,7 @@ class RunView:
         self.settings = completed(run.settings)
         self.evidence = Evidence(store.db, store.run)
         self.figures = Figures(store.db, store.run)
-        self._robots: dict[str, Robots | None] = {}
+        self._robots: dict[tuple[str, str], Robots | None] = {}
 
     @property
     def is_audit(self) -> bool:
@@ -89,12 +90,12 @@ class RunView:
 
     def why_not_indexable(self, page: Page) -> str | None:
         """The one definition of indexable. Returns None for a page that is."""
-        why = page.opts_out()
+        why = page.opts_out(self.run.started_at)
         if why:
             return why
         if page.key in self.missing.pages:
             return f"a soft 404: {self.missing.pages[page.key]}"
-        if not self.settings["ROBOTSTXT_OBEY"] and self.is_disallowed(page.url):
+        if self.is_hidden_from_search(page.url):
             return "disallowed by robots.txt"
         return None
 
@@ -110,14 +111,17 @@ class RunView:
     def shell_urls(self) -> set[str]:
         return {page.url for page in self.pages.values() if page.is_shell}
 
-    def is_disallowed(self, url: str) -> bool:
-        """By the robots.txt that the run read, if it read one."""
+    def is_hidden_from_search(self, url: str) -> bool:
+        return self.is_disallowed(url, SEARCH_ROBOT)
+
+    def is_disallowed(self, url: str, token: str | None = None) -> bool:
+        """By the robots.txt that the run read, if it read one. `token` is by default our own."""
         origin = origin_of(url)
-        if origin not in self._robots:
+        token = token or self.settings.get("ROBOTSTXT_USER_AGENT", "sitemapper")
+        if (origin, token) not in self._robots:
             stored = self.store.hosts.robots(origin)
-            token = self.settings.get("ROBOTSTXT_USER_AGENT", "sitemapper")
-            self._robots[origin] = Robots(stored[1], token) if stored else None
-        robots = self._robots[origin]
+            self._robots[origin, token] = Robots(stored[1], token) if stored else None
+        robots = self._robots[origin, token]
         return robots is not None and not robots.allows(url)
 
     @cached_property

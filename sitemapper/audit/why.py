@@ -129,7 +129,11 @@ class Explainer:
             passed.add(source)
             source = sources.get(source)
         starts = {start.url for start in view.evidence.start_urls() if start.kind != Kind.SITEMAP}
-        return path[::-1] if path[-1] in starts else []
+        if path[-1] not in starts:
+            return []
+        # A redirect is no click, so of the URLs on its way only the last is named.
+        on_the_way = {hop.url for hop in view.graph.hops if hop.target != hop.key} - {row.url}
+        return [url for url in reversed(path) if url not in on_the_way]
 
     def _unknown(self, url: str, objection: str | None) -> Why:
         view = self._view

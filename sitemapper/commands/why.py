@@ -1,6 +1,7 @@
 """scrapy why"""
 
 import argparse
+import re
 from typing import TYPE_CHECKING
 
 from sitemapper.commands.shared.storecommand import StoreCommand
@@ -15,6 +16,9 @@ _ADMITTING = (
     *("SITEMAPPER_HOSTS", "SITEMAPPER_ALLOW", "SITEMAPPER_DENY", "SITEMAPPER_TRAP_LIMITS"),
     *("SITEMAPPER_DROP_PARAMS", "SITEMAPPER_URL_RULES"),
     *("SITEMAPPER_FOLLOW_LINKS", "SITEMAPPER_FOLLOW_ACTIONS"),
+)
+_PAGE_FILE = re.compile(
+    r"[^/:]+\.(?:s?html?|php|aspx?|jsp|pdf|xml|txt|css|js|png|jpe?g|gif|svg|webp)(?:[?#]|$)", re.I
 )
 
 
@@ -54,13 +58,18 @@ class Command(StoreCommand):
 
 
 def _resolved(given: str, start: str) -> str:
-    from sitemapper.config.starturls import parse_start_url
-    from sitemapper.web.urls import resolve
+    from sitemapper.config.starturls import looks_like_url, parse_start_url
+    from sitemapper.web.urls import origin_of, resolve
 
     given = given.strip()
-    url = resolve(given, start) if given.startswith(("/", "?")) else parse_start_url(given)
+    # "about.html" could be a host's name, and is none.
+    is_a_file = _PAGE_FILE.match(given)
+    if looks_like_url(given) and not is_a_file:
+        url = parse_start_url(given)
+    else:
+        url = resolve(given, start if given.startswith("?") else f"{origin_of(start)}/")
     if url is None:
-        raise UsageError(f"{given!r} is no http or https URL, and no path that starts with /.")
+        raise UsageError(f"{given!r} is no http or https URL, and no path on the site.")
     return url
 
 

@@ -7,10 +7,12 @@ nearly the same as the page that its site shows for a made-up URL.
 import re
 from base64 import b64decode, b64encode
 from functools import cache
+from urllib.parse import unquote
 from zlib import crc32
 
 from sitemapper.readers.facts import Facts
 from sitemapper.readers.links import Link
+from sitemapper.web.urls import split_url
 
 # A missing page has a few sentences at most, besides its links. An article about errors has more.
 _LONGEST_MISSING_PAGE = 3000
@@ -54,6 +56,15 @@ _SEPARATOR = re.compile(r"[|–—·•»]|::| - ")
 _SENTENCE_END = re.compile(r"(?<=[.!。])\s")
 _MARKS = re.compile(r"\W+")
 
+_NO_PAGES = ("file ", "resource ")
+_FEWEST_WORDS_OF_AN_ARTICLE = 6
+_ERROR_ADDRESS = re.compile(
+    r"(?:/(?:[a-z]{2}(?:[-_][a-z]{2})?|errors?|pages|static))*"
+    r"/(?:(?:error|page)?[-_]?404(?:[-_]?(?:error|page))?|(?:404[-_]?)?(?:page[-_]?)?not[-_]?found)"
+    r"(?:\.\w+|/)?",
+    re.IGNORECASE,
+)
+
 _SKETCH_BYTES = 48
 _LONGEST_SKETCHED = 1000
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
@@ -78,6 +89,26 @@ def says_not_found(title: str, text: str, links: list[Link]) -> bool:
             first_sentence = _MARKS.sub(" ", _SENTENCE_END.split(part)[0]).strip()
             if _statement().fullmatch(first_sentence):
                 return True
+    return False
+
+
+def is_error_address(url: str) -> bool:
+    """Whether this is where a site keeps its page for missing URLs, as /404.html is."""
+    return bool(_ERROR_ADDRESS.fullmatch(split_url(url).path))
+
+
+def explains_the_error(url: str, title: str, main_words: int) -> bool:
+    """Whether a page that says "not found" in its title is an article about that message.
+
+    /help/file-not-found is named for it. A site that has lost a page does not call it a file.
+    """
+    if is_error_address(url) or main_words < _FEWEST_WORDS_OF_AN_ARTICLE:
+        return False
+    path = _MARKS.sub(" ", unquote(split_url(url).path).replace("_", " ").lower())
+    for part in _SEPARATOR.split(title.lower()):
+        words = _MARKS.sub(" ", part).strip()
+        if _statement().fullmatch(words):
+            return words in path or words.startswith(_NO_PAGES)
     return False
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from sitemapper.audit.page import Page
 from sitemapper.audit.view import RunView
+from sitemapper.heuristics.spellings import folder_of
 from sitemapper.output.formats.sitemap import MAX_URL_LENGTH, location
 from sitemapper.web.urls import as_requested, host_of, origin_of
 
@@ -12,7 +14,12 @@ class SitemapPages:
 
     def __init__(self, view: RunView) -> None:
         self._view = view
-        self._urls = {page.key: page.url for page in view.indexable}
+        # /guide/ and /guide/index.html are one page if they have one text. The shorter is listed.
+        spellings: dict[object, Page] = {}
+        for page in sorted(view.indexable, key=lambda page: (len(page.url), page.url)):
+            text = page.url if page.is_shell else (page.title, page.content_hash)
+            spellings.setdefault((folder_of(page.url), text), page)
+        self._urls = {page.key: page.url for page in spellings.values()}
         self.left_out = 0
         hosts = set(map(host_of, self._urls.values()))
         # Where a start URL redirects to https or to www, that is the site's address.

@@ -99,6 +99,13 @@ class Evidence:
         sql = "SELECT key, sitemap, alternates FROM listings WHERE run = ? AND alternates <> '[]'"
         return self._rows(sql)
 
+    def outside_anchors(self) -> Row:
+        """The number of outside addresses with a fragment whose page answered, and an example."""
+        sql = """SELECT COUNT(DISTINCT s.url || '#' || s.fragment), MIN(s.url || '#' || s.fragment)
+                 FROM shared_links s JOIN urls u ON u.run = ? AND u.key = s.target
+                 WHERE s.fragment <> '' AND u.kind = 'external' AND u.status < 400"""
+        return self._db.all(sql, self._run)[0]
+
     def listed_and_unlinked(self) -> Iterator[Listing]:
         """The entries that answer, and that no followed link leads to."""
         rows = self._rows(

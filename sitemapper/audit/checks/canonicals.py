@@ -8,23 +8,24 @@ from sitemapper.audit.checks.targets import Problem, dead_or_moved
 from sitemapper.audit.model import Finding, Source
 from sitemapper.audit.page import Page
 from sitemapper.audit.view import RunView
-from sitemapper.web.urls import host_of
+from sitemapper.heuristics.spellings import folder_of
+from sitemapper.web.urls import host_of, split_url
 
 
 def _find(view: RunView) -> Iterator[Finding]:
-    by_canonical: dict[int, list[Page]] = defaultdict(list)
+    problems: dict[str, Problem] = {}
+    sources = defaultdict(list)
     for page in view.pages.values():
-        if page.names_another and page.canonical_key and page.has_content:
-            by_canonical[page.canonical_key].append(page)
-    for key, pages in by_canonical.items():
-        url = pages[0].canonical or ""
-        problem = _problem(view, key, url, pages)
-        if problem:
-            sources = view.sources(Source(page.url, "canonical", "link", False) for page in pages)
-            yield Finding("bad_canonical", url, problem.status, problem.detail, sources)
+        if page.canonical and page.canonical != page.url and page.has_content:
+            problem = _problem(view, page.canonical_key or 0, page.canonical, page)
+            if problem:
+                problems.setdefault(page.canonical, problem)
+                sources[page.canonical].append(Source(page.url, "canonical", "link", False))
+    for url, problem in problems.items():
+        yield Finding("bad_canonical", url, *problem, view.sources(sources[url]))
 
 
-def _problem(view: RunView, key: int, url: str, copies: list[Page]) -> Problem | None:
+def _problem(view: RunView, key: int, url: str, page: Page) -> Problem | None:
     if host_of(url) not in view.scope:
         return Problem(None, "it is on another host; name the page's own URL, unless it is a copy")
     problem = dead_or_moved(view, key, url)
@@ -34,9 +35,20 @@ def _problem(view: RunView, key: int, url: str, copies: list[Page]) -> Problem |
     if original.names_another:
         detail = f"it names yet another, {original.canonical}; name the last one everywhere"
         return Problem(original.status, detail)
-    if original.noindex and not all(copy.noindex for copy in copies):
+    if original.noindex and not page.noindex:
         return Problem(original.status, "it is noindex; remove that, or name another page")
+    if not split_url(original.url).segments and _is_another_page(view, page, original):
+        return Problem(original.status, "it has other content; let each page name its own URL")
     return None
+
+
+def _is_another_page(view: RunView, page: Page, original: Page) -> bool:
+    """A filtered list, a list's later pages and a product's variants rightly name the first."""
+    if page.noindex or page.is_shell or page.key in view.missing.pages:
+        return False
+    if page.facts.main_hash == original.facts.main_hash or page.facts.previous_page:
+        return False
+    return folder_of(page.url) != folder_of(original.url)
 
 
 BAD_CANONICAL = Check(

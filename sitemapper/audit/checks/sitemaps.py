@@ -77,7 +77,7 @@ def _problem(view: RunView, entry: Listing) -> Problem | None:
     if chain:
         return Problem(chain[0].status, f"redirected: {describe(chain)}")
     row = view.graph.rows.get(entry.key)
-    if row and row.reason == Reason.ROBOTS and not row.detail:
+    if row and row.reason == Reason.ROBOTS and view.is_hidden_from_search(entry.url):
         return Problem(None, "disallowed by robots.txt")
     page = view.pages.get(entry.key)
     why = view.why_not_indexable(page) if page else None

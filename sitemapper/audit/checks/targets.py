@@ -25,6 +25,8 @@ def dead_or_moved(view: RunView, key: int, url: str, *, may_move: bool = False) 
     if chain:
         return Problem(chain[0].status, f"it redirects ({describe(chain)}); name where it ends")
     page = view.pages_and_probes.get(key)
+    if page and page.url.startswith("https:") and url.startswith("http:"):
+        return Problem(page.status, "it is the http address of an https page; write https://")
     if page and page.facts.refresh:
         return Problem(page.status, f"it refreshes to {page.facts.refresh.url}; name that page")
     return None
