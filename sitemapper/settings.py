@@ -107,6 +107,8 @@ DOWNLOADER_MIDDLEWARES = {
     "sitemapper.middlewares.repeats.CallbackRepeatMiddleware": 550,
     "sitemapper.middlewares.login.LoginMiddleware": 580,
     "sitemapper.middlewares.outage.OutageMiddleware": 590,
+    # It sees a response before those above, so a challenge is no outage and no lost login.
+    "sitemapper.middlewares.challenges.ChallengeMiddleware": 595,
     # A disallowed URL must not use up the ceiling; a page that is carried over must.
     "sitemapper.middlewares.robots.RobotsMiddleware": 600,
     "sitemapper.middlewares.views.ViewsMiddleware": 605,

@@ -58,11 +58,15 @@ class BodyReader:
             return await self._up_to(options.max_size), []
         return b"", [UNREAD]
 
-    async def drain(self) -> None:
-        """Reading a short error page keeps the connection."""
+    async def drain(self) -> bytes:
+        """Returns the start of an error page. Reading a short one keeps the connection."""
         with suppress(TimeoutError, ClientError, OSError):
             async with asyncio.timeout(_DRAIN_SECONDS):
                 await self._receive(_DRAIN_BYTES)
+        try:
+            return self._decode(_DRAIN_BYTES)[0]
+        except FetchError:
+            return b""
 
     async def _is_html(self, kind: str) -> bool:
         if kind in UNKNOWN_TYPES:

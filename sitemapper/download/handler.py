@@ -20,6 +20,8 @@ from sitemapper.web.headers import header_lines
 
 LONG_TIMEOUT = 300
 """Seconds for the body of a sitemap or a saved file."""
+ERROR_BODY = "_sitemapper_error_body"
+"""In Request.meta: the start of the body of an answer that is no 2xx."""
 
 _CLIENT_ERRORS = (
     FetchError,
@@ -86,8 +88,8 @@ class HttpHandler:
                     if 200 <= status < 300 or is_users(request):
                         want = request.meta.get(WANT, Want.ALL)
                         body, flags = await reader.read(want, self._options, allow_longer)
-                    elif status not in (429, 503) and not answer.content.at_eof():
-                        await reader.drain()
+                    elif not _asks_for_a_pause(answer) and not answer.content.at_eof():
+                        request.meta[ERROR_BODY] = await reader.drain()
         except _CLIENT_ERRORS as error:
             if self._control.stopping:
                 raise Postponed from None
@@ -108,3 +110,8 @@ class HttpHandler:
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _asks_for_a_pause(answer: aiohttp.ClientResponse) -> bool:
+    """Waiting for such an answer's body would let other requests out in the meantime."""
+    return answer.status == 429 or (answer.status == 503 and "Retry-After" in answer.headers)

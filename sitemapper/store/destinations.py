@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sitemapper.store.evidence import Evidence, Redirect
 from sitemapper.store.rows import Kind, Reason, State, UrlRow
 from sitemapper.store.sites import RunStore
-from sitemapper.web.failures import BLOCKING_STATUSES, Cause, Owner
+from sitemapper.web.failures import BLOCKING_STATUSES, OUTSIDE_BLOCKING_STATUSES, Cause, Owner
 
 # A robots.txt that fails in one of these ways shows that the server is there.
 _SERVER_ANSWERED = (Cause.HTTP, Cause.BODY, Cause.REDIRECT)
@@ -81,7 +81,10 @@ class RedirectGraph:
         owner = Cause(row.cause).owner if row.cause else Owner.LINK
         if owner == Owner.US:
             return None
-        if row.status in BLOCKING_STATUSES:
+        if row.cause == Cause.CHALLENGE:
+            return Fault(owner, row.status, row.error or "")
+        is_turned_away = row.kind == Kind.EXTERNAL and row.status in OUTSIDE_BLOCKING_STATUSES
+        if row.status and (row.status in BLOCKING_STATUSES or is_turned_away):
             return Fault(Owner.UNKNOWN, row.status, status_phrase(row.status))
         if row.status and row.status >= 400 and owner == Owner.LINK:
             return Fault(owner, row.status, status_phrase(row.status))

@@ -45,6 +45,8 @@ class Cause(StrEnum):
     REDIRECT = "redirect"
     RENDER = "render"
     PRIVATE_ADDRESS = "private_address"
+    CHALLENGE = "challenge"
+    """A firewall answered in place of the site, to keep robots out."""
     UNREADABLE = "unreadable"
     """An answer came that we cannot make sense of."""
     TLS_UNSUPPORTED = "tls_unsupported"
@@ -72,6 +74,7 @@ class Cause(StrEnum):
 
 _OWNERS = {
     Cause.PRIVATE_ADDRESS: Owner.UNKNOWN,
+    Cause.CHALLENGE: Owner.UNKNOWN,
     Cause.UNREADABLE: Owner.UNKNOWN,
     Cause.TLS_UNSUPPORTED: Owner.UNKNOWN,
     Cause.PROXY: Owner.UNKNOWN,
@@ -84,8 +87,10 @@ _OWNERS = {
     Cause.EXCEPTION: Owner.US,
 }
 
-BLOCKING_STATUSES = (401, 403, 429, 999)
+BLOCKING_STATUSES = (401, 402, 403, 426, 429, 999)
 """The server refused us, and says nothing of the page."""
+OUTSIDE_BLOCKING_STATUSES = (400, 405, 406, 412, 418, 451, 503)
+"""Large sites turn robots away with these too. On the user's own site they are faults."""
 
 
 class FetchError(Exception):
