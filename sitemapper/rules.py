@@ -35,7 +35,7 @@ def apply_rules(
     if others:
         for key in on_the_page.values():
             others.pop(key, None)
-    return link_rows(document.links, taken, others.values())
+    return link_rows(document.links, taken, others.values(), document.actions)
 
 
 def _links_taken(rule: Rule, number: int, response: HtmlResponse) -> list[Link]:

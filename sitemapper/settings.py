@@ -37,7 +37,7 @@ SITEMAPPER_URL_RULES: list[list[str]] = []  # A site's own duplicates: [[r"/inde
 SITEMAPPER_TRUST_CANONICAL = False
 SITEMAPPER_OBEY_NOFOLLOW = False
 SITEMAPPER_FOLLOW_LINKS = True  # False requests only the start URLs and where they redirect.
-SITEMAPPER_FOLLOW_ACTIONS = False  # True also requests links such as "log out" and "delete".
+SITEMAPPER_FOLLOW_ACTIONS: bool | list[str] = False  # True, or patterns: links such as "log out".
 SITEMAPPER_TRAP_LIMITS: dict[str, int] = {}  # {"path_depth": 40, "urls_per_pattern": 0}
 
 # ---- What to check -------------------------------------------------------------------------------
@@ -105,6 +105,7 @@ DOWNLOADER_MIDDLEWARES = {
     # First, so that it sees a response last, when pacing has let go of the host.
     "sitemapper.middlewares.rendering.RenderingMiddleware": 200,
     "sitemapper.middlewares.repeats.CallbackRepeatMiddleware": 550,
+    "sitemapper.middlewares.actions.BounceMiddleware": 570,
     "sitemapper.middlewares.login.LoginMiddleware": 580,
     "sitemapper.middlewares.outage.OutageMiddleware": 590,
     # It sees a response before those above, so a challenge is no outage and no lost login.

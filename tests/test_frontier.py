@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.frontier import HOME, Bench
 
-from sitemapper.heuristics.actions import Actions, is_back_office
+from sitemapper.heuristics.actions import action_in_url, is_admin_area
 from sitemapper.heuristics.views import continues_a_list, groups_of, is_view_of
 from sitemapper.store.hosts import Pace
 from sitemapper.store.rows import START, Rank, Stage, Via
@@ -60,9 +60,9 @@ NO_LINKS = {"SITEMAPPER_FOLLOW_LINKS": False}
         (ASSETS, "/?action=logout", Via.EMBED, "asset skipped action"),
         ({"SITEMAPPER_FOLLOW_ACTIONS": True}, "/?add-to-cart=7", Via.LINK, "page queued None"),
         ({}, "/admin/", Via.LINK, "page queued None"),
-        ({"has_credentials": True}, "/admin/", Via.LINK, "page skipped action"),
+        ({"has_login": True}, "/admin/", Via.LINK, "page skipped action"),
         (
-            {"has_credentials": True, "start": f"{HOME}admin/"},
+            {"has_login": True, "start": f"{HOME}admin/"},
             "/admin/a",
             Via.LINK,
             "page queued None",
@@ -146,6 +146,8 @@ ALWAYS = [
     "/posts/7/delete",
     "/delete/7",
     "/delete.php?id=7",
+    "/?action=bulk-delete&id=5",
+    "/deleteProduct.php?id=5",
     "/p?csrf_token=x",
     "/p?_wpnonce=x",
     "/c?remove_item=ab",
@@ -169,11 +171,19 @@ WITH_CREDENTIALS = [
     "/?q=user/logout",
     "/?r=post/delete&id=5",
     "/checkout/cart/delete/id/5/",
-    "/deleteProduct.php?id=5",
     "/item.php?del=5",
     "/?action=remove-from-cart",
     "/unsubscribe/me@example.com",
     "/cart.php?action=add&product_id=5",
+    "/tags/tea/delete",
+    "/blog/posts/delete/my-post",
+    "/accounts/addresses/2/default_for_shipping/",
+    "/konto/adresse/7/loeschen",
+    "/panier/supprimer/12",
+    "/todo.php?done=4",
+    "/messages/mark-all-read",
+    "/api.php?action=feedwatchlist&wltoken=0a1b2c",
+    "/news.atom?key=9f86d081884c7d659a2feaa0",
 ]
 NEVER = [
     "/docs/sql-delete.html",
@@ -202,20 +212,33 @@ NEVER = [
     "/p?like_count=3",
     "/guide/add-to-cart",
     "/?action=view",
+    "/products/watch",
+    "/shop/men/watch",
+    "/blog/archive",
+    "/archive/2023",
+    "/watch?v=7",
+    "/tag/delete/page/2",
+    "/orders/5/default.aspx",
+    "/list?pageToken=CiAKGjBpNDd2Nmp2Zml2",
+    "/browse?key=PROJ-1234",
+    "/list?start=20",
 ]
 
 
-@pytest.mark.parametrize("has_credentials", [False, True])
-def test_which_links_act(has_credentials):
-    actions = Actions(has_credentials=has_credentials)
-    found = [path for path in ALWAYS + WITH_CREDENTIALS + NEVER if actions.find(HOME + path[1:])]
-    assert found == ALWAYS + WITH_CREDENTIALS * has_credentials
+@pytest.mark.parametrize("has_login", [False, True])
+def test_which_links_act(has_login):
+    found = [
+        path
+        for path in ALWAYS + WITH_CREDENTIALS + NEVER
+        if action_in_url(HOME + path[1:], has_login=has_login)
+    ]
+    assert found == ALWAYS + WITH_CREDENTIALS * has_login
 
 
 def test_which_urls_are_in_a_back_office():
     inside = ["admin", "admin/users", "administrator/index.php", "wp-admin/", "blog/wp-admin/a.php"]
     outside = ["docs/admin/", "author/admin/", "administration", "ref/django-admin.html"]
-    assert [path for path in inside + outside if is_back_office(HOME + path)] == inside
+    assert [path for path in inside + outside if is_admin_area(HOME + path)] == inside
 
 
 def crawl_views(run, pages):
@@ -274,4 +297,4 @@ def test_no_url_makes_the_rules_raise(href, other):
     url, source = (resolve(text, HOME) or HOME for text in (href, other))
     assert all(group.name for group in groups_of(url, source))
     assert {is_view_of(url, source), continues_a_list(url, source)} <= {True, False}
-    assert Actions(has_credentials=True).find(url) != ""
+    assert action_in_url(url, has_login=True) != ("", "")

@@ -46,7 +46,7 @@ def row(key, stage=Stage.LINKED, host=HOST, **more):
 
 
 def link(key, text=""):
-    return (key, url(key), "", text, "a", 0, "", 0, 1, 1)
+    return (key, url(key), "", text, "a", 0, "", 0, 1, 1, "")
 
 
 def add_page(store, key, *links, document=None, state="fetched", **more):

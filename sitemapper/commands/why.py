@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sitemapper.commands.shared.storecommand import StoreCommand
@@ -52,6 +53,7 @@ class Command(StoreCommand):
             view = RunView(RunStore(self.db, run.id), run)
             options = _options_of(view)
             url = options.canonicalizer().spellings(_resolved(args[0], run.starts[0]))[0]
+            url = options.without_tokens(url, is_outside=False)
             report = Report(view, self.site, history, Choices(rules=self.ignore_rules()))
             explainer = Explainer(view, report.findings)
             self.write(opts, explainer.explain(url, _objection(url, view, options)))
@@ -84,17 +86,22 @@ def _options_of(view: "RunView") -> "Options":
     limits = stored["SITEMAPPER_TRAP_LIMITS"].items()
     stored["SITEMAPPER_TRAP_LIMITS"] = {name: most for name, most in limits if most is not None}
     settings.update(stored, "cmdline")
-    return Options.read(settings)
+    has_login = view.store.runs.terms(view.run.id).login or view.settings["SITEMAPPER_COOKIES"]
+    return replace(Options.read(settings), has_login=bool(has_login))
 
 
 def _objection(url: str, view: "RunView", options: "Options") -> str | None:
     """Says why the run would not have requested the URL, had a start page linked to it."""
-    from sitemapper.engine.policy import Policy
+    from sitemapper.engine.policy import Policy, Skip
+    from sitemapper.heuristics.controls import form_of
+    from sitemapper.store.bounces import Bounces
+    from sitemapper.store.rows import Reason
     from sitemapper.web.scope import Scope
 
     scope = Scope(view.hosts, options.allow, options.deny)
-    has_credentials = view.settings["SITEMAPPER_COOKIES"]
-    skip = Policy(options, scope, view.run.starts, has_credentials=has_credentials).skip_link(url)
+    skip = Policy(options, scope, view.run.starts).skip_link(url)
+    if skip is None and options.has_login and Bounces(view.store.db).has(form_of(url)):
+        skip = Skip(Reason.ACTION, f"bounce: {form_of(url)}")
     if skip is None:
         return None
     return f"{skip.reason} ({skip.detail})" if skip.detail else str(skip.reason)

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from scrapy.settings import BaseSettings
 
 from sitemapper import settings as defaults
-from sitemapper.config.secrets import refuse_masks
+from sitemapper.config.secrets import UrlKeys, refuse_masks
 from sitemapper.config.starturls import looks_like_url, parse_start_url
 from sitemapper.config.values import Values, as_flag
 from sitemapper.errors import UsageError, suggestion
@@ -51,6 +51,7 @@ class Arguments:
     """Resolved, and without userinfo."""
     logins: dict[str, Login]
     """By host."""
+    keys: UrlKeys
     site: str
     target: str | None
     resume: bool | None
@@ -79,10 +80,12 @@ class Arguments:
             raise UsageError(
                 "Say where to start: -a start=URL, -a start_file=FILE or -a target=NAME."
             )
-        starts = tuple(dict.fromkeys(map(bare, urls)))
+        keys = UrlKeys(map(bare, urls))
+        starts = tuple(dict.fromkeys(keys.hide(bare(url)) for url in urls))
         return cls(
             starts=starts,
             logins={host_of(bare(url)): _login(url) for url in urls if "@" in host_of(url)},
+            keys=keys,
             site=_site(chosen.get("site") or chosen.get("target"), starts[0]),
             target=chosen.get("target"),
             resume=as_flag("resume", chosen["resume"]) if "resume" in chosen else None,

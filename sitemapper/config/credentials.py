@@ -40,6 +40,7 @@ class Credentials:
             cookies = read_cookies(options.cookies_file, arguments.starts, options.hosts)
         private = private_headers(headers)
         kinds = [f"the password for {host}" for host in arguments.logins]
+        kinds += [f"the key {name}" for name in arguments.keys.names]
         kinds += [f"the header {name}" for name in private if name != "cookie"]
         if cookies or "cookie" in private:
             kinds.append("the cookies (SITEMAPPER_COOKIES or a header)")

@@ -22,6 +22,7 @@ from scrapy.settings import BaseSettings
 from sitemapper.config import parsers as readers
 from sitemapper.config.location import read_location
 from sitemapper.config.values import Values
+from sitemapper.heuristics.tokens import without_tokens
 from sitemapper.heuristics.traps import TrapLimits
 from sitemapper.readers.document import Parser, readers_for, versions
 from sitemapper.readers.fields import Field
@@ -97,7 +98,9 @@ class Options:
     trust_canonical: bool = setting("SITEMAPPER_TRUST_CANONICAL", Values.flag, stored=True)
     obey_nofollow: bool = setting("SITEMAPPER_OBEY_NOFOLLOW", Values.flag, stored=True)
     follow_links: bool = setting("SITEMAPPER_FOLLOW_LINKS", readers.read_follow_links, stored=True)
-    follow_actions: bool = setting("SITEMAPPER_FOLLOW_ACTIONS", Values.flag, stored=True)
+    follow_actions: bool | Patterns = setting(
+        "SITEMAPPER_FOLLOW_ACTIONS", readers.read_follow_actions, stored=True, shapes=True
+    )
     follow_redirects: bool = setting("REDIRECT_ENABLED", Values.flag, stored=True)
     traps: TrapLimits = setting(
         "SITEMAPPER_TRAP_LIMITS", readers.read_trap_limits, stored=dataclasses.asdict
@@ -163,6 +166,9 @@ class Options:
     browser: str = setting("SITEMAPPER_BROWSER", Values.text)
     archive: bool = setting("SITEMAPPER_ARCHIVE", Values.flag, stored=True)
 
+    has_login: bool = False
+    """It is no setting: any credentials make it true, those in a start URL too."""
+
     @classmethod
     def read(cls, settings: BaseSettings) -> Self:
         """Raises UsageError for an unknown SITEMAPPER_ setting or a bad value."""
@@ -182,8 +188,24 @@ class Options:
 
     def parser(self, resolver: Resolver) -> Parser:
         return Parser(
-            resolver, self.robots_token, self.content, self.fields, self.extras, self.audit
+            resolver,
+            self.robots_token,
+            self.content,
+            self.fields,
+            self.extras,
+            self.audit,
+            self.has_login,
         )
+
+    def follows_action(self, url: str) -> bool:
+        if isinstance(self.follow_actions, bool):
+            return self.follow_actions
+        return any(pattern.search(url) for pattern in self.follow_actions)
+
+    def without_tokens(self, url: str, is_outside: bool) -> str:
+        """A link with a token is not requested, so it need not keep the token."""
+        masked = without_tokens(url, has_login=self.has_login and not is_outside)
+        return url if masked == url or self.follows_action(url) else masked
 
     def downloads(self, media_type: str) -> bool:
         return any(fnmatchcase(media_type, wanted) for wanted in self.download_types)
@@ -201,8 +223,8 @@ class Options:
         An audit's starts with a plain crawl's, since its documents have all that those have.
         """
         shaping = [self._json(key) for key, each in SETTINGS.items() if each.shapes]
-        plain = versions(readers_for(self.extras, audit=False))
-        whole = versions(readers_for(self.extras, audit=self.audit))
+        plain = versions(readers_for(self.extras, audit=False, has_login=self.has_login))
+        whole = versions(readers_for(self.extras, audit=self.audit, has_login=self.has_login))
         shape = sha256(repr([plain, shaping]).encode()).hexdigest()[:12]
         return shape if whole == plain else shape + sha256(whole.encode()).hexdigest()[:6]
 
@@ -230,6 +252,8 @@ def _as_json(value: Any) -> Any:
     return value
 
 
-SETTINGS: dict[str, Setting] = {f.name: f.metadata["setting"] for f in dataclasses.fields(Options)}
+SETTINGS: dict[str, Setting] = {
+    f.name: f.metadata["setting"] for f in dataclasses.fields(Options) if f.metadata
+}
 LIMITS = [each.name for each in SETTINGS.values() if each.may_rise]
 _BY_CRAWLER: "WeakKeyDictionary[Crawler, Options]" = WeakKeyDictionary()

@@ -53,6 +53,14 @@ def read_follow_links(values: Values, name: str) -> bool:
     return values.flag(name) and values.flag("CRAWLSPIDER_FOLLOW_LINKS")
 
 
+def read_follow_actions(values: Values, name: str) -> bool | tuple[re.Pattern[str], ...]:
+    """All of them, none, or those that match a pattern."""
+    try:
+        return values.flag(name)
+    except UsageError:
+        return values.patterns(name) or False
+
+
 def read_hosts(values: Values, name: str) -> tuple[str, ...]:
     return tuple(sorted(_host(name, given) for given in values.names(name)))
 

@@ -2,21 +2,23 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from scrapy.settings import BaseSettings
 
 from sitemapper.errors import UsageError
+from sitemapper.heuristics.tokens import MASK, token_params
 from sitemapper.web.text import without_passwords
-
-MASK = "***"
+from sitemapper.web.urls import host_of
 
 _SECRET_NAME = re.compile(
     r"(?:^|[_-])(?:pass|passwd|password|secret|token|(?:api)?key|cookie|auth|authorization|dsn)"
     r"(?:$|[_-](?!encoding|enabled))",
     re.IGNORECASE,
 )
+_PARAM = re.compile(r"(?<=[?&;])[^&#;]+")
 _HEADERS = re.compile(r".*headers", re.IGNORECASE)
 _PUBLIC_HEADER = re.compile(
     r"accept.*|content-type|user-agent|referer|origin|host|cache-control", re.IGNORECASE
@@ -25,6 +27,41 @@ _PUBLIC_HEADER = re.compile(
 _ONE_URL = ("SITEMAPPER_PROXY", "SITEMAPPER_STORE")
 # A shorter value would also be found in innocent words.
 _SHORTEST_TO_SEARCH_FOR = 6
+
+
+class UrlKeys:
+    """The keys in the queries of start URLs, such as ?api_key=...
+
+    The crawl knows such a URL as ?api_key=***, and only the request on the wire has the key.
+    """
+
+    def __init__(self, urls: Iterable[str] = ()) -> None:
+        self._masks: dict[str, str] = {}
+        self._keys: dict[tuple[str, str], str] = {}
+        values_of: Counter[str] = Counter()
+        for url in urls:
+            for param in token_params(url):
+                if param not in self._masks:
+                    name = param.partition("=")[0]
+                    values_of[name] += 1
+                    number = values_of[name] if values_of[name] > 1 else ""
+                    self._masks[param] = f"{name}={MASK}{number}"
+                self._keys[host_of(url), self._masks[param]] = param
+
+    @property
+    def names(self) -> set[str]:
+        return {param.partition("=")[0] for param in self._masks}
+
+    def hide(self, url: str) -> str:
+        if not self._masks:
+            return url
+        return _PARAM.sub(lambda param: self._masks.get(param[0], param[0]), url)
+
+    def reveal(self, url: str) -> str:
+        """A key goes only to the host that it was given for."""
+        if not self._keys:
+            return url
+        return _PARAM.sub(lambda param: self._keys.get((host_of(url), param[0]), param[0]), url)
 
 
 def masked(name: str, text: str) -> str:
@@ -55,6 +92,8 @@ def _masked(name: str, value: Any) -> Any:
     if isinstance(value, list):
         return [_masked(name, item) for item in value]
     if isinstance(value, str):
+        for param in token_params(value):
+            value = value.replace(param, f"{param.partition('=')[0]}={MASK}")
         return without_passwords(value)
     return value
 
@@ -75,6 +114,8 @@ def refuse_masks(settings: BaseSettings, start: str) -> None:
     named = [name for name, value in _secret_settings(settings).items() if value == MASK]
     urls = {"start": start} | {name: str(settings[name]) for name in _ONE_URL}
     named += [name for name, url in urls.items() if re.search(r"(?:^|[\s/])\*\*\*@", url)]
+    if re.search(r"[?&][\w-]+=\*\*\*", start):
+        named.append("start")
     if named:
         raise UsageError(f"{named[0]} has {MASK} where its secret was. Type the secret again.")
 

@@ -30,6 +30,7 @@ class Client:
         """A request holds it for as long as it has a connection."""
         self._options = session.options
         self._frontier = session.frontier
+        self._keys = session.arguments.keys
         self._guard = Guard([hostname_of(host_of(url)) for url in session.run.starts])
         self._connections = Connections(most_idle=most_sockets())
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
@@ -46,7 +47,7 @@ class Client:
         needs_tls = url.startswith("https:") or str(proxy).startswith("https:")
         answer = await self._session(through_proxy=bool(proxy)).request(
             request.method,
-            URL(url, encoded=True),
+            URL(self._keys.reveal(url), encoded=True),
             headers=headers,
             data=request.body or None,
             allow_redirects=False,

@@ -129,7 +129,7 @@ class Admission:
     ) -> Iterator[Offer]:
         one_click_on = page.rank.next()
         takes_assets = self._options.check_assets or self._options.download_types
-        for key, url, _, _, element, nofollow, request, rule, _, _ in links:
+        for key, url, _, _, element, nofollow, request, rule, _, _, action in links:
             if element not in PAGE_ELEMENTS:
                 if takes_assets and key not in self._embedded and self._placement.wants_asset(url):
                     self._embedded.add(key)
@@ -137,13 +137,15 @@ class Admission:
                 continue
             if rule == NO_RULE:
                 via, rank = Via.NO_RULE, _UNFOLLOWED
+            elif action and not self._options.follows_action(url):
+                via, rank = Via.ACTION, _UNFOLLOWED
             elif not follow or (nofollow and self._options.obey_nofollow):
                 via, rank = Via.NOFOLLOW, _UNFOLLOWED
             else:
                 via, rank = Via.LINK, one_click_on
             if rank < self._lowest_ranks.get(key, _NOT_OFFERED):
                 self._lowest_ranks[key] = rank
-                yield Offer(Url.of(key, url, request), via, rank, page.url, rule)
+                yield Offer(Url.of(key, url, request), via, rank, page.url, rule, action)
 
     def _trusted_canonical(self, row: UrlRow) -> Url | None:
         """The page that this one says it is a copy of, if that one is crawled in its place."""
@@ -220,4 +222,6 @@ def _merge(row: UrlRow, offer: Offer) -> bool:
         row.via = offer.via
         row.source = offer.source
         row.rule = offer.rule
+        if offer.via == Via.ACTION:
+            row.detail = offer.action
     return before != (row.stage, row.distance, row.listed, row.embedded)

@@ -22,7 +22,7 @@ def queue_rechecks(store: RunStore, admission: Admission) -> None:
     rows = [
         UrlRow.of(old.address, Via.RECHECK, Rank(Stage.CHECK))
         for old in (judge.vanished() if judge else ())
-        if old.address.host not in stopped and admission.policy.would_crawl(old.url)
+        if old.address.host not in stopped and admission.policy.may_recheck(old)
     ]
     for row in rows:
         row.kind = Kind.RECHECK

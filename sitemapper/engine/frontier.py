@@ -33,7 +33,6 @@ class Frontier:
         starts: list[str],
         writer: Writer,
         after_kill: bool,
-        has_credentials: bool,
     ) -> None:
         in_scope = (*map(host_of, starts), *options.hosts, *store.hosts.adopted())
         self.scope = Scope(in_scope, options.allow, options.deny)
@@ -41,14 +40,13 @@ class Frontier:
         self._is_all_plain = all(url.startswith("http:") for url in starts)
         self.resolver = resolver
         self.options = options
-        resolver.masks_tokens = not options.follow_actions
         resolver.is_outside = lambda host: not (host in self.scope or twin_of(host) in self.scope)
         self.clock = Clock(store.db.now())
         self.hosts = Hosts(options, store, self.clock, after_kill, host_of(starts[0]))
         worker_type = TeamMember if store.db.shared else Solo
         self.worker = worker_type(store, self.hosts, writer)
         self.queue = Queue(options, store, self.clock, self.hosts, self.worker)
-        policy = Policy(options, self.scope, starts, has_credentials=has_credentials)
+        policy = Policy(options, self.scope, starts)
         self.admission = Admission(options, policy, store, resolver)
         self.delivered: list[tuple[Delivery, str | None, int]] = []
         """The marks of delivered records, which ride along with the next transaction."""

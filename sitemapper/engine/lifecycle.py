@@ -10,7 +10,7 @@ from sitemapper.errors import SitemapperError
 from sitemapper.store.rows import START, Outcome, Review, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.watch.sequence import store_diff
-from sitemapper.web.urls import has_token, host_of
+from sitemapper.web.urls import host_of
 
 _TOUCH_SECONDS = 30
 
@@ -45,8 +45,6 @@ class Lifecycle:
         offers = []
         for start in starts:
             url = frontier.resolver.url(start)
-            if url and has_token(start):
-                url = url._replace(request=start)  # The user has asked for this one.
             if url:
                 offers.append(Offer(url, Via.START, START, None))
         frontier.commit(lambda: frontier.admission.offer(offers))

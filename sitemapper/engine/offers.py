@@ -14,3 +14,5 @@ class Offer(NamedTuple):
     rank: Rank
     source: str | None
     rule: int = NO_RULE
+    action: str = ""
+    """The evidence, if it is a link that acts."""

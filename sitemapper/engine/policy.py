@@ -6,7 +6,7 @@ robots.txt, views and the ceiling are judged later, by their middlewares, when t
 from typing import NamedTuple
 
 from sitemapper.config.options import Options
-from sitemapper.heuristics.actions import Actions, is_back_office
+from sitemapper.heuristics.actions import action_in_url, is_admin_area
 from sitemapper.store.rows import START, Reason, Stage, UrlRow, Via
 from sitemapper.web.scope import Scope
 from sitemapper.web.urls import host_of
@@ -26,14 +26,10 @@ class Skip(NamedTuple):
 class Policy:
     """The rules that a URL must pass, by itself and by the way that led to it."""
 
-    def __init__(
-        self, options: Options, scope: Scope, starts: list[str], *, has_credentials: bool
-    ) -> None:
+    def __init__(self, options: Options, scope: Scope, starts: list[str]) -> None:
         self._options = options
         self.scope = scope
-        self._actions = Actions(has_credentials=has_credentials)
-        self._outside_actions = Actions(has_credentials=False)
-        self._avoids_back_office = has_credentials and not any(map(is_back_office, starts))
+        self._avoids_admin_area = options.has_login and not any(map(is_admin_area, starts))
         # A site may keep its sitemaps on any host (sitemaps.org, "cross submits").
         self._for_sitemaps = (self._not_a_start, self._nested_too_deep, self._too_long)
         self._for_pages = (
@@ -66,6 +62,12 @@ class Policy:
     def would_crawl(self, url: str) -> bool:
         return self.skip_link(url) is None
 
+    def may_recheck(self, old: UrlRow) -> bool:
+        """With a login, a link that redirected and then vanished may have done its work."""
+        if self._options.has_login and old.target is not None:
+            return False
+        return self.would_crawl(old.url)
+
     def may_check(self, row: UrlRow) -> bool:
         """Whether a URL that is not crawled may be asked for its status."""
         return not any(rule(row) for rule in self._for_status_checks)
@@ -81,15 +83,16 @@ class Policy:
         return Skip(Reason.DENIED, "SITEMAPPER_FOLLOW_LINKS")
 
     def _action(self, row: UrlRow) -> Skip | None:
-        if self._options.follow_actions or row.rank == START:
+        if row.rank == START or self._options.follows_action(row.url):
             return None
-        if host_of(row.url) not in self.scope:
-            word = self._outside_actions.find(row.url)
-        elif self._avoids_back_office and row.stage != Stage.CHECK and is_back_office(row.url):
-            word = "admin area"
-        else:
-            word = self._actions.find(row.url)
-        return Skip(Reason.ACTION, word) if word else None
+        has_login = self._options.has_login and host_of(row.url) in self.scope
+        if has_login and row.via == Via.ACTION:
+            return Skip(Reason.ACTION, row.detail)
+        is_a_screen = has_login and row.stage != Stage.CHECK
+        if is_a_screen and self._avoids_admin_area and is_admin_area(row.url):
+            return Skip(Reason.ACTION, "admin area")
+        guess = action_in_url(row.url, has_login=has_login)
+        return Skip(Reason.ACTION, f"{guess.rule}: {guess.evidence}") if guess else None
 
     def _nested_too_deep(self, row: UrlRow) -> Skip | None:
         if row.distance > SITEMAP_NESTING:

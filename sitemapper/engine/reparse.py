@@ -22,7 +22,9 @@ class Reparser:
         self._options = options
         self._folder = folder
         # A record shows no keys, so any identity will do.
-        self._parser = options.parser(Resolver(options.canonicalizer(), hash))
+        resolver = Resolver(options.canonicalizer(), hash)
+        resolver.mask = options.without_tokens
+        self._parser = options.parser(resolver)
         self.missing = 0
 
     def records(self, store: RunStore) -> Iterator[Record]:

@@ -64,7 +64,6 @@ class Session:
             starts=self.run.starts,
             writer=writer,
             after_kill=self.run.after_kill,
-            has_credentials=credentials.are_given,
         )
         self.pages = PageWriter(options, store, resolver, writer.name, shape)
         self.keeper = keeper = Keeper(options, self.folder, store, writer.name)

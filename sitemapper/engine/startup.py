@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from hashlib import sha1
 
 from scrapy import Request, Spider
@@ -31,6 +32,7 @@ def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) 
     warnings = [*arguments.warnings, *unused_settings(settings)]
     _check_the_rest(settings, options)
     credentials = Credentials.read(settings, arguments, options)
+    options = replace(options, has_login=credentials.are_given)
     if not options.document_root:
         Proxies(settings, options.proxy).check(arguments.starts)
     keep_wiring(settings)
@@ -40,6 +42,7 @@ def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) 
     claim = FeedClaim(feeds, folder, has_workers=bool(options.location.database))
     # Scrapy builds the fingerprinter after the spider.
     resolver = resolver_for(options, lambda: crawler.request_fingerprinter)
+    resolver.mask = lambda url, outside: options.without_tokens(arguments.keys.hide(url), outside)
     shape = options.shape() if may_carry_over else None
     try:
         claim.notes.settle_appending(resume=arguments.resume)

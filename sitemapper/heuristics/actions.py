@@ -1,157 +1,300 @@
-"""Telling a link that acts on GET, such as "log out", from an article about that.
+"""Telling by its URL a link that acts on GET, such as "log out", from an article about that.
 
-It goes by a URL's words alone, so it is a safeguard and no guarantee. Without credentials little
-can be harmed, and only the plainest cases count.
+Without a login little can be harmed, so only the plainest cases count. With one, a page that is
+lost costs less than a link that acts. controls.py adds what a link's text and markup say.
 """
 
 import re
+import unicodedata
+from enum import IntEnum
+from functools import cache, lru_cache
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitemapper.web.urls import TOKEN_PARAM
+from sitemapper.heuristics.tokens import token_in
+from sitemapper.heuristics.vocabulary import Guess, any_of, words
+from sitemapper.web.urls import split_url
 
-_LOG_OUT = r"(?:log|sign)[-_]?(?:out|off)|abmelden|deconnexion|uitloggen"
-_DESTROY = r"delete|destroy|remove|trash|unsubscribe"
-_ADD_TO_CART = r"add[-_]?(?:to[-_]?)?(?:cart|basket|bag|wishlist)|(?:cart|basket)[-_/.]add"
-_CHANGE = (
-    r"(?:un|de|dis)?(?:approve|activate|subscribe|watch|follow|publish|spam|trash|lock)"
-    r"|(?:up|down)?vote|like|cancel|reset|purge|revert|rollback|restore|revoke|enable|disable"
-    r"|clear|toggle|mark[-_]?(?:as[-_]?)?read"
-)
-_PLAIN_VERB = f"{_LOG_OUT}|{_DESTROY}|{_ADD_TO_CART}"
-_THING = r"user|customer|member|account|session|post|item|comment|page|file|entry|all"
-
-_COMMAND_PARAM = re.compile(r"a|act|action\d?|cmd|command|do|func|mode|op|route|task")
-_ID_PARAM = re.compile(r"(?:^|&)(?:\w*id|token|key|code|e?mail|\w+(?==\d+(?:&|$)))=")
-_ID = re.compile(r"\d+|[0-9a-f-]{16,}")
-_SCRIPT_ENDING = re.compile(r"\.(?:php|aspx?|jsp|do|action|cgi|html?)$")
-_BACK_OFFICE = re.compile(r"/(?:admin(?:istrator)?|(?:[^/]+/)?[a-z]{1,4}-admin)(?:/|\.php|$)")
-_ACCOUNT_FOLDER = re.compile(r"(?:my-?)?accounts?|users?|auth|sessions?|customer|members?")
-_ARTICLE_FOLDER = re.compile(
-    r"api|articles?|blog|category|commands?|docs?|documentation|faq|guides?|help|howto|kb|manual"
-    r"|news|ref|reference|support|tags?|tutorials?|wiki"
-)
-
-# With credentials, a page that is lost costs less than a link that acts, so these count too.
-_ERASE = r"delete|destroy|remove"
-_LOG_OUT_NAME = re.compile(rf"(?:\w+_|\w+:(?:user)?|do|my)?(?:{_LOG_OUT})")
-_ERASE_NAME = re.compile(rf"(?:{_ERASE}|del(?![a-z]))(?:[-_]?[a-z]++){{0,2}}|[a-z]+_(?:{_ERASE})")
-_VERB_FOLDER = re.compile(rf"{_ERASE}|unsubscribe")
-# A parameter that stands for the path. Drupal's "q" is a search elsewhere.
-_ROUTE = re.compile(r"(?:r|page|view|_task|controller)=|q=.*/|title=\w+:")
-_NAMES_AN_ID = re.compile(r"(?:^|&)\w*id=")
-_FILLS_A_CART = re.compile(
-    r"(?:^|/)(?:cart|basket)(?:\.php|/)?(?:\?(?:.*[&=])?)?(?:add|change|update)\b"
-)
-# What follows a script's name: its ending, a method after "!", or parameters after ";".
-_AFTER_A_NAME = re.compile(rf"[;!].*|{_SCRIPT_ENDING.pattern}")
+_ID = re.compile(r"\d+|(?=.*\d)[0-9a-f-]{16,}", re.IGNORECASE)
+_ID_NAME = re.compile(r"\w*id|token|key|code|e?mail", re.IGNORECASE)
+_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0eff])+")  # Indic and Thai vowels are no letters to `re`.
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_NAME_IN_CODE = re.compile(r"_|[a-z][A-Z]|\.(?!html?$)[a-z]+$")
+_MOST_WORDS = 8
 
 
-class Actions:
-    """The rule on links that act, for a crawl with credentials or without."""
+class Wording(IntEnum):
+    """How much some words sound like a command."""
 
-    def __init__(self, *, has_credentials: bool) -> None:
-        self._has_credentials = has_credentials
-        verb = f"{_PLAIN_VERB}|{_CHANGE}" if has_credentials else _PLAIN_VERB
-        # "delete", "delete-account", "trashcomment", "user.logout", but not "sql-delete".
-        self._command = re.compile(
-            f"(?:(?:{_THING})[-_./]?)?(?:{verb})(?:[-_.]?(?:{_THING}))?"
-        ).fullmatch
-        self._mentions_one = re.compile(
-            f"{verb}|del|cart|basket|nonce|[cx]srf|token|key|sectok|=edit"
-        ).search
+    NONE = 0
+    UNCLEAR_START = 1
+    """As in "Watch the new film"."""
+    CLEAR_START = 2
+    """As in "Remove old paint"."""
+    UNCLEAR = 3
+    """As in "Watch"."""
+    COMMAND = 4
+    """As in "Remove", "Adresse löschen" and "Watch this topic"."""
 
-    def find(self, url: str) -> str | None:
-        """Returns the word that makes the URL an action, if it is one."""
-        rest = unquote(url.split("/", 3)[3]).lower()
-        if not self._mentions_one(rest):
-            return None
-        path, _, query = rest.partition("?")
-        word = self._in_query(query) or self._in_path(path, query)
-        if word or not self._has_credentials:
-            return word
-        if _FILLS_A_CART.search(rest):
-            return "add to cart"
-        return _suspect_in_path(path, query) or _suspect_in_query(query)
 
-    def _in_query(self, query: str) -> str | None:
-        for param in query.split("&"):
-            name, _, value = param.partition("=")
-            if TOKEN_PARAM.fullmatch(name):
-                return name
-            if re.search(_PLAIN_VERB, name) and self._command(name):
-                return name
-            # A wiki locks a page against its authors while an editor is open on it.
-            if _COMMAND_PARAM.fullmatch(name) and (value == "edit" or self._command(value)):
-                return param
-        return None
+def plain_words(text: str) -> str:
+    """Returns "log out" for "Log out", "log-out" and "logOut"."""
+    return " ".join(_WORD.findall(_without_accents(_CAMEL_HUMP.sub(" ", text)).lower()))
 
-    def _in_path(self, path: str, query: str) -> str | None:
-        if re.search(rf"(?:^|/)(?:{_ADD_TO_CART})(?:/\d+/?|/|\.php)?$", path) and (
-            query or re.search(r"\d", path)
-        ):
-            return "add to cart"
-        segments = _SCRIPT_ENDING.sub("", path.strip("/")).split("/")
-        names_an_id = bool(_ID_PARAM.search(query))
-        if _ID.fullmatch(segments[-1]) and len(segments) > 1:
-            names_an_id = True
+
+@lru_cache(maxsize=4096)
+def wording_of(text: str) -> Wording:
+    """Judges a link's text, or one name in its URL."""
+    plain = plain_words(text)
+    if plain.count(" ") >= _MOST_WORDS:
+        return Wording.NONE
+    found = (level for level, pattern in _wordings() if pattern.fullmatch(plain))
+    return next(found, Wording.NONE)
+
+
+@cache
+def _wordings() -> list[tuple[Wording, re.Pattern[str]]]:
+    clear = any_of("actions.verb.log_out", "actions.verb.add_to_cart", "actions.verb.clear")
+    unclear = any_of("actions.verb.unclear")
+    unspaced = any_of("actions.verb.unspaced")
+    thing = any_of("actions.object.thing")
+    filler = any_of("actions.object.filler")
+    either = f"(?:{thing}|{filler})"
+    patterns = [
+        (Wording.COMMAND, f"(?:{either} ?){{0,3}}{clear}(?: ?{thing}| {filler}){{0,4}}"),
+        (Wording.COMMAND, f"{unclear}(?: {filler})? ?{thing}(?: {either}){{0,2}}"),
+        (Wording.COMMAND, f".{{0,6}}{unspaced}.{{0,4}}"),
+        (Wording.UNCLEAR, f"(?:{either} )?{unclear}(?: {filler})?"),
+        (Wording.CLEAR_START, f"{clear} .+|.+ {clear}|.*{unspaced}.*"),
+        (Wording.UNCLEAR_START, f"{unclear} .+|.+ {unclear}"),
+    ]
+    return [(level, re.compile(_without_accents(pattern))) for level, pattern in patterns]
+
+
+def _without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
+
+
+class Address(NamedTuple):
+    """A URL as the rules on actions see it, with its escapes undone."""
+
+    folders: list[str]
+    name: str
+    """The last segment that is no id."""
+    ends_in_id: bool
+    params: list[tuple[str, str]]
+
+    @classmethod
+    def of(cls, url: str) -> "Address":
+        parts = split_url(url)
+        # Some forums put ";" between parameters.
+        pairs = (param.partition("=") for param in re.split("[&;]", parts.query) if param)
+        params = [(unquote(name), unquote(value)) for name, _, value in pairs]
+        return cls.of_path(unquote(parts.path), params)
+
+    @classmethod
+    def of_path(cls, path: str, params: list[tuple[str, str]]) -> "Address":
+        # A method may follow a script's name after "!", and parameters after ";".
+        segments = [re.split("[;!]", segment)[0] for segment in path.strip("/").split("/")]
+        ends_in_id = len(segments) > 1 and is_id(segments[-1])
+        if ends_in_id:
             segments.pop()
-        *folders, last = segments
-        if not self._command(last):
-            return None
-        is_among_articles = any(map(_ARTICLE_FOLDER.fullmatch, folders))
-        follows_an_id = bool(folders and _ID.fullmatch(folders[-1]))
-        if names_an_id or (follows_an_id and not _is_versioned_manual(folders)):
-            return last
-        if is_among_articles:
-            return None
-        if self._has_credentials:
-            return last
-        is_at_the_top = not folders or _ACCOUNT_FOLDER.fullmatch(folders[-1])
-        is_static = path.endswith((".html", ".htm"))
-        if is_at_the_top and not is_static and re.search(f"{_LOG_OUT}|unsubscribe", last):
-            return last
+        return cls(segments[:-1], segments[-1], ends_in_id, params)
+
+    @property
+    def stem(self) -> str:
+        """The name without an ending such as .php."""
+        return _stem(self.name)
+
+    @property
+    def parent(self) -> str:
+        return self.folders[-1] if self.folders else ""
+
+    @property
+    def follows_an_id(self) -> bool:
+        """In /posts/16/delete the number is an id, in /docs/16/delete a version."""
+        above = self.folders[-2] if len(self.folders) > 1 else ""
+        is_a_date = re.fullmatch(r"(?:19|20)\d\d", above)
+        return is_id(self.parent) and not is_a_date and not _is_in("manual", above)
+
+    @property
+    def has_id_param(self) -> bool:
+        return any(_ID_NAME.fullmatch(name) or is_id(value) for name, value in self.params)
+
+    @property
+    def has_id(self) -> bool:
+        return self.ends_in_id or self.follows_an_id or self.has_id_param
+
+    @property
+    def is_in_a_manual(self) -> bool:
+        return any(_is_in("manual", folder) for folder in self.folders)
+
+    @property
+    def is_a_title(self) -> bool:
+        """Whether the name is that of an article, a tag or a product, as in /wiki/Logout."""
+        return not self.has_id and (self.is_in_a_manual or _is_in("of_names", self.parent))
+
+
+def is_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text))
+
+
+def action_in_url(url: str, *, has_login: bool) -> Guess | None:
+    """Says why a request for the URL may change something."""
+    if not has_login and not _any_plain_sign().search(split_url(url).target):
         return None
+    token = token_in(url, has_login=has_login)
+    if token:
+        return Guess("token", token)
+    address = Address.of(url)
+    word = _plain_in_query(address) or _plain_in_path(address)
+    if has_login:
+        word = word or _suspect_in_query(address) or _suspect_in_path(address)
+    return Guess("url", word) if word else None
 
 
-def is_back_office(url: str) -> bool:
-    """Whether the URL is in a site's admin area, where merely opening a screen may write."""
-    return bool(_BACK_OFFICE.match("/" + url.split("/", 3)[3].partition("?")[0].lower()))
+def is_admin_area(url: str) -> bool:
+    pattern = rf"/{any_of('actions.folder.admin')}(?:/|\.php|$)"
+    return bool(re.match(pattern, split_url(url).path, re.IGNORECASE))
 
 
-def _suspect_in_path(path: str, query: str) -> str | None:
-    """Finds /api/auth/logout, /cart/delete/id/5 and /delete_order.php?id=4."""
-    names = [_AFTER_A_NAME.sub("", segment) for segment in path.strip("/").split("/")]
-    if ":" in names[-1] and _LOG_OUT_NAME.fullmatch(names[-1]):
-        return names[-1]  # A wiki's commands are pages in a namespace of their own.
-    is_static = path.endswith((".html", ".htm"))
-    for name in names:
-        if _ARTICLE_FOLDER.fullmatch(name) and (name != "api" or is_static):
-            return None
-        if _LOG_OUT_NAME.fullmatch(name):
+@cache
+def _any_plain_sign() -> re.Pattern[str]:
+    """A quick test that nearly every URL of a crawl without a login fails."""
+    signs = any_of("actions.verb.destroy", "actions.verb.log_out").replace(" ", ".")
+    return re.compile(f"(?i){signs}|cart|basket|bag|wish|=edit|nonce|[cx]srf|token|key|sectok")
+
+
+@cache
+def _plain_command() -> re.Pattern[str]:
+    """Matches "delete", "delete account" and "trashcomment", but not "sql delete"."""
+    verb = any_of("actions.verb.log_out", "actions.verb.destroy", "actions.verb.add_to_cart")
+    thing = any_of("actions.object.thing")
+    return re.compile(_without_accents(f"(?:{thing} ?)?{verb}(?: ?{thing})?"))
+
+
+def _is_plain_command(name: str) -> bool:
+    return bool(_plain_command().fullmatch(plain_words(name)))
+
+
+def _plain_in_query(address: Address) -> str | None:
+    for name, value in address.params:
+        if _is_plain_command(name):
             return name
-    for name in names[:-1]:
-        if _VERB_FOLDER.fullmatch(name):
-            return name
-    if _ERASE_NAME.fullmatch(names[-1]) and _NAMES_AN_ID.search(query):
-        return names[-1]
+        # A wiki locks a page against its authors while an editor is open on it.
+        if _is_a_command_param(name) and (value.lower() == "edit" or _is_plain_command(value)):
+            return f"{name}={value}"
     return None
 
 
-def _suspect_in_query(query: str) -> str | None:
-    """Finds ?mylogout, ?del=5, ?action=delete_product and ?r=post/delete&id=5."""
-    for param in query.split("&"):
-        name, _, value = param.partition("=")
-        if _LOG_OUT_NAME.fullmatch(name) or (name == "del" and value):
+def _plain_in_path(address: Address) -> str | None:
+    name = address.stem
+    fills_a_cart = words("actions.verb.add_to_cart").fullmatch(f"{address.parent} {name}")
+    if fills_a_cart and address.has_id:
+        return f"{address.parent}/{name}"
+    if not _is_plain_command(name):
+        return None
+    if address.has_id:
+        return name
+    is_at_the_top = not address.folders or _is_in("account", address.parent)
+    is_static = address.name.endswith((".html", ".htm"))
+    is_a_farewell = _is_log_out(name) or "unsubscribe" in name.lower()
+    is_an_article = address.is_in_a_manual or any(_is_in("of_names", f) for f in address.folders)
+    if is_at_the_top and is_a_farewell and not is_static and not is_an_article:
+        return name
+    return None
+
+
+def _suspect_in_query(address: Address) -> str | None:
+    """Finds ?mylogout, ?del=5, ?action=bulk-delete and ?r=post/delete&id=5."""
+    for name, value in address.params:
+        if _is_log_out(name) or _is_a_switch(name, value):
             return name
-        if _COMMAND_PARAM.fullmatch(name) and _ERASE_NAME.fullmatch(value):
-            return param
-        if _ROUTE.match(param) or _COMMAND_PARAM.fullmatch(name):
-            word = _suspect_in_path(value, query)
+        is_a_verb = wording_of(value) >= Wording.CLEAR_START or _is_command(address.stem, value)
+        if _is_a_command_param(name) and is_a_verb:
+            return f"{name}={value}"
+        if _is_a_route(name, value):
+            word = _suspect_in_path(Address.of_path(value, address.params))
             if word:
                 return word
     return None
 
 
-def _is_versioned_manual(folders: list[str]) -> bool:
-    """In /docs/16/delete the number is a version, where in /posts/16/delete it is an id."""
-    return len(folders) > 1 and folders[-2] in ("doc", "docs", "documentation", "manual")
+def _suspect_in_path(address: Address) -> str | None:
+    """Finds /api/auth/logout, /tags/tea/delete, /delete/my-post and /delete_order.php?id=4."""
+    name = address.stem
+    if ":" in name and _is_log_out(name):
+        return name  # A wiki's commands are pages in a namespace of their own.
+    if address.is_in_a_manual and not address.has_id:
+        return None
+    for folder in map(_stem, address.folders):
+        if _is_a_command_folder(folder, address):
+            return folder
+    if address.is_a_title and (address.parent != "api" or name != address.name):
+        return None
+    wording = wording_of(name)
+    if wording == Wording.COMMAND or _is_log_out(name) or _is_command(address.parent, name):
+        return name
+    if wording == Wording.UNCLEAR and address.follows_an_id:
+        return name
+    # A title in a URL has hyphens, as in /questions/12/delete-a-branch.
+    is_code = _NAME_IN_CODE.search(address.name) and not _is_in("of_names", address.parent)
+    if wording == Wording.CLEAR_START and is_code and address.has_id:
+        return name
+    return None
+
+
+def _is_command(first: str, second: str) -> bool:
+    """Whether two names are one together, as in /mark/read and cart.php?action=add."""
+    is_a_phrase = wording_of(f"{first} {second}") == Wording.COMMAND
+    return is_a_phrase and wording_of(first) < Wording.COMMAND and not is_id(first)
+
+
+def _is_a_command_folder(folder: str, address: Address) -> bool:
+    """In /tag/delete/page/2 it is the name of a list."""
+    is_paged = words("urls.path.paging").fullmatch(address.name) or address.name == "feed"
+    return wording_of(folder) == Wording.COMMAND and not is_paged
+
+
+def _is_a_switch(name: str, value: str) -> bool:
+    """Whether the parameter's name is the command, as in ?approve=5."""
+    wording = wording_of(name)
+    if wording == Wording.UNCLEAR:
+        return is_id(value) and not words("urls.parameter.paging").fullmatch(name)
+    return wording == Wording.COMMAND
+
+
+def _is_a_route(name: str, value: str) -> bool:
+    if name == "q":  # A path to Drupal, and a search elsewhere.
+        return "/" in value
+    if name == "title":
+        return ":" in value
+    return _is_a_command_param(name) or bool(words("actions.parameter.route").fullmatch(name))
+
+
+def _is_a_command_param(name: str) -> bool:
+    return bool(words("urls.parameter.command").fullmatch(name.lstrip("@_")))
+
+
+def _is_log_out(name: str) -> bool:
+    """Also "j_spring_security_logout" and "Special:UserLogout", but not "how-to-log-out"."""
+    last = re.split("[:_](?!out|off)", name)[-1]
+    return bool(_log_out().fullmatch(plain_words(last)))
+
+
+@cache
+def _log_out() -> re.Pattern[str]:
+    return re.compile(_without_accents(f"(?:(?:user|do|my) ?)?{any_of('actions.verb.log_out')}"))
+
+
+def _is_in(kind: str, folder: str) -> bool:
+    return bool(words(f"actions.folder.{kind}").fullmatch(folder))
+
+
+def _stem(name: str) -> str:
+    stem, dot, ending = name.rpartition(".")
+    is_a_page = ending in ("html", "htm", "jspa") or words("urls.path.script").fullmatch(ending)
+    return stem if dot and is_a_page else name

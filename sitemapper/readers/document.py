@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from sitemapper.heuristics import shells, soft404
+from sitemapper.heuristics.controls import acting_links
 from sitemapper.heuristics.hrefs import scripted_fragments
 from sitemapper.readers.embeds import Embed, css_hrefs, embeds
 from sitemapper.readers.facts import Target
@@ -40,6 +41,11 @@ def _read_head(page: Page) -> None:
     facts.lang = shorten(head.lang(), 100)
     facts.hreflang = tuple(head.alternates())
     facts.refresh = _other_page(page, head.instant_refresh())
+
+
+def _read_actions(page: Page) -> None:
+    found = acting_links(page.markup.all("a"), page.head.resolve)
+    page.document.actions = {key: f"{rule}: {seen}" for key, (rule, seen) in found.items()}
 
 
 def _read_html(page: Page) -> None:
@@ -140,6 +146,7 @@ def _read_main_content(page: Page) -> None:
 
 READERS = (
     Reader("head", 2, When.ALWAYS, Stage.WHOLE, _read_head),
+    Reader("actions", 1, When.LOGIN, Stage.WHOLE, _read_actions),
     Reader("fields", 1, When.ALWAYS, Stage.WHOLE, read_fields),
     Reader("html", 1, When.EXTRA, Stage.WHOLE, _read_html),
     Reader("metadata", 1, When.EXTRA, Stage.WHOLE, _read_metadata),
@@ -154,9 +161,9 @@ READERS = (
 """Within a stage they run in this order, so a reader may use what an earlier one has found."""
 
 
-def readers_for(extras: tuple[str, ...], *, audit: bool) -> list[Reader]:
-    wanted = (When.ALWAYS, When.AUDIT) if audit else (When.ALWAYS,)
-    return [reader for reader in READERS if reader.when in wanted or reader.name in extras]
+def readers_for(extras: tuple[str, ...], *, audit: bool, has_login: bool) -> list[Reader]:
+    wanted = {When.ALWAYS: True, When.AUDIT: audit, When.LOGIN: has_login}
+    return [reader for reader in READERS if wanted.get(reader.when) or reader.name in extras]
 
 
 def versions(readers: list[Reader]) -> str:
@@ -174,15 +181,16 @@ class Parser:
     fields: tuple[Field, ...] = ()
     extras: tuple[str, ...] = ()
     audit: bool = False
+    has_login: bool = False
 
     @cached_property
     def _readers(self) -> dict[Stage, list[Reader]]:
-        readers = readers_for(self.extras, audit=self.audit)
+        readers = readers_for(self.extras, audit=self.audit, has_login=self.has_login)
         return {stage: [each for each in readers if each.stage is stage] for stage in Stage}
 
     @cached_property
     def _versions(self) -> str:
-        return versions(readers_for(self.extras, audit=self.audit))
+        return versions(readers_for(self.extras, audit=self.audit, has_login=self.has_login))
 
     def parse(self, body: bytes, url: str, headers: HeaderLines) -> Document:
         """Raises FetchError, and nothing else, if the page is past a limit."""

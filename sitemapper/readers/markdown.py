@@ -1,6 +1,7 @@
 """The `markdown` extra: a page's main content as GitHub Flavored Markdown."""
 
 import re
+from collections.abc import Callable
 from copy import deepcopy
 
 from turbohtml import Element, Markdown
@@ -20,15 +21,19 @@ _LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#-]+)")
 
 def read_markdown(page: Page) -> None:
     """Takes the main content's headings, lists, tables, code and absolute links."""
-    base, query_codec = page.head.base, page.markup.query_codec
+
+    def absolute(href: str) -> str | None:
+        url = resolve(href, page.head.base, page.markup.query_codec)
+        return url and page.parser.resolver.without_secrets(url)
+
     page.main.remove_boilerplate()
     roots = page.main.roots
     content = Element("div", children=[Element("div", children=[deepcopy(r)]) for r in roots])
     flatten(list(content.iter_elements(_OTHER_BLOCKS)))
     for link in content.select("a"):
-        _prepare_link(link, base, query_codec)
+        _prepare_link(link, absolute)
     for image in content.select("img"):
-        _prepare_image(image, base, query_codec)
+        _prepare_image(image, absolute)
     for code in content.select("code:has(> a):not(pre *)"):
         _lift_link(code)
     for block in content.select("pre"):
@@ -38,11 +43,11 @@ def read_markdown(page: Page) -> None:
     page.document.extras["markdown"] = content.to_markdown(_OPTIONS)
 
 
-def _prepare_link(link: Element, base: str, query_codec: str) -> None:
+def _prepare_link(link: Element, absolute: Callable[[str], str | None]) -> None:
     href = link.attr("href")
     if href is None or _OTHER_SCHEMES.match(href):
         return
-    url = resolve(href, base, query_codec)
+    url = absolute(href)
     if href.startswith("#") and link.text.strip() in _PERMALINK_SIGNS and not link.select("img"):
         link.extract()
     elif url is None:
@@ -60,9 +65,9 @@ def _link_heading(card: Element, url: str) -> None:
     heading.wrap_children(Element("a", {"href": url}))
 
 
-def _prepare_image(image: Element, base: str, query_codec: str) -> None:
+def _prepare_image(image: Element, absolute: Callable[[str], str | None]) -> None:
     src = image_href(image)
-    url = resolve(src, base, query_codec) if src else None
+    url = absolute(src) if src else None
     if url:
         image.attrs["src"] = url
     else:

@@ -38,6 +38,8 @@ class Document:
     links_found: int = 0
     raw_links: int = 0
     not_http: int = 0
+    actions: dict[int, str] = field(default_factory=dict)
+    """By their keys, the URLs that it links to only in order to act, with the evidence."""
     anchors: list[str] = field(default_factory=list)
     """The names that a link's fragment can lead to."""
     needs_rendering: bool = False
@@ -70,6 +72,7 @@ class When(Enum):
     ALWAYS = auto()
     """The record, the crawl or the diff needs it."""
     AUDIT = auto()
+    LOGIN = auto()
     EXTRA = auto()
     """SITEMAPPER_EXTRAS has the reader's name."""
 

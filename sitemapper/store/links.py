@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from sitemapper.store.database import Database, to_json
 
-_COLUMNS = "target, url, fragment, text, element, nofollow, request, rule, in_content, times"
-_INSERT = f"INSERT INTO shared_links (id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_COLUMNS = """target, url, fragment, text, element, nofollow, request, rule, in_content, times,
+              action"""
+_INSERT = f"INSERT INTO shared_links (id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 # A link's id is made from the document that first had it, so workers need not agree on ids.
 _IDS_A_DOCUMENT = 2**20
 _MOST_REMEMBERED = 200_000
 
-LinkRow = tuple[int, str, str, str, str, int, str, int, int | None, int]
+LinkRow = tuple[int, str, str, str, str, int, str, int, int | None, int, str]
 """The fields of `StoredLink` as a plain tuple, since a crawl makes millions."""
 
 
@@ -33,6 +34,7 @@ class StoredLink(NamedTuple):
     rule: int
     in_content: int | None
     times: int
+    action: str
 
 
 class Holder(NamedTuple):

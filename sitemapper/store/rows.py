@@ -90,6 +90,8 @@ class Via(StrEnum):
     LINK = "link"
     NOFOLLOW = "nofollow"
     NO_RULE = "no_rule"
+    ACTION = "action"
+    """A link whose text or markup says that it acts."""
     REDIRECT = "redirect"
     SITEMAP = "sitemap"
     GUESS = "guess"

@@ -193,7 +193,8 @@ CREATE TABLE shared_links (
     request TEXT NOT NULL,                    -- the spelling to send if it is another, else ''
     rule INTEGER NOT NULL,                    -- the spider's rule that follows it, or -1
     in_content INTEGER,                       -- whether it lies in the main content, if known
-    times INTEGER NOT NULL                    -- how often the page has it
+    times INTEGER NOT NULL,                   -- how often the page has it
+    action TEXT NOT NULL DEFAULT ''           -- with a login: the evidence that it acts
 );
 
 CREATE TABLE link_lists (
@@ -205,6 +206,11 @@ CREATE VIEW links AS
 SELECT list.document, {position} AS position, s.target, s.url, s.fragment, s.text, s.element,
        s.nofollow, s.request, s.rule, s.in_content, s.times
 FROM link_lists list CROSS JOIN {each_link} JOIN shared_links s ON s.id = CAST(j.value AS BIGINT);
+
+-- The links that led a logged-in crawl straight back, as one that acts does. No run requests them.
+CREATE TABLE bounces (
+    form TEXT PRIMARY KEY                     -- a URL, or its form with the ids left out
+);
 
 -- The entries of the sitemaps.
 CREATE TABLE listings (

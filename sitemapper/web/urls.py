@@ -12,14 +12,6 @@ from ada_url import join_url
 
 TRACKING_PARAMS = ("utm_*", "gclid", "fbclid", "msclkid", "sessionid", "phpsessid", "jsessionid")
 
-TOKEN_PARAM = re.compile(
-    r"[\w-]*?(?:nonce|[cx]srf[\w-]*)|_token|authenticity_token|form_key|sectok|sesskey"
-    r"|__requestverificationtoken",
-    re.IGNORECASE,
-)
-"""The names under which a link carries a token against forged requests."""
-
-_TOKEN = re.compile(rf"([?&](?:{TOKEN_PARAM.pattern})=)[^&#]+", re.IGNORECASE)
 _PATH_PARAM = re.compile(r";([^;/=]+)=[^;/]*")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
@@ -138,10 +130,6 @@ def as_requested(canonical: str, request: str | None) -> str:
     return canonical
 
 
-def has_token(url: str) -> bool:
-    return bool(_TOKEN.search(url))
-
-
 def host_of(url: str) -> str:
     """The name and any port that is not the scheme's default, so http and https are one host."""
     return url.split("/", 3)[2]
@@ -226,8 +214,8 @@ class Resolver:
     """
 
     def __init__(self, canonicalizer: Canonicalizer, key_of: Callable[[str], int]) -> None:
-        self.masks_tokens = False
-        """Whether a token's value is left out, for a crawl that requests no link with one."""
+        self.mask: Callable[[str, bool], str] = lambda url, is_outside: url
+        """Takes the secrets out of a URL's query."""
         self.is_outside: Callable[[str], bool] = lambda host: False
         """Whether a host is another site's, whose links are requested as they are written."""
         self._canonicalizer = canonicalizer
@@ -251,10 +239,18 @@ class Resolver:
             self._urls[resolved] = url
         return url
 
+    def without_secrets(self, resolved: str) -> str:
+        """Returns the URL as it may be stored and shown: with no password and no token."""
+        address, mark, fragment = resolved.partition("#")
+        url = bare(address)
+        if "?" in url:
+            url = self.mask(url, self.is_outside(host_of(url)))
+        return url + mark + fragment
+
     def _identify(self, resolved: str) -> Url:
         """Drops tracking parameters only if the fingerprinter says that the page is the same."""
-        if self.masks_tokens and "?" in resolved:
-            resolved = _TOKEN.sub(r"\1-", resolved)
+        if "?" in resolved:
+            resolved = self.without_secrets(resolved)
         canonical, request = self._canonicalizer.spellings(resolved)
         key = self._key_of(request)
         if request != resolved:

@@ -1,5 +1,7 @@
 """A frontier on a real store, without Scrapy's engine."""
 
+from dataclasses import replace
+
 from scrapy import Request
 from scrapy.settings import Settings
 
@@ -24,23 +26,24 @@ def key_of(url):
 class Bench:
     """Keyword arguments in capitals are settings. No limit or delay holds unless it is given."""
 
-    def __init__(self, folder, has_credentials=False, start=HOME, **given):
+    def __init__(self, folder, has_login=False, start=HOME, **given):
         settings = Settings()
         settings.setmodule("sitemapper.settings", "project")
         free = {"DEPTH_LIMIT": 0, "CLOSESPIDER_PAGECOUNT": 0, "DOWNLOAD_DELAY": 0}
         settings.update({**free, "SITEMAPPER_DIR": str(folder), **given}, "cmdline")
-        options = Options.read(settings)
+        options = replace(Options.read(settings), has_login=has_login)
+        resolver = Resolver(options.canonicalizer(), key_of)
+        resolver.mask = options.without_tokens
         db = open_for_crawl(options.location, "site")
         self.store = RunStore(db, Runs(db).create([start], options.stored(), db.now()))
         self.frontier = Frontier(
             options=options,
             store=self.store,
             control=Control(),
-            resolver=Resolver(options.canonicalizer(), key_of),
+            resolver=resolver,
             starts=[start],
             writer=Writer("process", ""),
             after_kill=False,
-            has_credentials=has_credentials,
         )
 
     def offer(self, href, via=Via.LINK, rank=None, source=HOME):

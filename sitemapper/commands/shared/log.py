@@ -7,9 +7,10 @@ from pathlib import Path
 from scrapy.settings import BaseSettings
 from scrapy.utils.log import TopLevelFormatter
 
-from sitemapper.config.secrets import MASK, secrets_in
+from sitemapper.config.secrets import secrets_in
 from sitemapper.config.values import Values
 from sitemapper.errors import SitemapperError, UsageError
+from sitemapper.heuristics.tokens import MASK
 from sitemapper.web.text import printable, without_passwords
 
 _LIBRARIES = ("scrapy", "scrapy-playwright", "twisted", "asyncio", "py.warnings", "filelock")

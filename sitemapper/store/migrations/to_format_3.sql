@@ -27,3 +27,8 @@ CREATE TABLE open_callbacks (
     writer TEXT NOT NULL,
     PRIMARY KEY (run, key)
 );
+
+ALTER TABLE shared_links ADD COLUMN action TEXT NOT NULL DEFAULT '';
+CREATE TABLE bounces (
+    form TEXT PRIMARY KEY
+);
