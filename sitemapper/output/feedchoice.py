@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import glob
 import re
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -15,6 +16,7 @@ from w3lib.url import file_uri_to_path
 
 from sitemapper import settings as defaults
 from sitemapper.config.arguments import Arguments
+from sitemapper.config.inputs import Inputs
 from sitemapper.config.values import Values, as_whole, one_of
 from sitemapper.errors import UsageError
 from sitemapper.store.location import folder_name
@@ -27,6 +29,7 @@ JSON_LINES = ("jsonlines", "jsonl", "jl")
 DOCUMENT_FORMATS = ("json", "xml")
 """A file of these is one whole: it is invalid if it is cut short, or if a second one follows."""
 _PLACEHOLDER = re.compile(r"%\((\w+)\)[-+ #0-9.]*[a-z]")
+_BATCH_ID = re.compile(r"%\(batch_id\)[-+ #0-9.]*[a-z]")
 
 _DEFAULT = "pages.jsonl"
 _FILLED_BY_SCRAPY = ("time", "batch_time", "batch_id")
@@ -56,7 +59,25 @@ def choose_feeds(
         feeds[uri] = _checked(uri, dict(options), settings)
         if _is_the_jobs_own(uri, arguments):
             feeds[uri].setdefault("overwrite", True)
+
+    inputs = Inputs(settings, arguments.given)
+    inputs.add("log", settings["LOG_FILE"])
+    for uri in feeds:
+        for path in _files_at_risk(uri, has_workers=bool(settings["SITEMAPPER_STORE"])):
+            inputs.protect_from("The feed", path)
     return feeds
+
+
+def _files_at_risk(uri: str, *, has_workers: bool) -> list[Path]:
+    """The feed's file, and those on disk that a later batch or another worker would write."""
+    path = path_of(uri)
+    if path is None:
+        return []
+    names = [str(path)]
+    if has_workers:
+        names.append(str(path.parent / f"{path.stem}.%(batch_id)d{path.suffix}"))
+    patterns = [_BATCH_ID.sub("[0-9]*", glob.escape(name)) for name in names]
+    return [path, *(Path(name) for pattern in patterns for name in glob.glob(pattern))]  # noqa: PTH207
 
 
 def path_of(uri: str) -> Path | None:

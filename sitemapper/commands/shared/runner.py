@@ -7,6 +7,7 @@ import os
 import signal
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scrapy import Spider, signals
@@ -31,10 +32,13 @@ def open_log(settings: Settings, arguments: Mapping[str, Any]) -> Log:
     say so, and by then there is a log for that.
     """
     from sitemapper.config.arguments import apply_target
+    from sitemapper.config.inputs import Inputs
 
     if "target" in arguments:
         with suppress(UsageError):
             apply_target(arguments["target"], settings)
+    if settings["LOG_FILE"]:
+        Inputs(settings, arguments).protect_from("The log", Path(settings["LOG_FILE"]))
     return Log(settings)
 
 

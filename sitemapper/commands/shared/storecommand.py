@@ -3,6 +3,7 @@
 import argparse
 from abc import abstractmethod
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
@@ -44,6 +45,7 @@ class StoreCommand(ScrapyCommand):
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.config.arguments import apply_target, target_of
+        from sitemapper.config.inputs import Inputs
         from sitemapper.config.location import read_location
         from sitemapper.config.values import Values
         from sitemapper.store.runs import Runs
@@ -63,6 +65,10 @@ class StoreCommand(ScrapyCommand):
                 target = target_of(self.site, self.settings)
                 if target:
                     apply_target(target, self.settings)
+                self.inputs = Inputs(self.settings, {"target": target} if target else {})
+                self.inputs.add("baseline", getattr(opts, "baseline", None))
+                if opts.output:
+                    self.inputs.protect_from("-o", Path(opts.output))
                 self.runs = Runs(self.db).all()
                 self.answer(args, opts)
 
