@@ -8,7 +8,7 @@ from scrapy.exceptions import NotConfigured
 from scrapy.settings import BaseSettings, default_settings
 
 from sitemapper import settings as ours
-from sitemapper.config.parsers import read_user_agent
+from sitemapper.config.parsers import read_proxy, read_user_agent
 from sitemapper.config.values import Values
 
 _WIRING = (
@@ -43,5 +43,8 @@ class StockScrapy:
         if list(settings.getdict("FEEDS")) == list(ours.FEEDS):
             settings.set("FEEDS", {}, "project")  # The last crawl's records stay.
         settings.set("USER_AGENT", read_user_agent(Values(settings), "USER_AGENT"), "project")
+        proxy = read_proxy(Values(settings), "SITEMAPPER_PROXY")
+        if proxy:  # Scrapy's own middleware reads the environment.
+            os.environ.update(http_proxy=proxy, https_proxy=proxy, no_proxy="")
         # Scrapy's cookie middleware would download the list of public suffixes.
         os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")

@@ -4,10 +4,12 @@ import codecs
 import csv
 import logging
 import re
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from io import RawIOBase
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any, Self
 
 from itemadapter import ItemAdapter
@@ -41,7 +43,8 @@ class LinesExporter(JsonLinesItemExporter):
 class SpreadsheetExporter(BaseItemExporter):
     """CSV with a column for each of SITEMAPPER_FIELDS. An appended file keeps its own columns.
 
-    It takes the options of Scrapy's CsvItemExporter, and so all those of `csv.writer`.
+    A new file gains a column for each key that a later item brings. It takes the options of
+    Scrapy's CsvItemExporter, and so all those of `csv.writer`.
     """
 
     def __init__(self, file: IO[bytes], field_names: list[str], **options: Any) -> None:
@@ -58,6 +61,12 @@ class SpreadsheetExporter(BaseItemExporter):
             encoding = "utf-8-sig"  # Without a byte order mark, Excel reads another encoding.
         self._output = _Output(file, encoding, errors)
         self._needs_header = wants_header and not self._output.is_appended
+        self._file = file
+        self._encoding = encoding
+        self._errors = errors
+        name = getattr(file, "name", None)
+        self._may_grow = self._needs_header and isinstance(name, str) and Path(name).is_file()
+        self._has_grown = False
         self._earlier_header: list[str] = []
         if wants_header and self._output.is_appended and hasattr(file, "name"):
             self._earlier_header = _first_row(Path(file.name), encoding, self._kwargs)
@@ -73,7 +82,7 @@ class SpreadsheetExporter(BaseItemExporter):
         if not self._columns:
             self._begin(row)
         if not self.fields_to_export and not self._known.issuperset(row):
-            self._warn_of_columns([name for name in row if name not in self._known])
+            self._add_columns([name for name in row if name not in self._known])
         self._output.write(self._lines.line(map(row.get, self._columns)))
 
     def _as_dict(self, item: Any) -> dict[str, Any]:
@@ -95,8 +104,31 @@ class SpreadsheetExporter(BaseItemExporter):
         if self._needs_header:
             self._output.write(self._lines.line(titles))
 
-    def _warn_of_columns(self, names: list[str]) -> None:
+    def finish_exporting(self) -> None:
+        """Writes the file again if its header, and the earlier rows, lack some columns."""
+        if not self._has_grown:
+            return
+        self._file.flush()
+        with TemporaryFile("w+", encoding="utf-8", newline="") as copy:
+            with Path(self._file.name).open(encoding=self._encoding, newline="") as written:
+                shutil.copyfileobj(written, copy)
+            copy.seek(0)
+            csv.field_size_limit(2**31 - 1)
+            rows = csv.reader(copy, **_dialect(self._kwargs))
+            next(rows)
+            self._file.seek(0)
+            self._file.truncate()
+            output = _Output(self._file, self._encoding, self._errors)
+            output.write(self._lines.line(self._columns))
+            writer = csv.writer(output, **_dialect(self._kwargs))
+            writer.writerows(row + [""] * (len(self._columns) - len(row)) for row in rows)
+
+    def _add_columns(self, names: list[str]) -> None:
         self._known.update(names)
+        if self._may_grow:
+            self._columns += names
+            self._has_grown = True
+            return
         logger.warning(
             "The CSV feed leaves out %s, since its columns are those of its first row. "
             "List all columns in FEED_EXPORT_FIELDS, or write JSON Lines.",
@@ -104,13 +136,16 @@ class SpreadsheetExporter(BaseItemExporter):
         )
 
 
+def _dialect(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name != "join_multivalued"}
+
+
 def _first_row(path: Path, encoding: str, options: dict[str, Any]) -> list[str]:
-    dialect = {name: value for name, value in options.items() if name != "join_multivalued"}
     with (
         suppress(OSError, csv.Error),
         path.open(encoding=encoding, errors="replace", newline="") as file,
     ):
-        return next(csv.reader(file, **dialect), [])
+        return next(csv.reader(file, **_dialect(options)), [])
     return []
 
 

@@ -138,6 +138,8 @@ DOWNLOADER_MIDDLEWARES_BASE = {
 }
 # A page's depth and URL length are judged when it is admitted, and every status is a record.
 SPIDER_MIDDLEWARES_BASE = {
+    # Nearest to the engine, so that it counts what the other middlewares have let through.
+    "sitemapper.middlewares.callbacks.ResumableCallbacks": 0,
     "sitemapper.middlewares.callbacks.CallbackErrorMiddleware": 50,
     "sitemapper.middlewares.callbacks.CallbackRequestMiddleware": 900,
 }

@@ -25,8 +25,10 @@ def keep_wiring(settings: BaseSettings) -> None:
     _check_components(settings)
     _check_engine(settings)
     # A user's dict of components adds to ours, where it would replace it.
-    for name in ("DOWNLOADER_MIDDLEWARES", "FEED_EXPORTERS", "FEED_STORAGES"):
-        settings[f"{name}_BASE"].update(getattr(defaults, name), _ABOVE_THE_COMMAND_LINE)
+    middlewares = defaults.DOWNLOADER_MIDDLEWARES
+    settings["DOWNLOADER_MIDDLEWARES_BASE"].update(middlewares, _ABOVE_THE_COMMAND_LINE)
+    for name in ("FEED_EXPORTERS", "FEED_STORAGES"):
+        override(settings, name, getattr(defaults, name) | settings.getdict(name))
     # Without a reactor, Scrapy puts handlers of its own in DOWNLOAD_HANDLERS_BASE.
     handlers = dict(settings["DOWNLOAD_HANDLERS_BASE"]) | settings.getdict("DOWNLOAD_HANDLERS")
     override(settings, "DOWNLOAD_HANDLERS", handlers)

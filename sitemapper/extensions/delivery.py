@@ -12,7 +12,7 @@ from scrapy.pipelines import ItemPipelineManager
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import TASK
 from sitemapper.errors import SitemapperError
-from sitemapper.extensions.storeditems import pack_item
+from sitemapper.output.storeditems import pack_item
 from sitemapper.store.rows import Delivery
 from sitemapper.web.text import count
 

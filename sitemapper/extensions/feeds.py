@@ -1,10 +1,11 @@
 """Scrapy's feed exports, made safe to kill."""
 
 import asyncio
-import math
+import json
 import os
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Self
 
 from scrapy import Spider, signals
@@ -15,10 +16,10 @@ from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 from sitemapper.engine.resume import Arrival
 from sitemapper.engine.session import Session
 from sitemapper.errors import SitemapperError, UsageError
-from sitemapper.extensions.storeditems import unpack_item
 from sitemapper.output.feedchoice import is_live, is_overwritten
 from sitemapper.output.feednotes import FeedNote
-from sitemapper.store.delivery import exported_in_order
+from sitemapper.output.storeditems import unpack_item
+from sitemapper.store.delivery import CallbackItems, exported_in_order
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Outcome
 from sitemapper.web.text import without_passwords
@@ -55,34 +56,43 @@ class ResumingFeedExporter(FeedExporter):
         except Exception as error:  # A placeholder in a feed's name, as a rule.
             self._fail(error)
         with self._control.stop_on_error():
-            held = {uri: self._records_held(uri) for uri in self.feeds}
+            notes = {uri: self._note_on(uri) for uri in self.feeds if self._may_lack_items(uri)}
             for uri in self._notes.uris:
-                self._notes.write(uri, FeedNote(self._session.store.run, int(held[uri]), True))
-            if self._session.run.arrival != Arrival.STARTED and min(held.values()) < math.inf:
-                await self._write_again(held, spider)
+                self._notes.write(uri, replace(notes[uri], cut_short=True))
+            if notes and self._session.run.arrival != Arrival.STARTED:
+                await self._write_again(notes, spider)
 
-    def _records_held(self, uri: str) -> float:
-        """How many of the run's exported records the feed has: infinity if it has them all."""
-        if is_overwritten(uri, self.feeds[uri]):
-            return 0
-        if uri not in self._notes.uris:
-            return math.inf
+    def _may_lack_items(self, uri: str) -> bool:
+        return is_overwritten(uri, self.feeds[uri]) or uri in self._notes.uris
+
+    def _note_on(self, uri: str) -> FeedNote:
+        """How much of this run the feed holds."""
+        run = self._session.store.run
         note = self._notes.read(uri)
-        if note and note.run == self._session.store.run:
-            return note.records
-        return 0
+        if note and note.run == run and not is_overwritten(uri, self.feeds[uri]):
+            return note
+        return FeedNote(run, 0, True)
 
-    async def _write_again(self, held: dict[str, float], spider: Spider) -> None:
+    async def _write_again(self, notes: dict[str, FeedNote], spider: Spider) -> None:
         session = self._session
+        store = session.store
         writer = None
         if session.run.arrival == Arrival.JOINED:
             writer = session.frontier.worker.writer
-        for number, item in enumerate(session.store.pages.exported(session.options.extras, writer)):
-            ahead = [slot for slot in self.slots if number < held[slot.uri_template]]
-            self.slots = [slot for slot in self.slots if slot not in ahead]
-            self.item_scraped(unpack_item(item), spider)
-            self.slots += ahead
-            await asyncio.sleep(0)  # Scrapy closes a full batch in a task of its own.
+        for number, item in enumerate(store.pages.exported(session.options.extras, writer)):
+            lacking = [uri for uri, note in notes.items() if number >= note.records]
+            await self._write_to(lacking, item, spider)
+        for number, packed, by in CallbackItems(store.db, store.run).exported(writer):
+            is_others = by != session.claim.writer
+            lacking = [uri for uri, note in notes.items() if is_others or number > note.last_item]
+            await self._write_to(lacking, json.loads(packed), spider)
+
+    async def _write_to(self, uris: list[str], stored: Any, spider: Spider) -> None:
+        others = [slot for slot in self.slots if slot.uri_template not in uris]
+        self.slots = [slot for slot in self.slots if slot not in others]
+        self.item_scraped(unpack_item(stored), spider)
+        self.slots += others
+        await asyncio.sleep(0)  # Scrapy closes a full batch in a task of its own.
 
     def item_scraped(self, item: Any, spider: Spider) -> None:
         if self._control.error:
@@ -123,8 +133,9 @@ class ResumingFeedExporter(FeedExporter):
         with suppress(SitemapperError):
             # In a shared store, other workers' feeds hold some of the records.
             records = 0 if store.db.shared else exported_in_order(store.db, store.run)
+            last_item = CallbackItems(store.db, store.run).last_id()
             for uri in self._notes.uris:
-                self._notes.write(uri, FeedNote(store.run, records, cut_short))
+                self._notes.write(uri, FeedNote(store.run, records, cut_short, last_item))
 
     def _fail(self, error: Exception) -> None:
         self._has_failed = True

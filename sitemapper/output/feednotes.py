@@ -30,6 +30,8 @@ class FeedNote:
     run: int
     records: int
     cut_short: bool
+    last_item: int = 0
+    """The id of the last item of a callback that it holds."""
 
 
 class FeedNotes:

@@ -32,6 +32,7 @@ from sitemapper.engine.tasks import (
 from sitemapper.errors import SitemapperError
 from sitemapper.items import Record
 from sitemapper.linkextractor import DOCUMENT, PARSER, PageLinkExtractor
+from sitemapper.middlewares.callbacks import ResumableCallbacks
 from sitemapper.readers.document import Document, Parser
 from sitemapper.rules import apply_rules
 from sitemapper.store.rows import NO_RULE, Kind, Reason
@@ -49,6 +50,9 @@ class SiteSpider(CrawlSpider):
     rules = (Rule(PageLinkExtractor(), follow=True),)  # type: ignore[arg-type]
 
     session: Session
+    has_own_code: bool
+    _callbacks: ResumableCallbacks
+    """Set by that middleware, if the spider has code of its own."""
     _parser: Parser
     _large_pages: LargePages
 
@@ -61,7 +65,7 @@ class SiteSpider(CrawlSpider):
         arguments = Arguments.read(kwargs, crawler.settings, spider.start_urls)
         vars(spider).update(site=arguments.site, target=arguments.target, _job=arguments.job)
         # A user's rules and callbacks need each page's body, which a 304 lacks.
-        has_own_code = (
+        spider.has_own_code = has_own_code = (
             spider.rules is not SiteSpider.rules
             or cls.parse_start_url is not CrawlSpider.parse_start_url
         )
@@ -95,6 +99,8 @@ class SiteSpider(CrawlSpider):
                 # Before the page is stored, so that one whose callback raises is asked again.
                 async for output in self._call_back(task, answer, response):
                     outputs.append(output)
+                if outputs and self.has_own_code:
+                    self._callbacks.open_page(task)
                 await self._large_pages.offer_links(task, answer)
             else:
                 self._read_for_report(task, answer, response.url)
@@ -143,6 +149,24 @@ class SiteSpider(CrawlSpider):
             async for output in self.parse_with_rules(response, callback, cb_kwargs, follow=False):
                 yield output
 
+    def parse_alone(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
+        """The callback of a user's request that names none."""
+        return self.parse_with_rules(response, self.parse_start_url, kwargs, follow=False)
+
+    def request_to_call_back(self, url: str, rule_number: int, depth: int) -> Request:
+        """A request for a page that has its record, and whose callback a stop has cut short."""
+        rule = self._rules[rule_number] if NO_RULE < rule_number < len(self._rules) else None
+        meta = {"depth": depth, "allow_offsite": True, "verbatim_url": True}
+        request = Request(url, self.parse_with_rules, meta=meta, dont_filter=True)
+        if rule and callable(rule.errback):
+            request.errback = rule.errback
+        request.cb_kwargs.update(
+            callback=rule.callback if rule else self.parse_start_url,
+            cb_kwargs=rule.cb_kwargs if rule else {},
+            follow=False,
+        )
+        return request
+
     def _read_for_report(self, task: Task, answer: Answer, url: str) -> None:
         """Reads a probe's facts, or the files that a stylesheet names."""
         if task.row.kind == Kind.PROBE and HTML in answer.flags:
@@ -154,11 +178,11 @@ class SiteSpider(CrawlSpider):
     def page_failed(self, failure: Failure) -> Iterator[Any]:
         meta = failure.request.meta  # type: ignore[attr-defined]
         record = self._store(meta[TASK], self._meaning_of(failure.value, meta))
-        if record:
+        rule = self._rule_that_found(meta[TASK])
+        if record and rule and callable(rule.errback):
+            yield from self._callbacks.follow_errback(failure, record, rule.errback)
+        elif record:
             yield record
-            rule = self._rule_that_found(meta[TASK])
-            if rule and callable(rule.errback):
-                yield from rule.errback(failure) or ()
 
     def _meaning_of(self, error: Any, meta: dict[str, Any]) -> Answer | Refused | None:
         """Returns None if the row stays as it is."""
