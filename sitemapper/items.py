@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any, NotRequired, TypedDict
 
-EXTRAS = ("links", "images", "headers", "text", "html", "markdown", "metadata")
+EXTRAS = ("links", "images", "headers", "text", "html", "markdown", "metadata", "product")
 
 
 class PageState(StrEnum):
@@ -48,3 +48,4 @@ class Record(TypedDict):
     html: NotRequired[str]
     markdown: NotRequired[str]
     metadata: NotRequired[dict[str, Any]]
+    product: NotRequired[dict[str, str | None] | None]

@@ -72,7 +72,7 @@ DOWNLOAD_VERIFY_CERTIFICATES = True  # Scrapy's default is False.
 # ---- What to take from the pages -----------------------------------------------------------------
 
 SITEMAPPER_FIELDS: dict[str, Any] = {}  # {"price": "p.price::text"}
-SITEMAPPER_EXTRAS: list[str] = []  # links, images, headers, text, html, markdown, metadata
+SITEMAPPER_EXTRAS: list[str] = []  # links, images, headers, text, html, markdown, metadata, product
 SITEMAPPER_CONTENT: str | None = None  # CSS for the main content. None finds it on each page.
 SITEMAPPER_DOWNLOAD_TYPES: list[str] = []  # ["application/pdf", "image/*"]
 SITEMAPPER_ARCHIVE = False  # Keep responses as WARC, for `scrapy reparse`.

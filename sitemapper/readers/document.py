@@ -16,6 +16,7 @@ from sitemapper.readers.mainhash import main_hash
 from sitemapper.readers.markdown import read_markdown
 from sitemapper.readers.page import Document as Document
 from sitemapper.readers.page import Page, Reader, Stage, When
+from sitemapper.readers.product import read_product
 from sitemapper.web import visible
 from sitemapper.web.headers import SEARCH_ROBOT, HeaderLines
 from sitemapper.web.text import decode_text, shorten
@@ -147,9 +148,10 @@ def _read_main_content(page: Page) -> None:
 READERS = (
     Reader("head", 2, When.ALWAYS, Stage.WHOLE, _read_head),
     Reader("actions", 1, When.LOGIN, Stage.WHOLE, _read_actions),
-    Reader("fields", 1, When.ALWAYS, Stage.WHOLE, read_fields),
+    Reader("fields", 2, When.ALWAYS, Stage.WHOLE, read_fields),
     Reader("html", 1, When.EXTRA, Stage.WHOLE, _read_html),
     Reader("metadata", 1, When.EXTRA, Stage.WHOLE, _read_metadata),
+    Reader("product", 1, When.EXTRA, Stage.WHOLE, read_product),
     Reader("hash", 2, When.ALWAYS, Stage.TEXT, _read_content_hash),
     Reader("text", 1, When.EXTRA, Stage.SHOWN, _read_text),
     Reader("markdown", 1, When.EXTRA, Stage.SHOWN, read_markdown),

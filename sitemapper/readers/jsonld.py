@@ -77,15 +77,15 @@ class Graph:
     """The nodes of a page's blocks, which may refer to each other by `@id`."""
 
     def __init__(self, blocks: list[Any]) -> None:
-        self._nodes = list(_nodes(blocks))
+        self.nodes = list(_nodes(blocks))
         self._described: dict[str, Node] = {}
-        for node in filter(_has_id, self._nodes):
+        for node in filter(_has_id, self.nodes):
             self._described.setdefault(node["@id"], {}).update(node)
 
     def of_type(self, *names: str) -> list[Node]:
         """The nodes that have one of these types, the outer ones first. Case does not count."""
         wanted = {name.lower() for name in names}
-        return [node for node in self._nodes if not wanted.isdisjoint(type_names(node))]
+        return [node for node in self.nodes if not wanted.isdisjoint(type_names(node))]
 
     def values(self, holders: list[Any], key: str) -> list[Any]:
         """What these nodes have under the key. Lists are stepped through, references followed."""
