@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from sitemapper.store.database import Database, to_json
+from sitemapper.store.database import Database, T, to_json
 
 _COLUMNS = """target, url, fragment, text, element, nofollow, request, rule, in_content, times,
               action"""
@@ -131,14 +131,18 @@ class RunLinks:
 
     def targets(self, names: Mapping[int, str]) -> Iterator[tuple[Holder, list[str | None]]]:
         """For each of a holder's links, the name that its target's key has, if it has one."""
-        known: dict[int, str | None] = {}
-        sql = "SELECT id, target FROM shared_links WHERE id IN (...)"
+        return self.converted(lambda link: names.get(link.target))
+
+    def converted(self, convert: Callable[[StoredLink], T]) -> Iterator[tuple[Holder, list[T]]]:
+        """Each holder's links as `convert` gives them. A link that pages share is read once."""
+        known: dict[int, T] = {}
+        sql = f"SELECT id, {_COLUMNS} FROM shared_links WHERE id IN (...)"
         for holder, ids in self._lists():
             if len(known) > _MOST_REMEMBERED:
                 known.clear()
-            for number, target in self._db.among(sql, set(ids).difference(known)):
-                known[number] = names.get(target)
-            yield holder, list(map(known.get, ids))
+            for row in self._db.among(sql, set(ids).difference(known)):
+                known[row[0]] = convert(StoredLink(*row[1:]))
+            yield holder, [known[number] for number in ids]
 
     def _held(self, wanted: dict[int, StoredLink]) -> Iterator[tuple[Holder, StoredLink]]:
         for holder, ids in self._lists() if wanted else ():
