@@ -86,6 +86,22 @@ def test_a_public_site_cannot_steer_to_a_private_address(project, site, new_site
     assert inner.paths == ["/"]
 
 
+def test_a_private_start_url_opens_no_other_address_to_a_public_site(project, new_site):
+    public, named, inner = new_site(), new_site(), new_site()
+    public.page("/", f"{inner.url}/", inner.url.replace("127.0.0.1", "inner.test"), "/away")
+    public["/away"] = redirect(f"{inner.url}/b")
+    by_name = public.url.replace("127.0.0.1", "public.test")
+    named.page("/", f"{by_name}/away")
+    project.write("sitecustomize.py", STUB)
+    project.crawl(f"{named.url} {by_name}", SITEMAPPER_CHECK_EXTERNAL=True)
+    assert named.paths == ["/"]
+    assert not inner.log
+
+    project.crawl(named, site="intranet", SITEMAPPER_CHECK_EXTERNAL=True)
+    assert public.paths.count("/away") == 2
+    assert not inner.paths
+
+
 def test_a_name_that_does_not_resolve(project):
     project.write("sitecustomize.py", STUB)
     project.crawl("none.test", code=1, ROBOTSTXT_OBEY=False, RETRY_TIMES=0)

@@ -21,7 +21,9 @@ _SECRET_NAME = re.compile(
 _PARAM = re.compile(r"(?<=[?&;])[^&#;]+")
 _HEADERS = re.compile(r".*headers", re.IGNORECASE)
 _PUBLIC_HEADER = re.compile(
-    r"accept.*|content-type|user-agent|referer|origin|host|cache-control", re.IGNORECASE
+    r"accept.*|content-type|user-agent|referer|origin|host|cache-control|connection|pragma|dnt"
+    r"|upgrade-insecure-requests|sec-(?:ch|fetch)-.*|x-requested-with",
+    re.IGNORECASE,
 )
 # The whole value of these is one URL, so its password may even hold a space.
 _ONE_URL = ("SITEMAPPER_PROXY", "SITEMAPPER_STORE")

@@ -24,6 +24,7 @@ from sitemapper.web.headers import (
 from sitemapper.web.text import size
 
 _PEEK = 4096
+_LONGEST_PEEK = 2**19
 _DRAIN_BYTES = 64 * 1024
 _DRAIN_SECONDS = 0.5
 _NO_SITEMAP = ("image/", "video/", "audio/", "font/", "application/pdf", "application/zip")
@@ -74,8 +75,14 @@ class BodyReader:
         return kind in HTML_TYPES
 
     async def _peek(self) -> bytes:
-        await self._receive(_PEEK)
-        return self._decode(16 * _PEEK)[0]
+        """Returns the start of the body. zstd gives nothing before a whole block has come."""
+        wanted = _PEEK
+        while True:
+            await self._receive(wanted)
+            start = self._decode(16 * _PEEK)[0]
+            if len(start) >= _PEEK or self._received <= wanted or wanted > _LONGEST_PEEK:
+                return start
+            wanted = 2 * self._received
 
     async def _up_to(self, most: int) -> bytes:
         """One byte more than `most` shows that there was more."""

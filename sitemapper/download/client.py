@@ -13,10 +13,10 @@ from sitemapper.download.connections import Connections, most_sockets
 from sitemapper.download.errors import explain, proxy_answered
 from sitemapper.download.guard import Guard, ProxyLookup
 from sitemapper.engine.session import Session
-from sitemapper.engine.tasks import Postponed
+from sitemapper.engine.tasks import TASK, Postponed
 from sitemapper.web.compression import ACCEPTED
 from sitemapper.web.failures import Cause, Code, FetchError
-from sitemapper.web.urls import bare, host_of, hostname_of
+from sitemapper.web.urls import bare, host_of
 
 MAX_HEADER_BYTES = 128 * 1024
 MAX_HEADERS = 1_000
@@ -31,7 +31,7 @@ class Client:
         self._options = session.options
         self._frontier = session.frontier
         self._keys = session.arguments.keys
-        self._guard = Guard([hostname_of(host_of(url)) for url in session.run.starts])
+        self._guard = Guard(session.run.starts)
         self._connections = Connections(most_idle=most_sockets())
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
         self._drops_connections: set[str] = set()
@@ -42,7 +42,9 @@ class Client:
         if proxy and not proxy.startswith(("http://", "https://")):
             detail = "only an http or https proxy can be used"
             raise FetchError(Code.CONNECTION, detail, cause=Cause.PROXY, final=True)
-        await self._guard.check_name(hostname_of(host_of(url)), through_proxy=bool(proxy))
+        task = request.meta.get(TASK)
+        redirected_from = task.row.hops[-1].url if task and task.row.chain else None
+        await self._guard.check(url, redirected_from, through_proxy=bool(proxy))
         headers, for_tunnel = self._headers(request, url, proxy)
         needs_tls = url.startswith("https:") or str(proxy).startswith("https:")
         answer = await self._session(through_proxy=bool(proxy)).request(
@@ -106,6 +108,12 @@ class Client:
                 if not frontier.may_send(frontier.hosts[host_of(str(self.url))]):
                     raise Postponed
                 connections.begin_request(conn)
+                # The server need not say that it will close too (RFC 9112, section 9.6).
+                if (
+                    conn.protocol is not None
+                    and "close" in self.headers.get("Connection", "").lower()
+                ):
+                    conn.protocol.force_close()
                 return await super().send(conn)
 
         resolver = ProxyLookup() if through_proxy else self._guard

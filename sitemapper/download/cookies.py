@@ -16,6 +16,13 @@ from sitemapper.web.urls import host_of, hostname_of
 _POLICY = DefaultCookiePolicy(
     strict_domain=True, strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain
 )
+_ATTRIBUTES = {
+    "domain": r"\.?[^.].*",
+    "path": "/.*",
+    "max-age": r"-?[0-9]+",
+    "expires": ".+",
+    "secure": ".*",
+}
 
 
 class Jar:
@@ -60,11 +67,19 @@ def names_in(header: str) -> set[str]:
 
 
 def _for_the_jar(url: str, line: str) -> str:
-    """Drops a Domain that is the host's own address or one-word name, which the jar misfiles."""
-    name = hostname_of(host_of(url))
-    if "." in name and not is_address(name):
-        return line
-    return re.sub(rf"(?i);\s*domain\s*=\s*\.?{re.escape(name)}\s*(?=;|$)", "", line)
+    """Drops the attributes that a browser ignores (RFC 6265, 5.2). The jar would drop the cookie."""
+    pair, *attributes = line.split(";")
+    hostname = hostname_of(host_of(url))
+    kept = [pair]
+    for attribute in attributes:
+        name, _, value = map(str.strip, attribute.partition("="))
+        valid = _ATTRIBUTES.get(name.lower())
+        # The jar misfiles a Domain that is the host's own address or one-word name.
+        is_own = name.lower() == "domain" and value.lower().lstrip(".") == hostname
+        is_misfiled = is_own and ("." not in hostname or is_address(hostname))
+        if valid and re.fullmatch(valid, value) and not is_misfiled:
+            kept.append(attribute)
+    return ";".join(kept)
 
 
 def _site_of(url: str) -> str:

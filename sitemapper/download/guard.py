@@ -5,7 +5,6 @@ import socket
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Any
 
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -13,6 +12,7 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from sitemapper.download.errors import failed_lookup, no_proxy
 from sitemapper.web.failures import PRIVATE_ADDRESS, Cause, Code, FetchError
 from sitemapper.web.scope import is_address, is_private
+from sitemapper.web.urls import host_of, hostname_of
 
 
 class Lookup(AbstractResolver):
@@ -50,50 +50,84 @@ class ProxyLookup(Lookup):
 
 
 class Guard(Lookup):
-    """Judges the very addresses that the connection will use, so a second answer cannot differ."""
+    """Lets a request reach a private address only if a start URL names it, or all are private.
 
-    def __init__(self, start_names: Sequence[str]) -> None:
-        self._first = start_names[0]
-        self._off = any(map(is_private, start_names))
-        self._undecided = set(start_names)
-        self._private_starts: set[str] = set()
+    It judges the very addresses that the connection will use, so a second answer cannot differ.
+    """
 
-    async def check_name(self, name: str, *, through_proxy: bool) -> None:
-        """For an IP address, which needs no DNS, and for any name that a proxy will resolve."""
-        if not self._off and is_private(name) and (through_proxy or not await self._is_off()):
-            raise FetchError(
-                Code.CONNECTION,
-                f"{name} is {PRIVATE_ADDRESS}",
-                cause=Cause.PRIVATE_ADDRESS,
-                final=True,
-            )
+    def __init__(self, starts: Sequence[str]) -> None:
+        self._names = list(dict.fromkeys(hostname_of(host_of(url)) for url in starts))
+        self._named = {place for url in starts for place in _places_of(url)}
+        self._is_intranet: bool | None = None
+        self._public_names: set[str] = set()
+
+    async def check(self, url: str, redirected_from: str | None, *, through_proxy: bool) -> None:
+        """Judges what `resolve` never sees: an IP address, and a name that a proxy will resolve.
+
+        In a crawl of an intranet, it also keeps a public site from redirecting back into it.
+        """
+        name = hostname_of(host_of(url))
+        is_from_outside = redirected_from and self._is_public(hostname_of(host_of(redirected_from)))
+        if not (is_private(name) or is_from_outside) or _places_of(url) <= self._named:
+            return
+        if through_proxy:
+            is_refused = is_private(name) and not all(map(is_private, self._names))
+        elif is_from_outside:
+            is_refused = await self._leads_to_private(name)
+        else:
+            is_refused = not await self._all_starts_are_private()
+        if is_refused:
+            raise _refusal(f"{name} is {PRIVATE_ADDRESS}")
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_UNSPEC
     ) -> list[ResolveResult]:
         addresses = await super().resolve(host, port)
         public = [address for address in addresses if not is_private(address["host"])]
-        if host in self._undecided:
-            self._undecided.remove(host)
-            if len(public) < len(addresses):
-                self._private_starts.add(host)
-                self._off |= host == self._first
-        if len(public) == len(addresses) or host in self._private_starts or await self._is_off():
+        if len(public) == len(addresses):
+            self._public_names.add(host)
+            return addresses
+        # A start URL that was public a moment ago has been pointed at us.
+        is_named = (host, port) in self._named and host not in self._public_names
+        if is_named or await self._all_starts_are_private():
             return addresses
         if not public:
-            raise FetchError(
-                Code.CONNECTION,
-                f"{host} has {PRIVATE_ADDRESS}",
-                cause=Cause.PRIVATE_ADDRESS,
-                final=True,
-            )
+            raise _refusal(f"{host} has {PRIVATE_ADDRESS}")
         return public
 
-    async def _is_off(self) -> bool:
-        if not self._off and self._first in self._undecided and not is_address(self._first):
-            with suppress(FetchError):
-                await self.resolve(self._first)
-        return self._off
+    def _is_public(self, name: str) -> bool:
+        """For a host that has answered."""
+        return name in self._public_names or (is_address(name) and not is_private(name))
+
+    async def _all_starts_are_private(self) -> bool:
+        if self._is_intranet is None:
+            for name in self._names:
+                if self._is_public(name) or not await self._leads_to_private(name):
+                    self._is_intranet = False
+                    break
+            else:
+                self._is_intranet = True
+        return self._is_intranet
+
+    async def _leads_to_private(self, name: str) -> bool:
+        if is_address(name) or is_private(name):
+            return is_private(name)
+        try:
+            return any(is_private(found["host"]) for found in await super().resolve(name))
+        except FetchError:
+            return False
+
+
+def _places_of(url: str) -> set[tuple[str, int]]:
+    """The name with its port, or with both usual ones, since http and https are one host."""
+    host = host_of(url)
+    name = hostname_of(host)
+    port = host.removeprefix(f"[{name}]").removeprefix(name).lstrip(":")
+    return {(name, int(port))} if port else {(name, 80), (name, 443)}
+
+
+def _refusal(detail: str) -> FetchError:
+    return FetchError(Code.CONNECTION, detail, cause=Cause.PRIVATE_ADDRESS, final=True)
 
 
 async def _getaddrinfo(host: str, port: int) -> list[Any]:

@@ -118,7 +118,7 @@ def test_a_key_in_the_start_url_reaches_only_the_site(project, site):
     site["/?api_key=s3cret"] = (
         '<a href="?api_key=s3cret&page=2">2</a> <a href="//me:s3cret@b">b</a>'
     )
-    site.page("/?api_key=s3cret&page=2", "/gone")
+    site["/?api_key=s3cret&page=2"] = html("/gone")
     result = project.crawl(
         f"{site.url}/?api_key=s3cret", "-L", "DEBUG", SITEMAPPER_EXTRAS="links,markdown"
     )
