@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 from support.server import Reply, html, redirect
 
-from sitemapper.config.cookiefile import SetCookie, read_cookies
+from sitemapper.config.cookiefile import SetCookie, read_login
 from sitemapper.download.cookies import Jar, merged
 from sitemapper.errors import UsageError
 
@@ -159,7 +159,7 @@ b.test\tFALSE\t/\tFALSE\t0\tother\t1
 def jar_of(tmp_path, data, start="https://www.a.test/"):
     path = tmp_path / "cookies.txt"
     path.write_bytes(data)
-    return Jar(cookie.as_header() for cookie in read_cookies(path, [start], []))
+    return Jar(cookie.as_header() for cookie in read_login(path, [start], []).cookies)
 
 
 @pytest.mark.parametrize(
@@ -209,4 +209,4 @@ def test_a_cookies_file_that_cannot_work_is_refused_with_the_cause(tmp_path, tex
         jar_of(tmp_path, text.encode())
     assert "s3cret" not in str(refusal.value)
     with pytest.raises(UsageError, match="No such file"):
-        read_cookies(tmp_path / "missing.txt", ["https://a.test/"], [])
+        read_login(tmp_path / "missing.txt", ["https://a.test/"], [])

@@ -1,20 +1,23 @@
-"""Reading SITEMAPPER_COOKIES: a Netscape cookies.txt, as curl and browser add-ons write it.
+"""Reading SITEMAPPER_COOKIES: a Netscape cookies.txt, or Playwright's storage state.
 
 Python's own reader refuses a file with no header line, and quotes a bad line with its secret.
 """
 
+import json
 import math
 import re
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sitemapper.errors import UsageError
-from sitemapper.web.scope import twin_of
+from sitemapper.heuristics.tokens import is_token
+from sitemapper.web.scope import Scope, twin_of
 from sitemapper.web.text import decode_text
-from sitemapper.web.urls import host_of, hostname_of, resolve
+from sitemapper.web.urls import host_of, hostname_of, origin_of, resolve
 
 _HTTP_ONLY = "#HttpOnly_"
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -22,6 +25,10 @@ _FLAGS = ("TRUE", "FALSE")
 _FORM = (
     "A cookie is one line of seven fields with tabs between them: domain, TRUE or FALSE, path, "
     "TRUE or FALSE, expiry, name, value. Export it in Netscape format, or write it with curl -c."
+)
+_STATE = (
+    'A storage state is {"cookies": [...], "origins": [...]}. '
+    "Write one with: playwright open --save-storage=state.json URL"
 )
 
 
@@ -38,7 +45,7 @@ class SetCookie(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class FileCookie:
-    """One line of the file."""
+    """One cookie of the file."""
 
     domain: str
     has_subdomains: bool
@@ -47,6 +54,8 @@ class FileCookie:
     expires: float
     name: str
     value: str
+    is_for_scripts: bool = False
+    """The file says that it is not HttpOnly. A cookies.txt may fail to say that one is."""
 
     @property
     def has_expired(self) -> bool:
@@ -71,21 +80,87 @@ class FileCookie:
         return SetCookie(f"https://{host}/", line)
 
 
-def read_cookies(path: Path, starts: Sequence[str], hosts: Iterable[str]) -> list[FileCookie]:
-    """Returns those that have not expired. Raises UsageError if none of them is for the site."""
+@dataclass(frozen=True, repr=False)
+class SavedLogin:
+    """What a browser held when it was logged in."""
+
+    cookies: list[FileCookie]
+    storage: dict[str, dict[str, str]]
+    """The localStorage of each of the site's origins."""
+
+    def tokens(self) -> list[str]:
+        """Returns the secrets that a page's scripts can read, the longest first."""
+        pairs = [pair for items in self.storage.values() for pair in items.items()]
+        pairs += [(cookie.name, cookie.value) for cookie in self.cookies if cookie.is_for_scripts]
+        found = {token for name, value in pairs for token in _tokens_in(name, value)}
+        return sorted(found, key=len, reverse=True)
+
+
+def _tokens_in(name: str, value: object) -> Iterator[str]:
+    """An app often keeps its tokens in JSON, and that again in JSON."""
+    if isinstance(value, str) and value.startswith(("{", "[", '"')):
+        with suppress(ValueError, RecursionError):
+            yield from _tokens_in(name, json.loads(value))
+    elif isinstance(value, str) and is_token(name, value.removeprefix("Bearer ")):
+        yield value.removeprefix("Bearer ")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _tokens_in(key, item)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _tokens_in(name, item)
+
+
+def read_login(path: Path, starts: Sequence[str], hosts: Sequence[str]) -> SavedLogin:
+    """Leaves out what has expired. Raises UsageError if the file has nothing for the site."""
     try:
-        cookies = _cookies_in(decode_text(path.read_bytes()))
-        _check_for_site(cookies, starts, hosts)
+        text = decode_text(path.read_bytes())
+        is_json = text.lstrip().startswith(("[", "{"))
+        cookies, storage = _state_in(text) if is_json else (_cookies_in(text), {})
+        own = [host_of(url) for url in starts]
+        site = Scope([*own, *map(twin_of, own), *hosts])
+        for_site = {
+            origin: items for origin, items in storage.items() if host_of(f"{origin}/") in site
+        }
+        if storage and not for_site and not cookies:
+            raise UsageError(f"it has nothing for {own[0]}, only for {', '.join(storage)}.")
+        if not for_site:
+            _check_for_site(cookies, starts, hosts)
     except OSError as error:
         raise UsageError(f"SITEMAPPER_COOKIES: cannot read {path}: {error.strerror}.") from None
     except UsageError as error:
         raise UsageError(f"SITEMAPPER_COOKIES: {path}: {error}") from None
-    return [cookie for cookie in cookies if not cookie.has_expired]
+    return SavedLogin([cookie for cookie in cookies if not cookie.has_expired], for_site)
+
+
+def _state_in(text: str) -> tuple[list[FileCookie], dict[str, dict[str, str]]]:
+    """Returns the cookies and the localStorage of Playwright's storage state."""
+    try:
+        state = json.loads(text)
+        if not state.keys() & {"cookies", "origins"}:
+            raise KeyError
+        storage = {
+            origin_of(resolve(each["origin"]) or ""): {
+                str(item["name"]): str(item["value"]) for item in each["localStorage"]
+            }
+            for each in state.get("origins", ())
+            if each.get("localStorage")
+        }
+        return [_state_cookie(cookie) for cookie in state.get("cookies", ())], storage
+    except json.JSONDecodeError as error:
+        raise UsageError(f"line {error.lineno} is no valid JSON ({error.msg}). {_STATE}") from None
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
+        raise UsageError(f"it is JSON, but no storage state of Playwright's. {_STATE}") from None
+
+
+def _state_cookie(cookie: dict[str, Any]) -> FileCookie:
+    secure = "TRUE" if cookie.get("secure") else "FALSE"
+    fields = (cookie["domain"], "FALSE", cookie.get("path", "/"), secure, cookie.get("expires", 0))
+    line = "\t".join(map(str, (*fields, cookie["name"], cookie["value"])))
+    return replace(_cookie(line), is_for_scripts=cookie.get("httpOnly") is False)
 
 
 def _cookies_in(text: str) -> list[FileCookie]:
-    if text.lstrip().startswith(("[", "{")):
-        raise UsageError(f"it is JSON. {_FORM}")
     cookies = []
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         line = line.strip("\x1a").strip().removeprefix(_HTTP_ONLY)

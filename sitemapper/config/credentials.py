@@ -7,7 +7,7 @@ from typing import Self
 from scrapy.settings import BaseSettings
 
 from sitemapper.config.arguments import Arguments, Login
-from sitemapper.config.cookiefile import FileCookie, read_cookies
+from sitemapper.config.cookiefile import FileCookie, SavedLogin, read_login
 from sitemapper.config.options import Options
 from sitemapper.config.secrets import private_headers
 from sitemapper.config.values import Values
@@ -25,7 +25,8 @@ class Credentials:
     """Those of the start URLs, by host."""
     headers: dict[str, object]
     """Those of DEFAULT_REQUEST_HEADERS, by their names in lower case."""
-    cookies: list[FileCookie]
+    saved: SavedLogin
+    """What SITEMAPPER_COOKIES has."""
     kinds: list[str]
     """What the login consists of, in words that give no secret away. A run stores them."""
 
@@ -33,22 +34,26 @@ class Credentials:
     def read(cls, settings: BaseSettings, arguments: Arguments, options: Options) -> Self:
         headers = _read_headers(settings)
         _check_http_auth(settings)
-        cookies = []
+        saved = SavedLogin([], {})
         if options.cookies_file:
             if not options.cookies:
                 raise UsageError("SITEMAPPER_COOKIES cannot act while COOKIES_ENABLED is false.")
-            cookies = read_cookies(options.cookies_file, arguments.starts, options.hosts)
+            saved = read_login(options.cookies_file, arguments.starts, options.hosts)
         private = private_headers(headers)
         kinds = [f"the password for {host}" for host in arguments.logins]
         kinds += [f"the key {name}" for name in arguments.keys.names]
         kinds += [f"the header {name}" for name in private if name != "cookie"]
-        if cookies or "cookie" in private:
+        if saved.cookies or saved.storage or "cookie" in private:
             kinds.append("the cookies (SITEMAPPER_COOKIES or a header)")
         if settings["HTTPAUTH_USER"]:
             kinds.append("HTTPAUTH_USER")
         if options.login_proof and not kinds:
             kinds.append("SITEMAPPER_LOGIN_PROOF")
-        return cls(arguments.logins, headers, cookies, sorted(kinds))
+        return cls(arguments.logins, headers, saved, sorted(kinds))
+
+    @property
+    def cookies(self) -> list[FileCookie]:
+        return self.saved.cookies
 
     @property
     def are_given(self) -> bool:

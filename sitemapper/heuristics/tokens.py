@@ -9,6 +9,19 @@ MASK = "***"
 """Stands for a secret of the user's own, which is put back when a request is sent."""
 
 _LEFT_OUT = "-"
+_NAMED_AS_SECRET = re.compile(r"(?i)token|secret|jwt|auth|sess|credential|password|key$|sid$")
+_ONE_WORD = re.compile(r"[\w.~+/=%|:$-]{8,}", re.ASCII)
+_RANDOM = re.compile(r"(?i)(?=.*\d)(?=.*[a-z])(?!\d{4}-\d\d-\d\dT).{20}")
+
+
+def is_token(name: str, value: str) -> bool:
+    """Whether a value that a browser keeps under this name may log a client in."""
+    if not _ONE_WORD.fullmatch(value) or "://" in value or value.startswith("/"):
+        return False
+    if _NAMED_AS_SECRET.search(name):
+        return not re.search(r"(?i)type|expir|provider|method|status|state|url|_at$", name)
+    # The id of a user or a project is in the app's links, and opens nothing.
+    return bool(_RANDOM.match(value)) and not re.search(r"(?i)id$|ids$|slug|sub$", name)
 
 
 def token_in(url: str, *, has_login: bool) -> str | None:
