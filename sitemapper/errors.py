@@ -16,6 +16,12 @@ class UsageError(SitemapperError):
     exit_code = 2
 
 
+class UntrustedRun(SitemapperError):
+    """What was asked for would mislead, since the run has not seen the site as it is."""
+
+    exit_code = 3
+
+
 class StoreError(SitemapperError):
     """The store cannot be opened, read or written."""
 

@@ -118,11 +118,11 @@ def test_a_day_of_maintenance_is_no_all_clear_and_hides_nothing(project, site, e
         assert "maintenance page" in closing and "no longer matches" not in closing
         gate = project.run("report", "--fail-on", "broken", "--format", "json", code=3)
         assert gate.json["fixed"] == []
-        assert "delete" not in project.ask("export", "changes").out
+        assert project.run("export", "changes", code=3).out == ""
     site.routes = shop | {"/p0": product("/p0", 6)}
     project.crawl(site, **PRICE)
     diff = project.diff()
-    assert names(diff) == {"changed": {"/", "/p0"}}
+    assert names(diff) == {"changed": {"/p0"}}
     assert diff["changed"]["/p0"]["changes"] == {"fields.price": {"old": "5", "new": "6"}}
 
 

@@ -8,12 +8,13 @@ from urllib.parse import quote
 
 from sitemapper.commands.shared.output import tell, write
 from sitemapper.commands.shared.storecommand import StoreCommand
-from sitemapper.errors import SitemapperError, UsageError, suggestion
+from sitemapper.errors import SitemapperError, UntrustedRun, UsageError, suggestion
 
 if TYPE_CHECKING:
     from sitemapper.output.sitemappages import SitemapPages
 
 _WHAT = ("pages", "changes", "links", "skipped", "images", "files", "urls", "sitemap")
+_FEED_OTHER_SYSTEMS = ("changes", "urls", "sitemap")
 
 
 class Command(StoreCommand):
@@ -27,6 +28,14 @@ class Command(StoreCommand):
     def short_desc(self) -> str:
         return "Write out a run's pages, changes, links, skipped URLs, images, files or sitemap"
 
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        super().add_options(parser)
+        parser.add_argument(
+            "--allow-partial",
+            action="store_true",
+            help="write a sitemap or list of URLs although the run has missed much of the site",
+        )
+
     def check(self, args: list[str], opts: argparse.Namespace) -> None:
         if not args or args[0] not in _WHAT:
             raise UsageError(f"Say what to export. {suggestion(''.join(args[:1]), _WHAT)}")
@@ -39,17 +48,33 @@ class Command(StoreCommand):
         from sitemapper.output import exports
         from sitemapper.output.sitemappages import SitemapPages
         from sitemapper.store.sites import RunStore
+        from sitemapper.watch.trust import Trust
+        from sitemapper.web.urls import host_of
 
         run = self.chosen_run(opts.run)
         store = RunStore(self.db, run.id)
         self.tell_if_partial(run)
         with self.db.snapshot():
+            trust = Trust(store, run)
+            if args[0] in _FEED_OTHER_SYSTEMS:
+                _refuse_if(trust.why_misleading(), opts)
             if args[0] == "urls":
                 self.write(opts, exports.working_urls(store))
             elif args[0] == "sitemap":
-                _write_sitemap(opts.output, SitemapPages(RunView(store, run)))
+                pages = SitemapPages(RunView(store, run))
+                # Without its first host, a run's sitemap would be that of its second.
+                for url in filter(None, (run.starts[0], pages.origin)):
+                    _refuse_if(trust.why_incomplete(host_of(f"{url}/")), opts)
+                _write_sitemap(opts.output, pages)
             else:
                 self.write(opts, exports.TABLES[args[0]](store, run))
+            for alarm in trust.alarms:
+                tell(alarm)
+
+
+def _refuse_if(why: str | None, opts: argparse.Namespace) -> None:
+    if why and not opts.allow_partial:
+        raise UntrustedRun(f"{why} So nothing was written. --allow-partial accepts the run.")
 
 
 def _write_sitemap(output: str | None, pages: "SitemapPages") -> None:

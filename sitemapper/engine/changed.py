@@ -7,7 +7,9 @@ from sitemapper.store.contents import Content
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.sites import RunStore
+from sitemapper.store.verdicts import Verdicts
 from sitemapper.watch.definition import Yardstick, differences
+from sitemapper.watch.standins import is_a_notice_for
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE, REDIRECTS
 
@@ -41,20 +43,33 @@ class ChangeDetector:
 
     def _was_away(self, previous: PageRow, page: PageRow) -> bool:
         """Whether the URL was gone or redirected in a run since it was last fetched."""
+        verdict = Verdicts(self._store.db, page.run - 1).of(page.final_key)
+        if verdict and verdict.carried and verdict.read_in == previous.run:
+            return False  # What came since was not believed.
         statuses = self._store.pages.statuses_since(page.final_key, previous.run)
         return any(status in (*GONE, *REDIRECTS) and status != page.status for status in statuses)
 
     def _differs(self, new: Content) -> bool:
         if new.is_empty:
             return False
-        old = self._store.contents.last_before(self._store.run, new.key)
-        while old and old.is_unread:
-            old = self._store.contents.last_before(old.run, new.key)
+        old = self._last_read(new.key)
         if old is None:
             return True
+        if is_a_notice_for(old, new):
+            return False
         # Of a run that has been pruned, only the copy is left, and the next run stands for it.
         run = min(number for number in self._yardsticks if number >= old.run)
         return bool(differences(old, new, self._yardsticks[run]))
+
+    def _last_read(self, key: int) -> Content | None:
+        old = self._store.contents.last_before(self._store.run, key)
+        while old and (old.is_unread or self._was_a_stand_in(old)):
+            old = self._store.contents.last_before(old.run, key)
+        return old
+
+    def _was_a_stand_in(self, copy: Content) -> bool:
+        verdict = Verdicts(self._store.db, copy.run).of(copy.key)
+        return bool(verdict and verdict.carried)
 
     @cached_property
     def _yardsticks(self) -> dict[int, Yardstick]:

@@ -8,8 +8,8 @@ from sitemapper.store.figures import Figures, Unread
 from sitemapper.store.rows import Outcome, Reason, State, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.store.summary import Summary, run_of, statuses
-from sitemapper.watch.alarms import alarms
 from sitemapper.watch.lostfields import lost_field_warnings
+from sitemapper.watch.trust import alarms
 from sitemapper.watch.wording import totals
 from sitemapper.web.failures import Cause
 from sitemapper.web.sitemaps import LISTS_NOTHING

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from sitemapper.heuristics import shells, soft404
+from sitemapper.heuristics import notices, shells, soft404
 from sitemapper.heuristics.controls import acting_links
 from sitemapper.heuristics.hrefs import scripted_fragments
 from sitemapper.readers.embeds import Embed, css_hrefs, embeds
@@ -141,6 +141,7 @@ def _read_main_content(page: Page) -> None:
     facts.main_words = len(text.split(maxsplit=_MOST_WORDS_COUNTED - 1))
     facts.sketch = soft404.sketch(text)
     facts.says_not_found = soft404.says_not_found(document.title, text, document.links)
+    facts.says_closed = notices.says_closed(document.title, text) or None
     if "text" in page.parser.extras or "markdown" in page.parser.extras:
         document.extras["main_text"] = text
 

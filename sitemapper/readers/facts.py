@@ -46,6 +46,8 @@ class Facts:
     sketch: str | None = None
     """The words of a short main content, for `missing.nearly_same`. A long one has none."""
     says_not_found: bool | None = None
+    says_closed: bool | None = None
+    """It has the words of a maintenance page. False is not stored."""
     noindex: bool | None = None
     """A meta tag or a header says noindex, to all robots or to ours."""
     search_noindex: bool | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from sitemapper.readers.document import EMPTY_TEXT_HASH
-from sitemapper.store.database import Database
+from sitemapper.store.database import Database, Row
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import Stage
@@ -19,6 +19,8 @@ _SELECT = """SELECT p.run, p.final_key, p.final_url, p.status, p.noindex, p.cont
                     COALESCE(d.facts, '{{}}')
              FROM pages p LEFT JOIN documents d ON d.id = p.document
              WHERE p.state = 'fetched'"""
+_PARSED = """FROM pages p JOIN documents d ON d.id = p.document
+             WHERE p.run = ? AND p.state = 'fetched'"""
 
 
 class Content(NamedTuple):
@@ -96,6 +98,23 @@ class Contents:
         sql = f"{_SELECT} AND p.run = ? AND p.bytes < {_MOST_BYTES_OF_AN_EMPTY_PAGE}"
         contents = (Content(*row) for row in self._db.stream(sql, run))
         return {content.key for content in contents if content.is_empty}
+
+    def saying_closed(self, run: int) -> list[int]:
+        """The keys of the pages whose words are those of a maintenance page."""
+        sql = f"SELECT p.final_key {_PARSED} AND d.facts LIKE ?"
+        return self._db.column(sql, run, '%"says_closed":true%')
+
+    def repeated(self, run: int, column: str, times: int) -> list[Row]:
+        """Host, value and count, for each value that so many of a host's documents have."""
+        sql = f"SELECT p.host, d.{column}, COUNT(*) {_PARSED} GROUP BY 1, 2 HAVING COUNT(*) >= ?"
+        return self._db.all(sql, run, times)
+
+    def keys_with(self, run: int, host: str, column: str, value: str) -> list[int]:
+        sql = f"SELECT p.final_key {_PARSED} AND p.host = ? AND d.{column} = ? ORDER BY p.id"
+        return self._db.column(sql, run, host, value)
+
+    def keys_on(self, run: int, host: str) -> list[int]:
+        return self._db.column(f"SELECT p.final_key {_PARSED} AND p.host = ?", run, host)
 
     def differing_keys(self, old: int, new: int) -> list[int]:
         """The URLs that both runs fetched, less those that are plainly the same."""

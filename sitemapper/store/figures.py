@@ -150,9 +150,12 @@ class Figures:
         return self._all(sql)[0]
 
     def pages_read(self) -> int:
-        sql = """SELECT COUNT(*) FROM pages
-                 WHERE run = ? AND state = 'fetched' AND status BETWEEN 200 AND 299"""
-        return int(self._all(sql)[0][0])
+        return self.pages_read_by_host().total()
+
+    def pages_read_by_host(self) -> Counter[str]:
+        sql = """SELECT host, COUNT(*) FROM pages
+                 WHERE run = ? AND state = 'fetched' AND status BETWEEN 200 AND 299 GROUP BY host"""
+        return Counter(dict(self._all(sql)))
 
     def pages_refused(self) -> Row:
         """The pages that robots.txt disallows, and those that refused us.
@@ -224,13 +227,20 @@ class Figures:
             matches[host_of(url)].update(matched)
         return dict(matches)
 
-    def unread_linked_pages(self) -> int:
-        """Those that a limit or an early end kept from being read."""
-        return int(
-            self._all(
-                f"""SELECT COUNT(*) FROM urls
-                    WHERE run = ? AND stage = {Stage.LINKED} AND kind <> 'external'
-                      AND (state = 'queued' OR reason IN ('too_deep', 'ceiling')
-                           OR (reason = 'trap' AND detail = 'pages_per_host'))"""
-            )[0][0]
+    def hosts_with_unread_links(self) -> set[str]:
+        """Those with linked pages that a limit or an early end kept from being read."""
+        rows = self._all(
+            f"""SELECT DISTINCT host FROM urls
+                WHERE run = ? AND stage = {Stage.LINKED} AND kind <> 'external'
+                  AND (state = 'queued' OR reason IN ('too_deep', 'ceiling')
+                       OR (reason = 'trap' AND detail = 'pages_per_host'))"""
         )
+        return {host for (host,) in rows}
+
+    def unread_linked_pages(self) -> bool:
+        return bool(self.hosts_with_unread_links())
+
+    def unfinished_hosts(self) -> set[str]:
+        """Those with pages that are still queued."""
+        sql = "SELECT DISTINCT host FROM urls WHERE run = ? AND state = 'queued' AND kind = 'page'"
+        return {host for (host,) in self._all(sql)}

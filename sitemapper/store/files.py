@@ -45,13 +45,21 @@ class Files:
         """The name, the writer's feed and the size of each, in every run."""
         return self._db.all("SELECT name, feed, size FROM archives")
 
-    def forget_unused_archives(self) -> list[str]:
-        """Of pruned runs, those that hold no copy that a kept page points to."""
-        used = {
-            copy.partition(":")[0]
-            for copy in self._db.column("SELECT DISTINCT archive FROM pages WHERE archive <> ''")
-        }
-        old = self._db.column("SELECT name FROM archives WHERE run NOT IN (SELECT id FROM runs)")
-        unused = [name for name in old if name not in used]
-        self._db.execute_many("DELETE FROM archives WHERE name = ?", [(name,) for name in unused])
-        return unused
+    def archives_of_pruned_runs(self) -> list[str]:
+        sql = "SELECT name FROM archives WHERE run NOT IN (SELECT id FROM runs) ORDER BY name"
+        return self._db.column(sql)
+
+    def copies_in(self, name: str) -> list[tuple[int, str]]:
+        """The id and the copy, as FILE:OFFSET, of each page whose body is in this archive."""
+        return self._db.all("SELECT id, archive FROM pages WHERE archive LIKE ?", f"{name}:%")
+
+    def begin_kept_archive(self, name: str) -> None:
+        """It belongs to no run. While its size is 0, the next crawl would delete the file."""
+        self._db.execute("INSERT INTO archives (name, run, feed, size) VALUES (?, 0, '', 0)", name)
+
+    def move_copies(self, moves: list[tuple[str, int]]) -> None:
+        """Each is a page's new copy, and its id."""
+        self._db.execute_many("UPDATE pages SET archive = ? WHERE id = ?", moves)
+
+    def forget_archive(self, name: str) -> None:
+        self._db.execute("DELETE FROM archives WHERE name = ?", name)

@@ -11,7 +11,7 @@ from sitemapper.store.rows import Columns, Outcome, Review, Run
 _RUN = Columns(Run)
 _TABLES_BY_RUN = (
     *("run_hosts", "robots", "quotas", "attempts", "redirects", "listings", "files", "histories"),
-    *("verdicts", "callback_items", "open_callbacks"),
+    *("verdicts", "doubts", "callback_items", "open_callbacks"),
 )
 
 

@@ -252,6 +252,15 @@ CREATE TABLE verdicts (
     PRIMARY KEY (run, key)
 );
 
+-- The hosts that a run has not seen as they are, as on a day of maintenance.
+CREATE TABLE doubts (
+    run INTEGER NOT NULL,
+    host TEXT NOT NULL,
+    why TEXT NOT NULL,
+    is_misleading INTEGER NOT NULL,           -- even the pages that were read are not believed
+    PRIMARY KEY (run, host)
+);
+
 -- The age of each finding, worked out once for a run that a later one follows.
 CREATE TABLE histories (
     run INTEGER PRIMARY KEY,

@@ -43,6 +43,16 @@ class VerdictRow(NamedTuple):
     carried: int = 0
 
 
+class Doubt(NamedTuple):
+    """Why a run has not seen a host as it is."""
+
+    host: str
+    why: str
+    """A sentence for the user, with the cure."""
+    is_misleading: bool
+    """Even the pages that were read are not to be believed, as on a day of maintenance."""
+
+
 _VERDICT = Columns(VerdictRow)
 
 
@@ -53,19 +63,35 @@ class Verdicts:
         self._db = db
         self._run = run
 
-    def save(self, compared_with: int, verdicts: Iterable[VerdictRow]) -> None:
+    def save(
+        self, compared_with: int, verdicts: Iterable[VerdictRow], doubts: Iterable[Doubt] = ()
+    ) -> None:
         """Call it inside a transaction."""
         self._db.execute("DELETE FROM verdicts WHERE run = ?", self._run)
         insert = f"INSERT INTO verdicts (run, {_VERDICT.listed}) VALUES (?, {_VERDICT.marks})"
         rows = ((self._run, *verdict) for verdict in verdicts)
         while batch := list(islice(rows, _BATCH)):
             self._db.execute_many(insert, batch)
+        self._db.execute("DELETE FROM doubts WHERE run = ?", self._run)
+        self._db.execute_many(
+            "INSERT INTO doubts (run, host, why, is_misleading) VALUES (?, ?, ?, ?)",
+            [(self._run, host, why, int(is_misleading)) for host, why, is_misleading in doubts],
+        )
         sql = "UPDATE runs SET compared_with = ? WHERE id = ?"
         self._db.execute(sql, compared_with, self._run)
 
     def all(self) -> Iterable[VerdictRow]:
         sql = f"SELECT {_VERDICT.listed} FROM verdicts WHERE run = ?"
         return (VerdictRow(*row) for row in self._db.stream(sql, self._run))
+
+    def of(self, key: int) -> VerdictRow | None:
+        sql = f"SELECT {_VERDICT.listed} FROM verdicts WHERE run = ? AND key = ?"
+        row = self._db.one(sql, self._run, key)
+        return VerdictRow(*row) if row else None
+
+    def doubts(self) -> list[Doubt]:
+        sql = "SELECT host, why, is_misleading FROM doubts WHERE run = ? ORDER BY host"
+        return [Doubt(host, why, bool(flag)) for host, why, flag in self._db.all(sql, self._run)]
 
     def counts(self) -> Counter[str]:
         sql = "SELECT verdict, COUNT(*) FROM verdicts WHERE run = ? GROUP BY verdict"

@@ -20,6 +20,7 @@ from sitemapper.watch.judge import Judge
 from sitemapper.watch.lostfields import lost_field_warnings
 from sitemapper.watch.sequence import earlier_run, verdicts_on
 from sitemapper.watch.targets import changed_targets
+from sitemapper.watch.trust import Trust
 from sitemapper.watch.words import changed_words
 
 Entry = dict[str, Any]
@@ -75,7 +76,8 @@ class Diff:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return lost_field_warnings(self._store, self.new, self.rows)
+        lost_fields = lost_field_warnings(self._store, self.new, self.rows)
+        return [*Trust(self._store, self.new).alarms, *lost_fields]
 
     @cached_property
     def lacks_words(self) -> bool:

@@ -1,7 +1,10 @@
 """The verdict on each page that is not as it was, claiming no more than both runs could see."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from sitemapper.store.contents import Content, Contents
@@ -10,7 +13,7 @@ from sitemapper.store.destinations import end_of
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Run, Stage, State, UrlRow
 from sitemapper.store.runs import Runs
-from sitemapper.store.verdicts import Verdict, VerdictRow
+from sitemapper.store.verdicts import Doubt, Verdict, VerdictRow
 from sitemapper.watch.definition import (
     Changes,
     Yardstick,
@@ -19,14 +22,15 @@ from sitemapper.watch.definition import (
     differs_in_template,
 )
 from sitemapper.watch.sides import Blindness, has_failed, is_page, two_sides
+from sitemapper.watch.standins import MOST_RUNS_UNLINKED, StandIn, StandIns, is_most
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE, PERMANENT_REDIRECTS
+from sitemapper.web.text import count
+from sitemapper.web.urls import host_of
 
 _BATCH = 500
 _NO_WAY = "no way led to it"
 _UNLINKED = (Verdict.UNLINKED, Verdict.STILL_UNLINKED)
-# Each run asks for an unlinked page's status, so such pages must not pile up for ever.
-_MOST_RUNS_UNLINKED = 30
 
 
 class Judge:
@@ -40,15 +44,91 @@ class Judge:
         self._new = new
         handed_on = [verdict for verdict in old_verdicts if verdict.carried]
         self._unlinked = {each.key for each in handed_on if each.verdict in _UNLINKED}
+        self._were_gone = {each.key for each in handed_on if each.verdict == Verdict.GONE}
         carried = {each.key: each.read_in for each in handed_on}
         self._before, self._after, self._irregular = two_sides(db, old.id, new.id, carried)
+        finder = StandIns(db, new, self._before, self._after, self._unlinked)
+        self._has_login = finder.has_login
+        stand_ins = finder.find()
+        self._after.stand_ins.update(stand_ins)
+        self._irregular.update(stand_ins)
+        self._before.load(set(stand_ins))
+        self._after.load(set(stand_ins))
         self._yardsticks = {run.id: Yardstick.between(run, new) for run in Runs(db).all()}
         self._old_contents: dict[int, Content] = {}
         self._new_contents: dict[int, Content] = {}
 
     def verdicts(self) -> Iterator[VerdictRow]:
+        misleading = {host for host, doubt in self.doubts.items() if doubt.is_misleading}
         differing = Contents(self._db).differing_keys(self._old.id, self._new.id)
-        keys = sorted(self._irregular.union(differing))
+        regular = self._judge_all(set(differing) - self._irregular)
+        for verdict in chain(self._irregular_verdicts, regular):
+            yield self._held_back(verdict) if host_of(verdict.url) in misleading else verdict
+
+    @cached_property
+    def doubts(self) -> dict[str, Doubt]:
+        """By host, for those on which the new run lost most of what was known."""
+        losses = defaultdict(list)
+        for verdict in self._irregular_verdicts:
+            is_hidden = self._hidden_now.get(verdict.key) == Blindness.FAILURE
+            is_newly_gone = verdict.verdict == Verdict.GONE and verdict.key not in self._were_gone
+            if verdict.read_in and (is_newly_gone or (verdict.carried and is_hidden)):
+                losses[host_of(verdict.url)].append(verdict)
+        figures = Figures(self._db, self._new.id)
+        if not losses:
+            return {}
+        read = figures.pages_read_by_host()
+        unfinished = figures.unfinished_hosts()
+        doubts = (
+            self._doubt(host, lost, read[host], host in unfinished) for host, lost in losses.items()
+        )
+        return {doubt.host: doubt for doubt in doubts if doubt}
+
+    def _doubt(
+        self, host: str, lost: list[VerdictRow], read: int, is_unfinished: bool
+    ) -> Doubt | None:
+        rows = [self._after.rows[each.key] for each in lost if each.key in self._after.rows]
+        stand_ins = sorted((row for row in rows if self._stand_in(row)), key=lambda row: row.rank)
+        logins = [row for row in stand_ins if self._stand_in(row) == StandIn.LOGIN]
+        read = max(0, read - len({end_of(self._after.rows, row).key for row in stand_ins}))
+        is_most_lost = is_most(len(lost), read) or not read
+        opening = f"Nearly nothing was checked on {host}: {read:,} of {read + len(lost):,} pages."
+        if self._has_login and len(logins) > 1:
+            why = f"The login to {host} is lost: {count(len(logins), 'page')} that worked"
+            why += f" now lead to a login page, such as {logins[0].url}. Log in again."
+            return Doubt(host, why, is_misleading=True)
+        if stand_ins and is_most_lost:
+            why = f"{opening} As for {stand_ins[0].url}, {self._stand_in(stand_ins[0])}."
+            why += " Crawl again when the site is back, or with -a site=NEW_NAME if it stays so."
+            return Doubt(host, why, is_misleading=True)
+        if is_most(sum(each.verdict == Verdict.GONE for each in lost), read):
+            why = f"{opening} Most others are gone at once, as after a deploy that went wrong."
+            return Doubt(host, f"{why} If the next run agrees, it counts.", is_misleading=True)
+        failing = [json.loads(each.entry).get("detail") for each in lost if each.carried]
+        if is_most_lost and failing and not is_unfinished:
+            cause = next((detail for detail in failing if detail != _NO_WAY), None)
+            why = f"{opening} The others could not be read" + (f" ({cause})." if cause else ".")
+            return Doubt(host, why, is_misleading=False)
+        return None
+
+    def _held_back(self, verdict: VerdictRow) -> VerdictRow:
+        """On a host that misleads, nothing is settled. The next run starts from the same copies."""
+        if verdict.carried:
+            return verdict
+        if verdict.verdict == Verdict.GONE:
+            return verdict._replace(carried=1)
+        if verdict.key not in self._before.find([verdict.key]):
+            return VerdictRow(verdict.key, verdict.url, Verdict.WAITING, carried=1)
+        entry = to_json({"detail": "its host is not shown as it is"})
+        read_in = self._before.run_of(verdict.key)
+        return VerdictRow(verdict.key, verdict.url, Verdict.NOT_OBSERVED, entry, read_in, carried=1)
+
+    @cached_property
+    def _irregular_verdicts(self) -> list[VerdictRow]:
+        return list(self._judge_all(self._irregular))
+
+    def _judge_all(self, unsorted: set[int]) -> Iterator[VerdictRow]:
+        keys = sorted(unsorted)
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
             self._old_contents = self._before.contents(batch)
@@ -76,15 +156,14 @@ class Judge:
         return self._after.hidden_from(self._before)
 
     @cached_property
-    def _may_miss_links(self) -> bool:
-        """Whether a link that has left its page may be on one that the new run did not read."""
-        if Figures(self._db, self._new.id).unread_linked_pages():
-            return True
-        return any(
-            is_page(row) and has_failed(row) and row.depth is not None
+    def _partly_read_hosts(self) -> set[str]:
+        """On these, a link that has left its page may be on one that the new run did not read."""
+        return Figures(self._db, self._new.id).hosts_with_unread_links() | {
+            host_of(row.url)
             for key, row in self._after.rows.items()
             if key in self._irregular and key not in self._before.rows
-        )
+            if is_page(row) and has_failed(row) and row.depth is not None
+        }
 
     def _judge(self, key: int) -> VerdictRow | None:
         if key not in self._irregular:
@@ -120,8 +199,8 @@ class Judge:
             return self._not_read(old, new and end_of(self._after.rows, new))
         old_end = end_of(self._before.rows, old)
         new_end = end_of(self._after.rows, new)
-        if has_failed(new_end) or self._has_emptied(new_end.key):
-            return self._not_read(old, new_end)
+        if has_failed(new_end) or self._stand_in(new):
+            return self._not_read(old, new if new.key in self._after.stand_ins else new_end)
         if new_end.status in GONE and old_end.status not in GONE:
             return self._verdict(old, Verdict.GONE, status=new_end.status)
         if new.kind != Kind.PAGE:
@@ -138,11 +217,12 @@ class Judge:
             return self._verdict(old, Verdict.CHANGED, changes=changes)
         return self._judge_content(old.key)
 
-    def _has_emptied(self, key: int) -> bool:
-        return key in self._after.empty and key not in self._before.empty
+    def _stand_in(self, row: UrlRow) -> str | None:
+        stand_ins = self._after.stand_ins
+        return stand_ins.get(row.key) or stand_ins.get(end_of(self._after.rows, row).key)
 
     def _doubts_links(self, old: UrlRow) -> bool:
-        return old.key in self._hidden_now or self._may_miss_links
+        return old.key in self._hidden_now or host_of(old.url) in self._partly_read_hosts
 
     def _not_read(self, old: UrlRow, new_end: UrlRow | None) -> VerdictRow | None:
         """The next run is compared with the same old copy."""
@@ -162,8 +242,8 @@ class Judge:
         return self._carry(old, verdict, detail=self._why_unread(new_end))
 
     def _why_unread(self, row: UrlRow) -> str:
-        if row.key in self._after.empty:
-            return "it answered 200 with an empty body"
+        if row.key in self._after.stand_ins:
+            return self._after.stand_ins[row.key]
         if row.cause and row.detail:
             return f"its robots.txt cannot be read: {row.detail}"
         return row.error or row.reason or "still queued"
@@ -172,7 +252,7 @@ class Judge:
         """The new run asked only for its status."""
         if new.key in self._hidden_now:
             return self._carry(old, Verdict.NOT_OBSERVED, detail=new.reason or _NO_WAY)
-        if self._may_miss_links:
+        if host_of(old.url) in self._partly_read_hosts:
             detail = "it answers, and may be linked from an unread page"
             return self._carry(old, Verdict.NOT_OBSERVED, detail=detail)
         return self._newly_unlinked(old, new)
@@ -191,7 +271,7 @@ class Judge:
         if check and check.status in PERMANENT_REDIRECTS and not old.target:
             return self._newly_unlinked(old, check)
         last_read = self._before.run_of(old.key) or 0
-        if self._new.id - last_read > _MOST_RUNS_UNLINKED:
+        if self._new.id - last_read > MOST_RUNS_UNLINKED:
             return None
         return self._carry(old, Verdict.STILL_UNLINKED)
 

@@ -13,23 +13,26 @@ from sitemapper.store.records import metadata
 from sitemapper.store.rows import Run
 from sitemapper.store.sites import RunStore
 from sitemapper.store.verdicts import Verdict, VerdictRow
-from sitemapper.watch.alarms import alarms
 from sitemapper.watch.sequence import earlier_run, verdicts_on
+from sitemapper.watch.trust import Trust
 from sitemapper.web.headers import REDIRECTS
+from sitemapper.web.urls import host_of
 
 _FRESH = (Verdict.ADDED, Verdict.CHANGED, Verdict.FIRST_SEEN)
+_UNREAD = (Verdict.FAILING, Verdict.NOT_OBSERVED)
 _SHAPES_A_RECORD = ("SITEMAPPER_EXTRAS", "SITEMAPPER_FIELDS", "SITEMAPPER_CONTENT")
 
 
 def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
     """A page that could not be read stays in an index as it was."""
-    # On a day of maintenance every page may redirect, and none has left.
-    trusts_checks = not alarms(store, run)
+    trust = Trust(store, run)
     fresh = set()
-    deleted = set()
+    left_out = set()
     for verdict in verdicts_on(store.db, run):
-        if _has_left(verdict, trusts_checks) or _newly_says_not_found(store, verdict):
-            deleted.add(verdict.key)
+        if not trust.believes(host_of(verdict.url)) or verdict.verdict in _UNREAD:
+            left_out.add(verdict.key)
+        elif _has_left(verdict) or _newly_says_not_found(store, verdict):
+            left_out.add(verdict.key)
             yield {"op": "delete", "url": verdict.url}
         elif verdict.verdict in _FRESH:
             fresh.add(verdict.key)
@@ -38,7 +41,9 @@ def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
     is_all_fresh = earlier is not None and _has_other_records(earlier, run)
     extras = run.settings["SITEMAPPER_EXTRAS"]
     for page, document, _ in store.pages.whole():
-        if page.final_key in deleted or not _is_worth_indexing(page, document):
+        if page.final_key in left_out or not trust.believes(page.host):
+            continue
+        if not _is_worth_indexing(page, document):
             continue
         is_fresh = is_all_fresh or page.final_key in fresh or _is_news(page, document, run)
         if is_fresh or ("metadata" in extras and _has_other_metadata(store, page, document)):
@@ -46,10 +51,10 @@ def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
             yield {"op": "upsert", "url": page.final_url, "record": record}
 
 
-def _has_left(verdict: VerdictRow, trusts_checks: bool) -> bool:
+def _has_left(verdict: VerdictRow) -> bool:
     entry = json.loads(verdict.entry)
     if verdict.verdict == Verdict.UNLINKED:
-        return trusts_checks and entry["status"] in REDIRECTS
+        return entry["status"] in REDIRECTS
     redirect = entry.get("changes", {}).get("redirect", {})
     return verdict.verdict == Verdict.GONE or bool(redirect.get("new") and not redirect["old"])
 

@@ -7,19 +7,15 @@ from sitemapper.store.database import Database
 from sitemapper.store.rows import Outcome, Run, UrlRow
 from sitemapper.store.runs import Runs
 from sitemapper.store.sites import RunStore
-from sitemapper.store.verdicts import VerdictRow, Verdicts
+from sitemapper.store.verdicts import Doubt, VerdictRow, Verdicts
 from sitemapper.watch.judge import Judge
-
-
-def useful_runs(runs: Sequence[Run]) -> list[Run]:
-    """Those that reached a page, or may have."""
-    return [run for run in runs if run.outcome != Outcome.FAILED or run.cut_short]
 
 
 def earlier_run(runs: Sequence[Run], run: int) -> Run | None:
     """The last before `run`, passing over those that reached no page."""
     before = [earlier for earlier in runs if earlier.id < run]
-    return next(reversed(useful_runs(before) or before), None)
+    useful = [each for each in before if each.outcome != Outcome.FAILED or each.cut_short]
+    return next(reversed(useful or before), None)
 
 
 def verdicts_on(db: Database, run: Run) -> Iterable[VerdictRow]:
@@ -28,6 +24,14 @@ def verdicts_on(db: Database, run: Run) -> Iterable[VerdictRow]:
         return Verdicts(db, run.id).all()
     judge = judge_of(db, run.id)
     return judge.verdicts() if judge else ()
+
+
+def doubts_on(db: Database, run: Run) -> list[Doubt] | None:
+    """Returns None for a site's first run, which has nothing to be compared with."""
+    if run.compared_with is not None:
+        return Verdicts(db, run.id).doubts()
+    judge = judge_of(db, run.id)
+    return list(judge.doubts.values()) if judge else None
 
 
 def vanished_pages(store: RunStore) -> list[UrlRow]:
@@ -42,7 +46,7 @@ def store_diff(store: RunStore) -> None:
     earlier = earlier_run(Runs(db).all(), run)
     judge = judge_of(db, run)
     if earlier and judge:
-        Verdicts(db, run).save(earlier.id, judge.verdicts())
+        Verdicts(db, run).save(earlier.id, judge.verdicts(), judge.doubts.values())
 
 
 def judge_of(db: Database, run: int) -> Judge | None:

@@ -38,6 +38,8 @@ class Side:
         self.rows: dict[int, UrlRow] = {}
         """The rows that have been loaded, with those that their redirects lead to."""
         self.empty = Contents(db).empty_keys(run) - carried.keys()
+        self.stand_ins: dict[int, str] = {}
+        """What came in the place of each page that answered and was not read."""
         self._db = db
 
     def run_of(self, key: int) -> int | None:
@@ -102,11 +104,14 @@ class Side:
     def _has_read(self, page: UrlRow) -> bool:
         """Whether this side read the other's page, and by a link if the other had one."""
         own = self.rows.get(page.key)
-        if own is None or own.kind != Kind.PAGE or self._is_unread(end_of(self.rows, own)):
+        if own is None or own.kind != Kind.PAGE or self._is_unread(own):
             return False
         return own.stage < Stage.UNLINKED or page.stage >= Stage.UNLINKED
 
-    def _is_unread(self, end: UrlRow) -> bool:
+    def _is_unread(self, row: UrlRow) -> bool:
+        end = end_of(self.rows, row)
+        if row.key in self.stand_ins or end.key in self.stand_ins:
+            return True
         if end.kind == Kind.EXTERNAL:
             return False
         if end.state != State.DONE or end.key in self.empty:
@@ -127,7 +132,7 @@ class Side:
         is_ruled_out = own.reason or (end.reason and end.kind != Kind.EXTERNAL)
         if is_ruled_out and end.reason != Reason.STOPPED_HOST and not end.cause:
             return Blindness.RULE
-        if own.kind == Kind.PAGE and self._is_unread(end):
+        if own.kind == Kind.PAGE and self._is_unread(own):
             return Blindness.FAILURE
         return None
 

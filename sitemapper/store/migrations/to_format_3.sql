@@ -32,3 +32,20 @@ ALTER TABLE shared_links ADD COLUMN action TEXT NOT NULL DEFAULT '';
 CREATE TABLE bounces (
     form TEXT PRIMARY KEY
 );
+
+CREATE TABLE doubts (
+    run INTEGER NOT NULL,
+    host TEXT NOT NULL,
+    why TEXT NOT NULL,
+    is_misleading INTEGER NOT NULL,
+    PRIMARY KEY (run, host)
+);
+
+-- A day of maintenance was known by the many pages that it unlinked.
+INSERT INTO doubts (run, host, why, is_misleading)
+SELECT p.run, p.host,
+       'Nearly nothing was checked on ' || p.host || ': it may have shown a maintenance page.', 1
+FROM pages p JOIN (SELECT run, COUNT(*) AS lost FROM verdicts
+                   WHERE verdict = 'unlinked' GROUP BY run) v ON v.run = p.run
+WHERE p.state = 'fetched' AND p.status < 300
+GROUP BY p.run, p.host, v.lost HAVING v.lost >= 5 AND v.lost >= 3 * COUNT(*);
