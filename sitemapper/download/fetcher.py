@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Mapping
 
+from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
@@ -15,6 +16,7 @@ from sitemapper.web.timing import REFUSALS_TO_STOP, backoff
 from sitemapper.web.urls import bare, host_of, origin_of, resolve
 
 _SHORTEST_REST = 0.05
+_KEEP_THE_METHOD = (307, 308)
 
 
 class HostStopped(Postponed):
@@ -57,21 +59,34 @@ class Fetcher:
         Raises FetchError if none came, Postponed if the URL cannot be asked for now, and whatever
         else a middleware raises. Each request gets `meta`, but its headers stay with their origin.
         """
-        response = await self._with_retries(url, meta)
+        return await self.send("GET", url, b"", meta)
+
+    async def send(
+        self, method: str, url: str, body: bytes, meta: Mapping[str, object]
+    ) -> Response:
+        """Does as `get`, by any method. A body goes to its own origin only."""
+        request = plain_request(url, self._want).replace(method=method, body=body)
+        request.meta.update(meta)
+        response = await self._with_retries(request)
         for _ in range(self._redirects):
             target = _target_of(response)
             if target is None:
                 break
+            request = request.replace(url=target)
+            if request.method == "POST" and response.status not in _KEEP_THE_METHOD:
+                request = request.replace(method="GET", body=b"")
             if origin_of(target) != origin_of(response.url):
-                meta = {key: value for key, value in meta.items() if key != HEADERS}
-            response = await self._with_retries(target, meta)
+                if request.method == "POST":
+                    break
+                request.meta.pop(HEADERS, None)
+            response = await self._with_retries(request)
         return response
 
-    async def _with_retries(self, url: str, meta: Mapping[str, object]) -> Response:
-        host = self._frontier.hosts[host_of(url)]
+    async def _with_retries(self, request: Request) -> Response:
+        host = self._frontier.hosts[host_of(request.url)]
         for tries in range(1, self._retries + 1):
             try:
-                response = await self._past_refusals(url, host, meta)
+                response = await self._past_refusals(request, host)
             except FetchError as error:
                 if error.final or (error.code == Code.TIMEOUT and not self._retries_timeouts):
                     raise
@@ -79,30 +94,28 @@ class Fetcher:
                 if response.status < 500:
                     return response
             await self._rest(host, backoff(tries, random.random()))
-        return await self._past_refusals(url, host, meta)
+        return await self._past_refusals(request, host)
 
-    async def _past_refusals(self, url: str, host: Host, meta: Mapping[str, object]) -> Response:
+    async def _past_refusals(self, request: Request, host: Host) -> Response:
         """Asks again after a 429, for as long as the host is only paused."""
         for refusals in range(1, REFUSALS_TO_STOP + 1):
-            response = await self._in_turn(url, host, meta)
+            response = await self._in_turn(request, host)
             if response.status != 429 and not host.stopped:
                 return response
             if not host.is_held:
                 await self._rest(host, backoff(refusals, random.random()))
-        host.stop(f"{url} answered 429 {REFUSALS_TO_STOP} times")
+        host.stop(f"{request.url} answered 429 {REFUSALS_TO_STOP} times")
         raise HostStopped(host)
 
-    async def _in_turn(self, url: str, host: Host, meta: Mapping[str, object]) -> Response:
+    async def _in_turn(self, request: Request, host: Host) -> Response:
         """Sends one request, when the host is ready for it."""
         clock = self._frontier.clock
         while True:
             host.stop_if_held()
             await self._rest(host, host.ready_at - clock.now())
-            request = plain_request(url, self._want)
-            request.meta.update(meta)
             began = clock.now()
             try:
-                response: Response = await self._crawler.engine.download_async(request)
+                response: Response = await self._crawler.engine.download_async(request.copy())
             except HostTaken:
                 raise
             except Postponed:
