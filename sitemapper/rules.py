@@ -7,7 +7,7 @@ from scrapy.http import HtmlResponse
 from scrapy.link import Link
 from scrapy.spiders import Rule
 
-from sitemapper.engine.links import link_rows
+from sitemapper.engine.pages import link_rows
 from sitemapper.readers.document import Document
 from sitemapper.store.documents import LinkRow
 from sitemapper.web.urls import Resolver, Url

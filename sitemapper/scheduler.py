@@ -9,7 +9,7 @@ from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 
 from sitemapper.engine.session import Session
-from sitemapper.engine.tasks import TASK, Refused, Task
+from sitemapper.engine.tasks import TASK, Answer, Refused, Task
 from sitemapper.store.rows import Reason
 
 TICK_SECONDS = 0.5
@@ -25,13 +25,12 @@ class StoreScheduler(BaseScheduler):
     def __init__(self, crawler: Crawler) -> None:
         session = Session.of(crawler)
         self._crawler = crawler
-        self._starts = session.run.starts
         self._control = session.control
         self._lifecycle = session.lifecycle
-        self._recorder = session.recorder
+        self._inbox = session.inbox
         self._most_repeats = session.options.retries + session.options.max_redirects
-        self._queue = session.frontier.queue
-        self._clock = session.frontier.clock
+        self._queue = session.queue
+        self._clock = session.clock
         self._users_requests: deque[Request] = deque()
         self._seen: set[bytes] = set()
         self._nudge = Request("data:,", dont_filter=True)
@@ -48,7 +47,7 @@ class StoreScheduler(BaseScheduler):
         self._request_for = spider.request_for  # type: ignore[attr-defined]
         self._control.wake_engine = self._wake_engine
         with self._control.stop_on_error():
-            self._lifecycle.start(self._starts)
+            self._lifecycle.start()
         self._loop.call_later(TICK_SECONDS, self._tick)
 
     def close(self, reason: str) -> None:
@@ -58,7 +57,7 @@ class StoreScheduler(BaseScheduler):
         if self._users_requests and not self._control.stopping:
             return True
         with self._control.stop_on_error():
-            # The engine asks this only when no request is under way.
+            # The engine asks this only when no request is in flight.
             for task in self._queue.tasks():
                 self._give_up(task)
             return self._lifecycle.has_work()
@@ -99,9 +98,7 @@ class StoreScheduler(BaseScheduler):
         if self._control.stopping:
             return
         refused = Refused(Reason.DENIED, "a downloader middleware")
-        with self._control.stop_on_error():
-            self._recorder.record_skip(task, refused)
-        self._queue.release(task)
+        self._inbox.put_now(task, Answer(refused=refused))
         self._wake_engine()
 
     def _pipelines_are_behind(self) -> bool:

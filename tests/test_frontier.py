@@ -2,12 +2,14 @@
 
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.frontier import HOME, Bench
 
+from sitemapper.engine.traps import Views
 from sitemapper.heuristics.actions import action_in_url, is_admin_area
 from sitemapper.heuristics.views import continues_a_list, groups_of, is_view_of
 from sitemapper.store.hosts import Pace
@@ -103,7 +105,7 @@ def test_outside_links_are_requested_as_written_and_tokens_are_not_stored(bench)
 
 
 def handed_out(run):
-    tasks = iter(run.frontier.queue.next_task, None)
+    tasks = iter(run.session.queue.next_task, None)
     return [task.url.canonical.removeprefix(HOME) for task in tasks]
 
 
@@ -116,8 +118,8 @@ def test_a_page_that_hangs_keeps_only_the_depths_waiting_that_it_could_change(be
     assert handed_out(run) == ["2"]
     later(4)
     assert handed_out(run) == []
-    run.frontier.queue.tasks()[0].row.tries = 1
-    run.frontier.queue.wake(run.frontier.hosts["a.test"])
+    run.session.queue.tasks()[0].row.tries = 1
+    run.session.queue.wake(run.session.hosts["a.test"])
     assert handed_out(run) == ["3"]
 
 
@@ -126,7 +128,7 @@ def test_a_clock_that_is_set_back_leaves_the_usual_delay(bench, later):
     run.store.hosts.save_pace("a.test", Pace(answered_at=time.time() + 3600), None)
     row = run.offer("/a")
     row.due_at = time.time() + 3600
-    run.store.urls.update([row])
+    run.store.urls.write([], [], [row])
     assert handed_out(run) == []
     later(-3600)
     assert handed_out(run) == []
@@ -243,20 +245,22 @@ def test_which_urls_are_in_a_back_office():
 
 def crawl_views(run, pages):
     """Goes through (URL, source, is a copy) as a crawl would, and returns the URLs requested."""
-    views, requested = run.frontier.admission.views, []
-    home = run.offer("/", Via.START, START, None)
-    run.frontier.commit(lambda: views.note_page(home, home.url, noindex=False, is_copy=False))
+    session, requested = run.session, []
 
-    def visit(row, is_copy):
-        if views.may_cut(row) and views.cuts(row):
+    def visit(draft, row, is_copy):
+        views = Views(session.options.traps.views, draft.counters)
+        if session.traps.cuts(draft.counters, row):
             views.note_cut(row)
         else:
             requested.append(row.url.removeprefix(HOME))
             views.note_page(row, row.url, noindex=is_copy, is_copy=False)
 
+    home = run.offer("/", Via.START, START, None)
+    session.writer.commit(partial(visit, row=home, is_copy=False))
+    requested.clear()
     for href, source, is_copy in pages:
         row = run.offer(href, source=HOME + source)
-        run.frontier.commit(lambda: visit(row, is_copy))  # noqa: B023
+        session.writer.commit(partial(visit, row=row, is_copy=is_copy))
     return requested
 
 

@@ -4,7 +4,7 @@ import pytest
 from support.cli import free_port
 from support.server import Reply, html, in_turn, wait_until
 
-from sitemapper.engine.retries import MOST_PARKED
+from sitemapper.engine.apply import MOST_DEFERRED
 
 
 def shop(site):
@@ -66,7 +66,7 @@ socket.getaddrinfo = getaddrinfo
 
 
 def test_a_site_on_this_machine_is_no_proof_of_a_network(project, site):
-    site.page("/", *(f"http://{n}.test/" for n in range(MOST_PARKED + 5)), "/a")
+    site.page("/", *(f"http://{n}.test/" for n in range(MOST_DEFERRED + 5)), "/a")
     site["/a"] = Reply(html("/last"), wait=1)
     site.page("/last")
     project.write("sitecustomize.py", NO_NAME_SERVER)

@@ -86,7 +86,7 @@ class Command(ScrapyParse):
     ) -> None:
         from sitemapper.store.rows import Outcome
 
-        logging.getLogger("sitemapper.engine.startup").setLevel(logging.WARNING)  # No run is kept.
+        logging.getLogger("sitemapper.engine.session").setLevel(logging.WARNING)  # No run is kept.
         crawler = runner.process.create_crawler(spider_class)
         watcher = _Watcher(self, crawler, opts)
         with TemporaryDirectory(prefix="sitemapper-") as folder:

@@ -82,17 +82,23 @@ class Archive:
     def has(self, copy: str | None) -> bool:
         return read_copy(self._folder, copy) is not None
 
+    def begin(self) -> None:
+        """Begins a batch, in place of one that was not committed."""
+        if self._size > FILE_SIZE:
+            self._name, self._size = "", 0
+        self._written = self._size
+
     def write(self, url: str, answer: Answer, earlier: str | None) -> str | None:
         """Returns the copy of the body: the new one or, after a 304, the `earlier` one."""
         buffer = BytesIO()
         writer = WARCWriter(buffer, gzip=True)
-        if not self._name or self._size > FILE_SIZE:
-            self._name, self._size = f"run{self._store.run}-{uuid4().hex[:8]}.warc.gz", 0
+        if not self._name:
+            self._name = f"run{self._store.run}-{uuid4().hex[:8]}.warc.gz"
             self._store.files.set_archive_size(self._name, self._feed, 0)
-        if self._size == 0:
+        if self._written == 0:
             info = {"software": f"sitemapper/{__version__}", "format": "WARC File Format 1.0"}
             writer.write_record(writer.create_warcinfo_record(self._name, info))
-        copy: str | None = f"{self._name}:{self._size + buffer.tell()}"
+        copy: str | None = f"{self._name}:{self._written + buffer.tell()}"
         if original := read_copy(self._folder, earlier):
             writer.write_record(_revisit(writer, url, answer, original))
             copy = earlier
@@ -107,14 +113,15 @@ class Archive:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("ab") as file:
-                file.truncate(self._size)
+                file.truncate(self._written)
                 file.write(data)
         except OSError as error:
             raise SitemapperError(f"Cannot write the archive {path}: {error.strerror}.") from None
-        self._written = self._size + len(data)
+        self._written += len(data)
 
     def store_size(self) -> None:
-        self._store.files.set_archive_size(self._name, self._feed, self._written)
+        if self._written != self._size:
+            self._store.files.set_archive_size(self._name, self._feed, self._written)
 
     def commit(self) -> None:
         self._size = self._written

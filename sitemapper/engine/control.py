@@ -1,6 +1,7 @@
-"""Stopping and pausing the crawl, from any of its parts."""
+"""What all parts of a crawl share: whether it goes on, and the time."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -58,3 +59,25 @@ class Control:
     def end_side_job(self) -> None:
         self.side_jobs -= 1
         self.wake_engine()
+
+
+class Clock:
+    """The time that requests are paced by. It is the store's, so that all workers agree."""
+
+    def __init__(self, store_time: float) -> None:
+        self._offset = store_time - time.time()
+        self._set_back = 0.0
+        self._last = store_time
+
+    def date(self) -> float:
+        """Returns the time to store and to show."""
+        return time.time() + self._offset
+
+    def now(self) -> float:
+        """Returns the time to wait by, which goes on evenly if the machine's clock is set back."""
+        now = self.date() + self._set_back
+        if now < self._last:
+            self._set_back += self._last - now
+            now = self._last
+        self._last = now
+        return now

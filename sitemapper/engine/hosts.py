@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from sitemapper.config.options import Options
-from sitemapper.engine.clock import Clock
+from sitemapper.engine.control import Clock
 from sitemapper.store.hosts import Pace
 from sitemapper.store.sites import RunStore
 from sitemapper.web.timing import FAILURES_TO_STOP, LONGEST_WAIT, Strain, iso
@@ -118,7 +118,7 @@ class Host:
             self.stop(f"{FAILURES_TO_STOP} URLs in a row failed ({what})")
 
     def note_refusal(self) -> None:
-        """The server has asked us to wait. The other requests that were out bring the same news."""
+        """The server has asked us to wait. The other requests in flight bring the same news."""
         if not self.is_held:
             self.strain.refused()
 
@@ -140,9 +140,14 @@ class Host:
 
     def stop(self, why: str) -> None:
         if self.stopped is None:
-            self.note_stopped(why)
-            logger.warning("Stopped %s: %s.", self.name, why)
             self._store.hosts.stop(self.name, why)
+            self.announce_stop(why)
+
+    def announce_stop(self, why: str) -> None:
+        """For a stop that this process has stored."""
+        if self.stopped is None:
+            logger.warning("Stopped %s: %s.", self.name, why)
+            self.note_stopped(why)
 
     def note_stopped(self, why: str) -> None:
         """The store has it already, as when another worker has stopped the host."""

@@ -1,15 +1,17 @@
 """A process's work on a run, from its first URL to the run's outcome."""
 
-from sitemapper.config.options import Options
-from sitemapper.engine import ending
-from sitemapper.engine.control import Control
-from sitemapper.engine.frontier import Frontier
-from sitemapper.engine.keeping import Keeper
-from sitemapper.engine.offers import Offer
+from sitemapper.engine.apply import Writer
+from sitemapper.engine.decide import OUR_LIMITS
+from sitemapper.engine.draft import Draft
+from sitemapper.engine.policy import Policy
+from sitemapper.engine.queue import Queue
 from sitemapper.errors import SitemapperError
-from sitemapper.store.rows import START, Outcome, Review, Via
+from sitemapper.heuristics.views import LIMIT_NAME
+from sitemapper.store.figures import Figures
+from sitemapper.store.rows import Kind, Outcome, Rank, Reason, Review, Stage, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
-from sitemapper.watch.sequence import store_diff
+from sitemapper.watch.sequence import judge_of, store_diff
+from sitemapper.web.failures import Cause
 from sitemapper.web.urls import host_of
 
 _TOUCH_SECONDS = 30
@@ -18,95 +20,113 @@ _TOUCH_SECONDS = 30
 class Lifecycle:
     """Starts the run, keeps it alive, says when its work is done, and ends it."""
 
-    def __init__(
-        self,
-        *,
-        options: Options,
-        store: RunStore,
-        control: Control,
-        frontier: Frontier,
-        keeper: Keeper,
-    ) -> None:
+    def __init__(self, writer: Writer, queue: Queue, policy: Policy, starts: list[str]) -> None:
         self.outcome = Outcome.RUNNING
-        self._options = options
-        self._store = store
-        self._control = control
-        self._frontier = frontier
-        self._keeper = keeper
-        self._starts: list[str] = []
-        self._touched_at = frontier.clock.now()
+        self._writer = writer
+        self._queue = queue
+        self._policy = policy
+        self._starts = starts
+        self._store = writer.store
+        self._control = writer.control
+        self._clock = writer.clock
+        self._hosts = writer.hosts
+        self._worker = writer.worker
+        self._keeper = writer.keeper
+        self._touched_at = self._clock.now()
         self._has_analyzed = False
 
-    def start(self, starts: list[str]) -> None:
-        frontier = self._frontier
-        self._keeper.repair(frontier.worker.other_writers())
-        frontier.commit(self._review)
-        self._starts = starts
-        offers = []
-        for start in starts:
-            url = frontier.resolver.url(start)
-            if url:
-                offers.append(Offer(url, Via.START, START, None))
-        frontier.commit(lambda: frontier.admission.offer(offers))
+    def start(self) -> None:
+        self._keeper.repair(self._worker.other_writers())
+        self._writer.commit(self._review)
+        self._writer.offer(self._writer.offers.of_starts(self._starts))
         for name in self._store.urls.queued_hosts():
-            frontier.queue.wake(frontier.hosts[name])
+            self._queue.wake(self._hosts[name])
         self.tick()
 
-    def _review(self) -> None:
+    def _review(self, draft: Draft) -> None:
         """Looks again at what a resumed run has found, under its new settings."""
         review = self._store.runs.claim_review(self._store.run)
         if review >= Review.URLS:
-            self._frontier.admission.reconsider()
+            self._writer.place_again(draft, self._store.urls.undecided(None))
         if review == Review.EMBEDDED:
-            for row in self._store.urls.parsed():
-                self._frontier.admission.offer_page(row)
+            self._writer.offer_again(draft, self._store.urls.parsed())
 
     def tick(self) -> None:
         """The scheduler calls this twice a second."""
-        frontier = self._frontier
-        if frontier.delivered:
-            frontier.commit(lambda: None)
-        now = frontier.clock.now()
+        if self._writer.delivered:
+            self._writer.commit(lambda _: None)
+        now = self._clock.now()
         if now > self._touched_at + _TOUCH_SECONDS:
             self._touched_at = now
-            self._store.runs.touch(self._store.run, frontier.clock.date())
+            self._store.runs.touch(self._store.run, self._clock.date())
         if self._store.db.shared:
-            frontier.keep_up_with_others()
+            self._keep_up_with_others()
+
+    def _keep_up_with_others(self) -> None:
+        """Renews this worker's leases, and learns what the other workers have found."""
+        for name in self._worker.renew(self._queue.busy_hosts()):
+            self._queue.wake(self._hosts[name])
+        for twin in self._store.hosts.adopted():
+            if twin not in self._policy.scope:
+                self._writer.widen_scope(twin)
+
+    # ---- The work that is left until the queue is empty
 
     def has_work(self) -> bool:
         if self._control.stopping:
             return False
-        queue = self._frontier.queue
-        if queue.out or self._control.side_jobs or queue.next_time() is not None:
+        if self._queue.in_flight or self._control.side_jobs or self._queue.next_time() is not None:
             return True
-        if self._frontier.worker.others_have_work():
+        if self._worker.others_have_work():
             return True
         if not self._has_analyzed:
             self._has_analyzed = True
             self._store.db.analyze()
-        admission = self._frontier.admission
-        for late_work in (self._follow_lone_copies, admission.requeue_views, self._recheck):
-            self._frontier.commit(late_work)
-            if admission.hosts_with_work:
+        for late_work in (self._follow_lone_copies, self._requeue_views, self._queue_rechecks):
+            self._writer.commit(late_work)
+            if self._queue.next_time() is not None:
                 self._control.wake_engine()
                 return True
         return False
 
-    def _follow_lone_copies(self) -> None:
+    def _follow_lone_copies(self, draft: Draft) -> None:
         """Offers the links of the pages whose trusted canonical has turned out to be no page."""
-        if self._options.trust_canonical:
-            for row in self._store.urls.copies_without_original():
-                self._frontier.admission.offer_page(row)
+        if self._writer.options.trust_canonical:
+            self._writer.offer_again(draft, self._store.urls.copies_without_original())
 
-    def _recheck(self) -> None:
-        ending.queue_rechecks(self._store, self._frontier.admission)
+    def _requeue_views(self, draft: Draft) -> None:
+        """Queues the views that were cut again, if their group has since led to originals."""
+        traps = self._writer.traps
+        batches = self._store.urls.skipped_as(Reason.TRAP, LIMIT_NAME)
+        wanted = ([row for row in rows if not traps.cuts(draft.counters, row)] for rows in batches)
+        self._writer.place_again(draft, wanted)
+
+    def _queue_rechecks(self, draft: Draft) -> None:
+        """Asks for the last run's pages that nothing led to, to tell gone from unlinked."""
+        store = self._store
+        figures = Figures(store.db, store.run)
+        if store.run == 1 or not store.runs.claim_recheck(store.run):
+            return
+        if figures.reasons().get(Reason.CEILING) or not figures.reached_a_start():
+            return
+        stopped = store.hosts.stopped()
+        judge = judge_of(store.db, store.run)
+        for old in judge.vanished() if judge else ():
+            if old.address.host not in stopped and self._policy.may_recheck(old):
+                row = UrlRow.of(old.address, Via.RECHECK, Rank(Stage.CHECK))
+                row.kind = Kind.RECHECK
+                draft.add(row)
+
+    # ---- The end
 
     def finish(self, *, by_itself: bool) -> None:
         """Sets `outcome`, and stores it unless other workers carry the run on."""
         by_itself = by_itself and not self._control.stopping
         try:
-            self.outcome = self._frontier.commit(lambda: self._finish(by_itself))
-            self._keeper.repair(self._frontier.worker.other_writers())
+            self.outcome, self._control.error = self._writer.commit(
+                lambda _: self._finish(by_itself)
+            )
+            self._keeper.repair(self._worker.other_writers())
             self._keeper.prune()
         except SitemapperError as error:
             self.fail(error)
@@ -116,43 +136,67 @@ class Lifecycle:
         self._control.error = self._control.error or error
         self.outcome = Outcome.FAILED
 
-    def _finish(self, by_itself: bool) -> Outcome:
+    def _finish(self, by_itself: bool) -> tuple[Outcome, SitemapperError | None]:
         store = self._store
-        worker = self._frontier.worker
         store.db.lock_site()
-        for host in self._frontier.hosts:
+        for host in self._hosts:
             if host.contacted:
-                worker.save_pace(host)
-        worker.leave()
-        outcome = self._outcome(by_itself)
-        if by_itself or not worker.other_writers():
+                self._worker.save_pace(host)
+        self._worker.leave()
+        outcome, error = self._outcome(by_itself)
+        if by_itself or not self._worker.other_writers():
             if self._control.halted:
                 self._stop_hosts(self._control.halted)
             store.urls.mark_stopped()
-            cut_short = outcome in (Outcome.STOPPED, Outcome.INTERRUPTED)
-            cut_short |= self._control.error is not None
+            cut_short = error is not None or outcome in (Outcome.STOPPED, Outcome.INTERRUPTED)
             store.runs.finish(store.run, outcome, store.db.now(), cut_short=cut_short)
             if outcome != Outcome.INTERRUPTED:  # Ctrl-C should not have to wait for it.
                 store_diff(store)
-        return outcome
+        return outcome, error
 
-    def _outcome(self, by_itself: bool) -> Outcome:
+    def _outcome(self, by_itself: bool) -> tuple[Outcome, SitemapperError | None]:
         control = self._control
-        failures = []
-        if by_itself or control.halted:
-            failures = self._store.urls.failure_examples()
-        control.error = control.error or ending.error_for_exceptions(failures) or control.late_error
-        if control.error:
-            return Outcome.FAILED
+        failures = self._store.urls.failure_examples() if by_itself or control.halted else []
+        error = control.error or _error_for_exceptions(failures) or control.late_error
+        if error:
+            return Outcome.FAILED, error
         if control.halted:
-            return Outcome.STOPPED
-        if by_itself:
-            return ending.natural_outcome(self._store, failures)
-        return Outcome.INTERRUPTED
+            return Outcome.STOPPED, None
+        return _natural_outcome(self._store, failures) if by_itself else Outcome.INTERRUPTED, None
 
     def _stop_hosts(self, why: str) -> None:
         """Only the site's own, since a link to another site that is stopped is a finding."""
         stopped = self._store.hosts.stopped()
         for name in {*self._store.urls.queued_hosts(), *map(host_of, self._starts)}:
-            if name in self._frontier.scope and name not in stopped:
+            if name in self._policy.scope and name not in stopped:
                 self._store.hosts.stop(name, why)
+
+
+def _natural_outcome(store: RunStore, failures: list[UrlRow]) -> Outcome:
+    """Returns the outcome of a run that has nothing left that it may request."""
+    figures = Figures(store.db, store.run)
+    if figures.stopped_hosts() or any(row.state == State.QUEUED for row in failures):
+        return Outcome.STOPPED
+    if not figures.reached_a_start():
+        return Outcome.FAILED
+    reasons = figures.reasons()
+    if reasons.get(Reason.CEILING) or reasons.get(Reason.TOO_DEEP):
+        return Outcome.LIMITED
+    if reasons.get(Reason.TRAP) and next(
+        store.urls.skipped_as(Reason.TRAP, "pages_per_host"), None
+    ):
+        return Outcome.LIMITED
+    if any(row.kind == Kind.PAGE and row.cause in OUR_LIMITS for row in failures):
+        return Outcome.LIMITED
+    return Outcome.COMPLETE
+
+
+def _error_for_exceptions(failures: list[UrlRow]) -> SitemapperError | None:
+    for row in failures:
+        if row.cause == Cause.EXCEPTION:
+            raised = str(row.error).partition(": ")[2]
+            return SitemapperError(
+                f"Handling {row.url} raised {raised}. The log has the traceback of each such "
+                "page, and the same command asks for them again."
+            )
+    return None

@@ -1,17 +1,21 @@
-"""Storing the page that a request ended in, or carrying it over from an earlier run."""
+"""Storing what a row's last answer holds, or carrying it over from an earlier run."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from sitemapper.config.options import Options
 from sitemapper.engine.changed import ChangeDetector
+from sitemapper.engine.decide import Change
+from sitemapper.engine.files import Kept
 from sitemapper.engine.tasks import NOT_DUE, Answer, Task
 from sitemapper.items import PageState
 from sitemapper.readers.facts import Facts
+from sitemapper.readers.links import Link
 from sitemapper.store.database import to_json
 from sitemapper.store.documents import DocumentRow, LinkRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import document_row
-from sitemapper.store.rows import UrlRow
+from sitemapper.store.rows import NO_RULE
 from sitemapper.store.sites import RunStore
 from sitemapper.web.headers import (
     HeaderLines,
@@ -23,6 +27,36 @@ from sitemapper.web.headers import (
 )
 from sitemapper.web.timing import next_interval
 from sitemapper.web.urls import Resolver, Url, host_of
+
+
+def link_rows(
+    links: list[Link],
+    rules: Mapping[int, int],
+    others: Iterable[Url] = (),
+    actions: Mapping[int, str] | None = None,
+) -> list[LinkRow]:
+    """A page's links as stored. `rules` has the number of the rule that follows each, by its key.
+
+    `others` are the URLs that a rule follows although the parse has no link to them. `actions` has
+    the evidence against each URL that the page links to only in order to act.
+    """
+    rows: list[LinkRow] = []
+    for url, fragment, text, element, nofollow, in_content, times in links:
+        canonical, request, _, key = url
+        if request == canonical:
+            request = ""
+        rule = rules.get(key, NO_RULE)
+        # sqlite3 binds a bool far more slowly than an int.
+        inside = 1 if in_content else 0
+        acts = actions.get(key, "") if actions else ""
+        rows.append(
+            (key, canonical, fragment, text, element, nofollow, request, rule, inside, times, acts)
+        )
+    for url in others:
+        acts = actions.get(url.key, "") if actions else ""
+        rule = rules[url.key]
+        rows.append((url.key, url.canonical, "", "", "a", 0, url.request, rule, 1, 1, acts))
+    return rows
 
 
 def stored_headers(headers: HeaderLines) -> str:
@@ -51,8 +85,35 @@ class PageWriter:
     def may_carry_over(self, page: PageRow) -> bool:
         return self._shape is not None and (page.shape or "").startswith(self._shape)
 
-    def new_page(self, row: UrlRow, final: Url, answer: Answer, state: PageState) -> PageRow:
-        hops = row.hops
+    def write(
+        self, change: Change, task: Task, answer: Answer, kept: Kept, now: float
+    ) -> tuple[PageRow, DocumentRow] | None:
+        """Stores the file, document and page of a row that ends. `change.end` gets the document."""
+        row, end = change.row, change.end
+        if kept.file:
+            self._store.files.add(task.url.key, kept.file)
+            self._store.files.add(row.key, kept.file._replace(url=row.url))
+        if change.page is None:
+            if end and answer.document:  # It is a probe or a stylesheet.
+                document = document_row(answer.document, extras=())
+                anchors = to_json(answer.document.anchors)
+                end.document = self._store.documents.add(document, anchors, answer.links)
+            return None
+        if end is None:  # Its last hop is not followed, so no answer came from where it ends.
+            hop = change.chain[-1]
+            task = Task(row, Url.of(hop.target, hop.location))
+            answer = Answer(hop.status, elapsed=answer.elapsed, headers=answer.headers)
+            kept = Kept()
+        page = self._new_page(change, change.page, task.url, answer)
+        page.file = kept.file.path if kept.file else None
+        page.archive = kept.copy
+        page, document = self._write_page(page, task, answer, now)
+        if end:
+            end.document = page.document
+        return page, document
+
+    def _new_page(self, change: Change, state: PageState, final: Url, answer: Answer) -> PageRow:
+        row, hops = change.row, change.chain
         return PageRow(
             run=self._store.run,
             key=row.key,
@@ -63,7 +124,7 @@ class PageWriter:
             depth=row.depth,
             status=answer.status or (hops[-1].status if hops else None),
             state=state,
-            error=str(answer.error) if answer.error else None,
+            error=str(change.error) if change.error else None,
             source=row.source,
             redirects=to_json([{"url": hop.url, "status": hop.status} for hop in hops]),
             content_type=answer.media_type or None,
@@ -72,8 +133,8 @@ class PageWriter:
             feed=self._feed,
         )
 
-    def write(
-        self, page: PageRow, task: Task, answer: Answer, links: list[LinkRow], now: float
+    def _write_page(
+        self, page: PageRow, task: Task, answer: Answer, now: float
     ) -> tuple[PageRow, DocumentRow]:
         previous = task.previous or self.last_copy(task.url)
         page.fetched_at = now
@@ -83,7 +144,7 @@ class PageWriter:
             if "x-robots-tag" in answer.headers or "link" in answer.headers:
                 document = self._take_new_headers(page, document, answer.headers)
         else:
-            document = self._read_answer(page, answer, links, previous)
+            document = self._read_answer(page, answer, previous)
         if is_search_noindex(answer.headers, self._options.robots_token):
             page.shape = None  # A 304 could not tell us that the header is gone.
         page.changed = int(self._changes.has_changed(page, document, previous))
@@ -108,10 +169,8 @@ class PageWriter:
             return 0
         return next_interval(previous.revisit_after or None, changed=bool(page.changed))
 
-    def _read_answer(
-        self, page: PageRow, answer: Answer, links: list[LinkRow], previous: PageRow | None
-    ) -> DocumentRow:
-        headers = answer.headers
+    def _read_answer(self, page: PageRow, answer: Answer, previous: PageRow | None) -> DocumentRow:
+        headers, links = answer.headers, answer.links
         page.shape = self._shape
         if answer.ok:
             page.etag = first_line(headers, "etag") or None

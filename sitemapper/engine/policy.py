@@ -7,13 +7,16 @@ from typing import NamedTuple
 
 from sitemapper.config.options import Options
 from sitemapper.heuristics.actions import action_in_url, is_admin_area
-from sitemapper.store.rows import START, Reason, Stage, UrlRow, Via
+from sitemapper.heuristics.filetypes import may_be_of
+from sitemapper.store.rows import START, Kind, Reason, Stage, UrlRow, Via
 from sitemapper.web.scope import Scope
 from sitemapper.web.urls import host_of
 
 SITEMAP_NESTING = 5
 LONGEST_HOST = 253 + len(".:65535")
 """DNS has no longer name, and a far longer one does not fit in an index of PostgreSQL."""
+
+_PROBES = (Via.MADE_UP, Via.CANONICAL, Via.HREFLANG, Via.PLAIN_HTTP)
 
 
 class Skip(NamedTuple):
@@ -71,6 +74,38 @@ class Policy:
     def may_check(self, row: UrlRow) -> bool:
         """Whether a URL that is not crawled may be asked for its status."""
         return not any(rule(row) for rule in self._for_status_checks)
+
+    def wants_asset(self, url: str) -> bool:
+        if host_of(url) not in self.scope:
+            return self._options.check_assets and self._options.check_external
+        return self._options.check_assets or may_be_of(url, self._options.download_types)
+
+    def purpose(self, row: UrlRow, skip: Skip | None) -> tuple[Kind, bool]:
+        """Returns the row's kind, and whether the run wants it requested."""
+        if row.stage == Stage.SITEMAP:
+            return Kind.SITEMAP, skip is None
+        if skip is None and row.stage != Stage.CHECK:
+            return Kind.PAGE, True
+        if skip and skip.reason == Reason.OFFSITE:
+            return Kind.EXTERNAL, self._checks_external(row)
+        if skip is None and row.via in _PROBES:
+            return Kind.PROBE, True
+        if self._checks_asset(row):
+            return Kind.ASSET, True
+        if row.stage == Stage.CHECK:
+            return Kind.ASSET, False
+        return Kind.PAGE, False
+
+    def _checks_asset(self, row: UrlRow) -> bool:
+        continues_a_check = row.stage == Stage.CHECK and row.via == Via.REDIRECT
+        is_wanted = continues_a_check or (bool(row.embedded) and self.wants_asset(row.url))
+        return is_wanted and self.may_check(row)
+
+    def _checks_external(self, row: UrlRow) -> bool:
+        is_wanted = self._options.check_external and row.via not in (Via.NOFOLLOW, Via.SITEMAP)
+        return is_wanted and self.may_check(row)
+
+    # ---- The rules
 
     def _offsite(self, row: UrlRow) -> Skip | None:
         if host_of(row.url) not in self.scope:

@@ -1,58 +1,79 @@
-"""Which URL is next: each host's lowest rank first, and the hosts in turn as they open."""
+"""Tasks leave for Scrapy from here, nearest first on each host, and their answers come back."""
 
+import asyncio
 import heapq
 from collections import Counter, deque
+from dataclasses import replace
 from itertools import count
+from typing import NamedTuple
 
 from sitemapper.config.options import Options
-from sitemapper.engine.clock import Clock
+from sitemapper.engine.apply import Applied, Writer
+from sitemapper.engine.control import Clock, Control
+from sitemapper.engine.decide import is_being_followed
 from sitemapper.engine.hosts import Host, Hosts
-from sitemapper.engine.tasks import Task
+from sitemapper.engine.tasks import Answer, Task, our_fault
 from sitemapper.engine.workers import Solo
+from sitemapper.errors import SitemapperError
+from sitemapper.items import Record
 from sitemapper.store.rows import Kind, Stage, State, UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.scope import twin_of
 from sitemapper.web.timing import LONGEST_BACKOFF
 
 HANG_SECONDS = 3.0
+LARGE_BYTES = 500_000
 
 _TWIN_SECONDS = 0.5
+# Scrapy takes fewer turns of the event loop than this from a socket to the spider. So a batch waits
+# for the answers that have arrived, and for none that is still on its way.
+_TURNS = 16
+_LINKS_AT_ONCE = 5_000
+_PAUSE_SECONDS = 0.02
 
 
 class Queue:
     """Hands out the queued rows. They stay in the store until they end, so memory stays flat."""
 
     def __init__(
-        self, options: Options, store: RunStore, clock: Clock, hosts: Hosts, worker: Solo
+        self,
+        options: Options,
+        store: RunStore,
+        clock: Clock,
+        hosts: Hosts,
+        worker: Solo,
+        writer: Writer,
     ) -> None:
         self._options = options
         self._store = store
         self._clock = clock
         self._hosts = hosts
         self._worker = worker
+        self._writer = writer
+        writer.on_work = self.wake
         self._times: dict[Host, float] = {}
         self._heap: list[tuple[float, int, Host]] = []
         self._order = count()
         self._pauses: Counter[Host] = Counter()
-        self._out: dict[Host, dict[int, Task]] = {}
+        self._tasks: dict[Host, dict[int, Task]] = {}
         self._rows: list[UrlRow] = []
         self._rows_moment: tuple[Host, int, int] | None = None
         self._newcomers: dict[Host, int] = {}
         """Hosts for whose first page, by its key, a place under the ceiling is kept free."""
         self._without_room: deque[Host] = deque()
-        self.out = 0
+        self.in_flight = 0
         """The number of tasks that are handed out."""
 
     @property
     def is_full(self) -> bool:
-        return self.out >= self._options.concurrency
+        return self.in_flight >= self._options.concurrency
 
     def tasks(self) -> list[Task]:
         """Returns those that are handed out."""
-        return [task for out in self._out.values() for task in out.values()]
+        return [task for tasks in self._tasks.values() for task in tasks.values()]
 
     def busy_hosts(self) -> set[str]:
-        return {host.name for host in self._out}
+        return {host.name for host in self._tasks}
 
     def wake(self, host: Host, at: float | None = None) -> None:
         """Has the host's queue looked at, at once or at a time."""
@@ -93,36 +114,36 @@ class Queue:
 
     def release(self, task: Task) -> None:
         host = self._hosts[task.url.host]
-        del self._out[host][task.row.key]
-        if not self._out[host]:
-            del self._out[host]
-        self.out -= 1
+        del self._tasks[host][task.row.key]
+        if not self._tasks[host]:
+            del self._tasks[host]
+        self.in_flight -= 1
         self.wake(host)
 
     def _hand_out(self, host: Host, row: UrlRow, now: float) -> Task:
         task = Task.of(row)
         task.taken_at = now
-        out = self._out.setdefault(host, {})
-        out[row.key] = task
-        self.out += 1
-        if len(out) < host.slots:
+        tasks = self._tasks.setdefault(host, {})
+        tasks[row.key] = task
+        self.in_flight += 1
+        if len(tasks) < host.slots:
             self.wake(host, now)
         return task
 
     def _next_row(self, host: Host, now: float) -> UrlRow | None:
         if host in self._newcomers:
             self._settle(host)
-        out = self._out.get(host, {})
-        if host.stopped or self._pauses[host] or len(out) >= host.slots:
+        tasks = self._tasks.get(host, {})
+        if host.stopped or self._pauses[host] or len(tasks) >= host.slots:
             return None
         if not self._worker.serves(host):
             return None
         rows = self._first_rows(host)
-        row = next((row for row in rows if row.key not in out), None)
+        row = next((row for row in rows if row.key not in tasks), None)
         if row is None:
             return None
-        # Rows that are out are still queued, and keep later ranks waiting.
-        earlier = [out[each.key] for each in rows if each.rank < row.rank]
+        # Rows that are in flight are still queued, and keep later ranks waiting.
+        earlier = [tasks[each.key] for each in rows if each.rank < row.rank]
         if earlier and not self._may_overtake(row, earlier, host, now):
             return None
         if row.kind == Kind.PAGE and not self._has_room(host, row):
@@ -181,7 +202,7 @@ class Queue:
         if room > 0:
             self._without_room.append(host)
         else:
-            self._store.db.transaction(lambda: self._store.urls.cut_by_ceiling(host.name))
+            self._writer.cut_by_ceiling(host.name)
             self.wake(host)
         return False
 
@@ -196,3 +217,119 @@ class Queue:
         woken = room - len(self._newcomers) if self._newcomers else len(self._without_room)
         for _ in range(min(woken, len(self._without_room))):
             self.wake(self._without_room.popleft())
+
+
+class _Waiting(NamedTuple):
+    """An answer that waits for its batch."""
+
+    task: Task
+    answer: Answer
+    result: asyncio.Future[Applied | None]
+
+
+class Inbox:
+    """Takes the answers, and has those that arrive together stored in one transaction.
+
+    A task is in flight until its answer is stored, so a kill repeats CONCURRENT_REQUESTS at most.
+    """
+
+    def __init__(self, queue: Queue, writer: Writer, control: Control) -> None:
+        self._queue = queue
+        self._writer = writer
+        self._control = control
+        self._batch: list[_Waiting] = []
+        self.large_page = asyncio.Lock()
+        """Held for a long step of a large page, so that only one such step goes on at a time."""
+
+    async def put(self, task: Task, answer: Answer) -> Record | None:
+        """Returns the record, if the answer ends a page."""
+        if len(answer.links) > _LINKS_AT_ONCE or (
+            task.previous and task.previous.bytes >= LARGE_BYTES
+        ):
+            with self._control.stop_on_error():
+                await self._offer_links_early(task, answer)
+        waiting = _Waiting(task, answer, asyncio.get_running_loop().create_future())
+        self._batch.append(waiting)
+        if len(self._batch) == self._queue.in_flight:
+            self._store_after(self._batch, turns=0)
+        elif len(self._batch) == 1:
+            self._store_after(self._batch, _TURNS)
+        applied = await waiting.result
+        if applied and applied.change.waits_for:
+            await self._wait_for_target(applied.change.waits_for)
+            task.has_waited = True
+            return await self.put(task, answer)
+        return applied.record if applied else None
+
+    def put_now(self, task: Task, answer: Answer) -> Record | None:
+        """For a failure or a refusal, which comes from code that cannot wait."""
+        (applied,) = self._store([(task, answer)])
+        return applied.record if applied else None
+
+    def _store_after(self, batch: list[_Waiting], turns: int) -> None:
+        if batch is not self._batch:
+            return
+        if turns:
+            asyncio.get_running_loop().call_soon(self._store_after, batch, turns - 1)
+            return
+        self._batch = []
+        results = self._store([(task, answer) for task, answer, _ in batch])
+        for waiting, applied in zip(batch, results, strict=True):
+            if not waiting.result.cancelled():
+                waiting.result.set_result(applied)
+
+    def _store(self, answers: list[tuple[Task, Answer]]) -> list[Applied | None]:
+        """A batch that the store cannot take has no results, and stops the crawl."""
+        by_key = {}
+        with self._control.stop_on_error():
+            by_key = {each.task.row.key: each for each in self._apply_or_blame(answers)}
+        results = [by_key.get(task.row.key) for task, _ in answers]
+        for (task, _), applied in zip(answers, results, strict=True):
+            if applied and self._control.stopping:
+                applied.change.waits_for = None  # Its row stays queued.
+            if applied is None or not applied.change.waits_for:
+                self._queue.release(task)
+        return results
+
+    def _apply_or_blame(self, answers: list[tuple[Task, Answer]]) -> list[Applied]:
+        """If a batch raises, each answer goes alone, so that only the culprit fails."""
+        try:
+            return self._writer.apply(answers)
+        except SitemapperError:
+            raise
+        except Exception as error:
+            if len(answers) > 1:
+                return [each for alone in answers for each in self._apply_or_blame([alone])]
+            task, _ = answers[0]
+            return self._writer.apply([(task, Answer(error=our_fault(task, error)))])
+
+    async def _wait_for_target(self, key: int) -> None:
+        """Waits until the row that follows a redirect to this key has ended."""
+        urls, clock = self._writer.store.urls, self._writer.clock
+        with self._control.stop_on_error():
+            while not self._control.stopping and is_being_followed(urls.get(key), clock.now()):
+                await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _offer_links_early(self, task: Task, answer: Answer) -> None:
+        """Admits a large page's links in several transactions, so that other hosts go on meanwhile.
+
+        After a kill the page is still queued, and offering a link again changes nothing.
+        """
+        links = answer.links
+        canonical = answer.document and answer.document.canonical
+        original = canonical.canonical if canonical else None
+        if task.previous and task.carries_over(answer):
+            documents = self._writer.store.documents
+            links = documents.links.of(task.previous.document)
+            original = documents.get(task.previous.document).canonical
+        if len(links) <= _LINKS_AT_ONCE:
+            return
+        page = replace(task.row, url=task.url.canonical)
+        may_be_a_copy = self._writer.options.trust_canonical and original not in (None, page.url)
+        async with self.large_page:
+            self._writer.offers.make_room(len(links))
+            for start in range(0, len(links), _LINKS_AT_ONCE):
+                await asyncio.sleep(_PAUSE_SECONDS)
+                part = links[start : start + _LINKS_AT_ONCE]
+                self._writer.offer_links(page, part, follow=not may_be_a_copy)
+            await asyncio.sleep(_PAUSE_SECONDS)

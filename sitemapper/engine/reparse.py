@@ -5,8 +5,7 @@ from pathlib import Path
 
 from sitemapper.config.options import Options
 from sitemapper.engine.archive import read_copy
-from sitemapper.engine.links import link_rows
-from sitemapper.engine.pages import stored_headers
+from sitemapper.engine.pages import link_rows, stored_headers
 from sitemapper.items import Record
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import build_record, document_row

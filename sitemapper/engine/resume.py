@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from sitemapper.config.arguments import Arguments
 from sitemapper.config.options import LIMITS, Options
-from sitemapper.engine.workers import LEASE_SECONDS, Writer
+from sitemapper.engine.workers import LEASE_SECONDS, Identity
 from sitemapper.errors import SitemapperError
 from sitemapper.store.database import Database
 from sitemapper.store.figures import Figures
@@ -51,7 +51,7 @@ def open_run(
     db: Database,
     arguments: Arguments,
     options: Options,
-    writer: Writer,
+    identity: Identity,
     login: list[str],
     *,
     delay_is_given: bool,
@@ -62,11 +62,11 @@ def open_run(
     def choose() -> ChosenRun:
         db.lock_site()
         workers = Workers(db)
-        workers.declare_dead(writer.name)  # We hold the lock on its feeds, so it is gone.
+        workers.declare_dead(identity.name)  # We hold the lock on its feeds, so it is gone.
         workers.bury_dead()
-        has_company = bool(workers.alive().keys() - {writer.process})
+        has_company = bool(workers.alive().keys() - {identity.process})
         if db.shared:
-            workers.beat(writer.process, writer.name, db.now() + LEASE_SECONDS)
+            workers.beat(identity.process, identity.name, db.now() + LEASE_SECONDS)
         runs = Runs(db).all()
         choice = _Choice(db, arguments, options, terms, delay_is_given)
         if not runs:

@@ -1,80 +1,112 @@
-"""One process's part in a run. Scrapy's components find what they need of it here."""
+"""One process's part in a run: from a crawler's settings to the parts of the engine, wired up."""
 
+import logging
+from collections.abc import Callable
 from dataclasses import replace
+from hashlib import sha1
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from uuid import uuid4
 
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+from scrapy.utils.request import RequestFingerprinterProtocol
 
 from sitemapper.config.arguments import Arguments
 from sitemapper.config.credentials import Credentials
 from sitemapper.config.options import Options
-from sitemapper.engine.batches import Batches
-from sitemapper.engine.control import Control
-from sitemapper.engine.finisher import Finisher
-from sitemapper.engine.frontier import Frontier
-from sitemapper.engine.keeping import Keeper
+from sitemapper.config.proxies import Proxies
+from sitemapper.config.unused import unused_settings
+from sitemapper.config.values import Values
+from sitemapper.config.wiring import keep_wiring, override
+from sitemapper.engine.admission import Admission
+from sitemapper.engine.apply import Writer
+from sitemapper.engine.control import Clock, Control
+from sitemapper.engine.files import Keeper
+from sitemapper.engine.hosts import Host, Hosts
 from sitemapper.engine.lifecycle import Lifecycle
+from sitemapper.engine.offers import Offers
 from sitemapper.engine.pages import PageWriter
-from sitemapper.engine.recorder import Recorder
+from sitemapper.engine.policy import Policy
+from sitemapper.engine.queue import Inbox, Queue
 from sitemapper.engine.resume import open_run
-from sitemapper.engine.workers import Writer
+from sitemapper.engine.traps import Traps
+from sitemapper.engine.workers import Identity, Solo, TeamMember
 from sitemapper.errors import UsageError
+from sitemapper.output.feedchoice import choose_feeds
 from sitemapper.output.feedclaim import FeedClaim
 from sitemapper.store.sites import RunStore, open_for_crawl
-from sitemapper.web.urls import Resolver
+from sitemapper.web.scope import Scope, twin_of
+from sitemapper.web.urls import Resolver, host_of
+
+logger = logging.getLogger(__name__)
 
 
 class Session:
-    """Opens the store and the run, and builds the parts of the crawl. It does no work itself."""
+    """Opens the store and the run, and builds the engine. Scrapy's components take their parts."""
+
+    claim: FeedClaim
 
     def __init__(
         self,
         arguments: Arguments,
         options: Options,
         credentials: Credentials,
-        claim: FeedClaim,
         resolver: Resolver,
-        shape: str | None,
         *,
+        feed: str,
+        shape: str | None,
         delay_is_given: bool,
     ) -> None:
-        """`shape` is None if no page may be carried over from an earlier run."""
+        """`feed` names this process's feeds. `shape` is None if no page may be carried over."""
         self.arguments = arguments
         self.credentials = credentials
+        self.resolver = resolver
         self.control = control = Control()
 
         db = open_for_crawl(options.location, arguments.site)
         db.keep_waiting = lambda: not control.stopping
-        writer = Writer(uuid4().hex, claim.writer)
-        self.claim = claim
-        self.feeds = claim.feeds
-        self.run = open_run(
-            db, arguments, options, writer, credentials.kinds, delay_is_given=delay_is_given
+        identity = Identity(uuid4().hex, feed)
+        self.run = run = open_run(
+            db, arguments, options, identity, credentials.kinds, delay_is_given=delay_is_given
         )
-        self.options = options = replace(options, delay=self.run.terms.delay)
-        self.store = store = RunStore(db, self.run.number)
+        self.options = options = replace(options, delay=run.terms.delay)
+        self.store = store = RunStore(db, run.number)
+        self.clock = clock = Clock(db.now())
 
-        self.frontier = frontier = Frontier(
+        in_scope = (*map(host_of, run.starts), *options.hosts, *store.hosts.adopted())
+        self.scope = scope = Scope(in_scope, options.allow, options.deny)
+        self._plain_hosts = {host_of(url) for url in run.starts if url.startswith("http:")}
+        self._is_all_plain = all(url.startswith("http:") for url in run.starts)
+        resolver.is_outside = lambda host: not (host in scope or twin_of(host) in scope)
+
+        self.hosts = hosts = Hosts(options, store, clock, run.after_kill, host_of(run.starts[0]))
+        control.on_stop.append(hosts.notify)
+        self.worker = worker = (TeamMember if db.shared else Solo)(store, hosts, identity)
+        self.policy = policy = Policy(options, scope, run.starts)
+        self.traps = Traps(options.traps, scope, resolver)
+        self.offers = Offers(options, store, policy, resolver)
+        self.pages = PageWriter(options, store, resolver, feed, shape)
+        self.keeper = Keeper(options, self.folder, store, feed)
+        self.writer = Writer(
             options=options,
             store=store,
             control=control,
+            clock=clock,
             resolver=resolver,
-            starts=self.run.starts,
-            writer=writer,
-            after_kill=self.run.after_kill,
+            scope=scope,
+            hosts=hosts,
+            worker=worker,
+            offers=self.offers,
+            admission=Admission(policy, self.traps),
+            traps=self.traps,
+            pages=self.pages,
+            keeper=self.keeper,
         )
-        self.pages = PageWriter(options, store, resolver, writer.name, shape)
-        self.keeper = keeper = Keeper(options, self.folder, store, writer.name)
-        finisher = Finisher(options, store, frontier, self.pages)
-        self.recorder = Recorder(
-            options=options, store=store, frontier=frontier, keeper=keeper, finisher=finisher
-        )
-        self.batches = Batches(self.recorder, frontier, has_archive=options.archive)
-        self.lifecycle = Lifecycle(
-            options=options, store=store, control=control, frontier=frontier, keeper=keeper
-        )
+        self.queue = Queue(options, store, clock, hosts, worker, self.writer)
+        self.inbox = Inbox(self.queue, self.writer, control)
+        self.lifecycle = Lifecycle(self.writer, self.queue, policy, run.starts)
 
     @classmethod
     def of(cls, crawler: Crawler) -> Self:
@@ -88,3 +120,112 @@ class Session:
     @property
     def folder(self) -> Path:
         return self.options.location.folder(self.arguments.site)
+
+    @property
+    def feeds(self) -> dict[str, dict[str, Any]]:
+        return self.claim.feeds
+
+    @property
+    def frontier(self) -> Self:
+        return self
+
+    def is_home(self, url: str) -> bool:
+        """Whether credentials may go there: in scope, and by http only if the user began so."""
+        host = host_of(url)
+        if host not in self.scope:
+            return False
+        return url.startswith("https:") or self._is_all_plain or host in self._plain_hosts
+
+    def may_send(self, host: Host) -> bool:
+        """Whether a request may leave for the host at this moment."""
+        if self.control.stopping or host.stopped or host.is_held:
+            return False
+        return self.worker.holds(host)
+
+
+def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) -> Session:
+    """All that can be refused is refused here, before any request."""
+    crawler = spider.crawler
+    settings = crawler.settings
+    options = Options.of(crawler)
+    warnings = [*arguments.warnings, *unused_settings(settings)]
+    _check_the_rest(settings, options)
+    credentials = Credentials.read(settings, arguments, options)
+    options = replace(options, has_login=credentials.are_given)
+    if not options.document_root:
+        Proxies(settings, options.proxy).check(arguments.starts)
+    keep_wiring(settings)
+
+    folder = options.location.folder(arguments.site)
+    feeds = choose_feeds(settings, arguments, spider, folder)
+    claim = FeedClaim(feeds, folder, has_workers=bool(options.location.database))
+    # Scrapy builds the fingerprinter after the spider.
+    resolver = resolver_for(options, lambda: crawler.request_fingerprinter)
+    resolver.mask = lambda url, outside: options.without_tokens(arguments.keys.hide(url), outside)
+    shape = options.shape() if may_carry_over else None
+    try:
+        claim.notes.settle_appending(resume=arguments.resume)
+        is_given = (settings.getpriority("DOWNLOAD_DELAY") or 0) > SETTINGS_PRIORITIES["project"]
+        session = Session(
+            arguments,
+            options,
+            credentials,
+            resolver,
+            feed=claim.writer,
+            shape=shape,
+            delay_is_given=is_given,
+        )
+        session.claim = claim
+    except BaseException:
+        claim.release()
+        raise
+
+    logger.info(session.run.message)
+    for warning in warnings:
+        logger.warning(warning)
+    if not settings["SITEMAPPER_CONTACT"] and not settings.getpriority("USER_AGENT"):
+        logger.info("Set SITEMAPPER_CONTACT, so that the site's owner can reach you.")
+    _tell_scrapy(settings, session)
+    return session
+
+
+def _check_the_rest(settings: BaseSettings, options: Options) -> None:
+    """Checks what only a crawl needs, so that it does not keep `reparse` from reading Options."""
+    for name in ("CLOSESPIDER_TIMEOUT", "LOGSTATS_INTERVAL"):
+        Values(settings).number(name)
+    if options.ignore:
+        from sitemapper.audit.ignoring import read_rules  # It loads every check.
+
+        read_rules(options.ignore)
+    if options.document_root and not options.document_root.is_dir():
+        raise UsageError(f"SITEMAPPER_DOCUMENT_ROOT: {options.document_root} is not a folder.")
+    if options.render:
+        from sitemapper.config.browser import find_browser
+
+        override(settings, "SITEMAPPER_BROWSER", find_browser(options.browser))
+
+
+def _tell_scrapy(settings: BaseSettings, session: Session) -> None:
+    """Scrapy's own components read these settings, and take fewer spellings than we do."""
+    options = session.options
+    override(settings, "FEEDS", session.feeds)
+    override(settings, "FEED_URI", None)
+    override(settings, "USER_AGENT", options.user_agent)
+    override(settings, "CLOSESPIDER_PAGECOUNT", options.ceiling)
+    override(settings, "CONCURRENT_REQUESTS", options.concurrency)
+    override(settings, "CONCURRENT_REQUESTS_PER_DOMAIN", options.per_host)
+    override(settings, "CONCURRENT_ITEMS", 1)
+
+
+def resolver_for(
+    options: Options, fingerprinter: Callable[[], RequestFingerprinterProtocol]
+) -> Resolver:
+    def key_of(url: str) -> int:
+        try:
+            fingerprint = fingerprinter().fingerprint(Request(url, meta={"verbatim_url": True}))
+        except ValueError:  # Scrapy's own refuses some URLs that browsers take.
+            fingerprint = url.encode()
+        # A user's fingerprint may be of any length, and need not be a hash.
+        return int.from_bytes(sha1(fingerprint, usedforsecurity=False).digest()[:8]) >> 1
+
+    return Resolver(options.canonicalizer(), key_of)

@@ -1,6 +1,7 @@
 """What travels with a request, and what comes back."""
 
-from dataclasses import dataclass, field, replace
+import logging
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Self
 
@@ -12,10 +13,20 @@ from sitemapper.readers.document import Document
 from sitemapper.store.documents import LinkRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import Kind, Reason, UrlRow, Via
-from sitemapper.web.failures import Cause, FetchError
-from sitemapper.web.headers import HTML_TYPES, HeaderLines, header_lines, media_type
-from sitemapper.web.sitemaps import is_sitemap
-from sitemapper.web.urls import Url
+from sitemapper.web.failures import Cause, Code, FetchError
+from sitemapper.web.headers import (
+    HTML_TYPES,
+    REDIRECTS,
+    HeaderLines,
+    first_line,
+    header_lines,
+    media_type,
+)
+from sitemapper.web.sitemaps import Sitemap, is_sitemap
+from sitemapper.web.text import without_passwords
+from sitemapper.web.urls import Url, host_of
+
+logger = logging.getLogger(__name__)
 
 # Keys of Request.meta.
 TASK = "_sitemapper_task"
@@ -71,6 +82,14 @@ class Refused(IgnoreRequest):
         self.cause = cause
 
 
+def next_url(row: UrlRow) -> Url:
+    """The URL to request: the row's own, or where its redirects have led so far."""
+    if row.chain:
+        last = row.hops[-1]
+        return Url(last.location, last.next_request, host_of(last.next_request), last.target)
+    return row.address
+
+
 @dataclass(slots=True)
 class Task:
     """A queued row that has been handed out."""
@@ -83,13 +102,12 @@ class Task:
     """The times that a user's middleware has given it a new request."""
     previous: PageRow | None = None
     """An earlier run's page, if this request may carry it over."""
+    has_waited: bool = False
+    """Whether its answer has waited for another row's redirect to end."""
 
     @classmethod
     def of(cls, row: UrlRow) -> Self:
-        if row.chain:
-            last = row.hops[-1]
-            return cls(row, Url(last.location, last.next_request, row.host, last.target))
-        return cls(row, row.address)
+        return cls(row, next_url(row))
 
     @property
     def is_page(self) -> bool:
@@ -111,7 +129,7 @@ class Task:
 
 @dataclass(slots=True)
 class Answer:
-    """What a request came to: a response, or the failure in its place."""
+    """What a request came to: a response, or the failure or refusal in its place."""
 
     status: int | None = None
     error: FetchError | None = None
@@ -124,6 +142,9 @@ class Answer:
     document: Document | None = None
     links: list[LinkRow] = field(default_factory=list)
     """The document's links, each with the rule that follows it."""
+    sitemap: Sitemap | None = None
+    refused: Refused | None = None
+    """Why the request was not sent."""
 
     @classmethod
     def of(cls, response: Response) -> Self:
@@ -149,8 +170,19 @@ class Answer:
                 content_type = f"text/html; charset={response.encoding}"
                 self.headers = {**self.headers, "content-type": content_type}
 
-    def failing(self, error: FetchError) -> Self:
-        return replace(self, error=error)
+    @property
+    def was_requested(self) -> bool:
+        return self.refused is None and NOT_DUE not in self.flags
+
+    @property
+    def is_redirect(self) -> bool:
+        """A 300 is one only if it names the server's own choice."""
+        names_a_choice = self.status == 300 and "location" in self.headers
+        return self.error is None and (self.status in REDIRECTS or names_a_choice)
+
+    @property
+    def location(self) -> str:
+        return first_line(self.headers, "location").strip()
 
     @property
     def ok(self) -> bool:
@@ -159,6 +191,13 @@ class Answer:
     @property
     def media_type(self) -> str:
         return media_type(self.headers.get("content-type", ""))
+
+
+def our_fault(task: Task, error: BaseException) -> FetchError:
+    """Logs an exception from our code or the user's, and returns it as the task's failure."""
+    logger.error("Cannot handle %s", task.url.canonical, exc_info=error)
+    detail = without_passwords(repr(error))
+    return FetchError(Code.BODY, detail, cause=Cause.EXCEPTION, final=True)
 
 
 def headers_of(response: Response) -> HeaderLines:

@@ -13,7 +13,7 @@ LEASE_SECONDS = 15
 _TRUSTED_SECONDS = 10
 
 
-class Writer(NamedTuple):
+class Identity(NamedTuple):
     """Who a process is among the workers of a run."""
 
     process: str
@@ -25,13 +25,11 @@ class Solo:
     """The only process of its run."""
 
     id: str | None = None
-    is_alone = True
-    """Whether the run had no other worker when this one last looked."""
 
-    def __init__(self, store: RunStore, hosts: Hosts, writer: Writer) -> None:
+    def __init__(self, store: RunStore, hosts: Hosts, identity: Identity) -> None:
         self._store = store
         self._hosts = hosts
-        self.writer = writer.name
+        self.writer = identity.name
 
     def holds(self, host: Host) -> bool:
         """Whether a request may go to the host now."""
@@ -72,17 +70,16 @@ class _Leases(NamedTuple):
     """The hosts that it gives up as soon as their requests have ended."""
     with_work: set[str]
     stopped: dict[str, str]
-    workers: int
 
 
 class TeamMember(Solo):
     """Leases a fair share of the hosts that have work, and lends one to a worker that asks."""
 
-    def __init__(self, store: RunStore, hosts: Hosts, writer: Writer) -> None:
-        super().__init__(store, hosts, writer)
-        self.id: str = writer.process
+    def __init__(self, store: RunStore, hosts: Hosts, identity: Identity) -> None:
+        super().__init__(store, hosts, identity)
+        self.id: str = identity.process
         self._workers = Workers(store.db)
-        self._leases = _Leases(set(), set(), set(), {}, workers=1)
+        self._leases = _Leases(set(), set(), set(), {})
         self._trusted_until = 0.0
 
     def holds(self, host: Host) -> bool:
@@ -105,7 +102,6 @@ class TeamMember(Solo):
         for name, why in leases.stopped.items():
             self._hosts[name].note_stopped(why)
         self._leases = leases
-        self.is_alone = leases.workers == 1
         self._trusted_until = began + _TRUSTED_SECONDS
         return sorted(leases.held & leases.with_work)
 
@@ -135,7 +131,7 @@ class TeamMember(Solo):
                 self.save_pace(host)
                 self._workers.hand_over(self.id, name)
                 held.remove(name)
-        return _Leases(held, leaving, with_work, stopped, len(alive))
+        return _Leases(held, leaving, with_work, stopped)
 
     def _fair_share(self, leases: list[Lease], with_work: set[str], alive: set[str]) -> int:
         counts = Counter(lease.owner for lease in leases if lease.host in with_work)

@@ -31,7 +31,8 @@ class DeliveryTracker:
         session = Session.of(crawler)
         self._crawler = crawler
         self._control = session.control
-        self._frontier = session.frontier
+        self._writer = session.writer
+        self._worker = session.worker
         self._store = session.store
         self._extras = session.options.extras
         self._has_pipelines = bool(crawler.settings.getwithbase("ITEM_PIPELINES"))
@@ -70,10 +71,8 @@ class DeliveryTracker:
         scraper = self._crawler.engine.scraper
         try:
             with self._control.stop_on_error():
-                self._frontier.commit(self._take_over)
-                for page, document, _ in pages.whole(
-                    Delivery.PENDING, self._frontier.worker.writer
-                ):
+                self._writer.commit(lambda _: self._take_over())
+                for page, document, _ in pages.whole(Delivery.PENDING, self._worker.writer):
                     if not self._control.stopping and page.key not in self._failed:
                         self._sending = page.key
                         record = pages.record(page, document, self._extras)
@@ -85,7 +84,7 @@ class DeliveryTracker:
     def _take_over(self) -> None:
         """Takes the undelivered records of the writers that are gone."""
         pages = self._store.pages
-        worker = self._frontier.worker
+        worker = self._worker
         for writer in set(pages.pending_feeds()) - worker.other_writers() - {worker.writer}:
             pages.take_pending(writer, worker.writer)
 
@@ -105,12 +104,12 @@ class DeliveryTracker:
         key = self._key(response)
         if key is not None and not self._control.error:
             output = pack_item(item) if self._has_pipelines else None
-            self._frontier.delivered.append((Delivery.EXPORTED, output, key))
+            self._writer.delivered.append((Delivery.EXPORTED, output, key))
 
     def item_dropped(self, response: Any) -> None:
         key = self._key(response)
         if key is not None:
-            self._frontier.delivered.append((Delivery.DROPPED, None, key))
+            self._writer.delivered.append((Delivery.DROPPED, None, key))
 
     def item_error(self, response: Any, failure: Any) -> None:
         key = self._key(response)

@@ -1,7 +1,5 @@
 """An exact CLOSESPIDER_PAGECOUNT."""
 
-from functools import partial
-
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
@@ -24,7 +22,5 @@ class CeilingMiddleware(SessionMiddleware):
         task = request.meta.get(TASK)
         if task is None or not task.is_page or task.row.counted:
             return
-        store = self.session.store
-        take_place = partial(store.runs.take_place, store.run, task.row.key, self.options.ceiling)
-        if not store.db.transaction(take_place):
+        if not self.session.writer.take_place(task.row):
             raise Refused(Reason.CEILING)

@@ -9,8 +9,9 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 
 from sitemapper.download.fetcher import Fetcher, HostStopped
+from sitemapper.engine.draft import Draft
 from sitemapper.engine.hosts import Host
-from sitemapper.engine.listings import Listings
+from sitemapper.engine.offers import Offer
 from sitemapper.engine.resume import Arrival
 from sitemapper.engine.tasks import COOKIES, TASK, WANT, Postponed, Refused, Want
 from sitemapper.errors import SitemapperError
@@ -56,14 +57,14 @@ class RobotsMiddleware(SessionMiddleware):
         """A resumed run may have no request left for a host whose sitemaps it has not read."""
         with self.control.stop_on_error():
             for url in self.session.store.hosts.page_of_each():
-                if host_of(url) in self.frontier.scope and origin_of(url) not in self._loads:
+                if host_of(url) in self.session.scope and origin_of(url) not in self._loads:
                     self._start_loading(origin_of(url))
 
     async def process_request(self, request: Request) -> None:
         url = bare(request.url)
         origin = origin_of(url)
         obey = self.options.obey_robots
-        names_sitemaps = self.options.sitemaps and host_of(url) in self.frontier.scope
+        names_sitemaps = self.options.sitemaps and host_of(url) in self.session.scope
         if request.meta.get(WANT) == Want.ROBOTS or not (obey or names_sitemaps):
             return
         if not self._is_fresh(origin):
@@ -80,10 +81,10 @@ class RobotsMiddleware(SessionMiddleware):
 
     def _is_fresh(self, origin: str) -> bool:
         rules = self._rules.get(origin)
-        return rules is not None and self.frontier.clock.now() < rules.fetched_at + DAY
+        return rules is not None and self.session.clock.now() < rules.fetched_at + DAY
 
     def _start_loading(self, origin: str) -> asyncio.Task[None]:
-        host = self.frontier.hosts[host_of(f"{origin}/")]
+        host = self.session.hosts[host_of(f"{origin}/")]
 
         async def load() -> None:
             try:
@@ -91,17 +92,17 @@ class RobotsMiddleware(SessionMiddleware):
                     await self._load(origin, host)
             finally:
                 del self._loads[origin]
-                self.frontier.queue.resume(host)
+                self.session.queue.resume(host)
                 self.control.end_side_job()
 
-        self.frontier.queue.pause(host)
+        self.session.queue.pause(host)
         self.control.begin_side_job()
         self._loads[origin] = asyncio.create_task(load())
         return self._loads[origin]
 
     async def _load(self, origin: str, host: Host) -> None:
         stored = self.session.store.hosts.robots(origin)
-        if stored and self.frontier.clock.now() < stored[0] + DAY:
+        if stored and self.session.clock.now() < stored[0] + DAY:
             self._accept(origin, host, *stored)
             return
         try:
@@ -114,36 +115,37 @@ class RobotsMiddleware(SessionMiddleware):
             if stored and self.options.obey_robots:
                 host.stop(f"its robots.txt cannot be read again ({error})")
             else:
-                self._rules[origin] = _Rules(self.frontier.clock.now(), None, error)
+                self._rules[origin] = _Rules(self.session.clock.now(), None, error)
             if not self.options.obey_robots:
-                self.frontier.commit(lambda: self._offer_sitemaps(origin, host, []))
+                self.session.writer.offer(self._sitemaps(origin, host, []))
         else:
-            self._accept(origin, host, self.frontier.clock.now(), body)
+            self._accept(origin, host, self.session.clock.now(), body)
 
     def _accept(self, origin: str, host: Host, fetched_at: float, body: bytes) -> None:
         robots = Robots(body, self.options.robots_token)
         if self.options.obey_robots and not host.is_on_disk:
             self._apply_delay(origin, host, robots.crawl_delay)
 
-        def store() -> None:
+        def store(draft: Draft) -> None:
             if not host.is_on_disk:
-                self.frontier.worker.save_pace(host)
+                self.session.worker.save_pace(host)
             self.session.store.hosts.save_robots(origin, fetched_at, body)
-            self._offer_sitemaps(origin, host, robots.sitemaps)
+            self.session.writer.admit(draft, self._sitemaps(origin, host, robots.sitemaps))
 
-        self.frontier.commit(store)
+        self.session.writer.commit(store)
         self._rules[origin] = _Rules(fetched_at, robots)
 
-    def _offer_sitemaps(self, origin: str, host: Host, named: Sequence[str]) -> None:
-        if self.options.sitemaps and host.name in self.frontier.scope:
-            Listings(self.session.store, self.frontier).discover(f"{origin}/robots.txt", named)
+    def _sitemaps(self, origin: str, host: Host, named: Sequence[str]) -> list[Offer]:
+        if self.options.sitemaps and host.name in self.session.scope:
+            return self.session.offers.of_robots(f"{origin}/robots.txt", named)
+        return []
 
     def _apply_delay(self, origin: str, host: Host, delay: float) -> None:
         if delay > LONGEST_WAIT:
             why = f"its robots.txt has a Crawl-delay of {delay:g} s, and we wait {LONGEST_WAIT:g}"
             host.stop(f"{why} at most")
             return
-        if delay > self.options.delay and host.name in self.frontier.scope:
+        if delay > self.options.delay and host.name in self.session.scope:
             logger.info("%s asks for a Crawl-delay of %g s.", host.name, delay)
         host.set_crawl_delay(origin, delay)
 

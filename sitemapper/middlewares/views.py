@@ -16,8 +16,9 @@ class ViewsMiddleware(SessionMiddleware):
 
     def process_request(self, request: Request) -> None:
         task = request.meta.get(TASK)
-        views = self.frontier.admission.views
-        if not task or not task.is_page or not views.may_cut(task.row):
-            return
-        if self.frontier.commit(lambda: views.cuts(task.row)):
+        if (
+            task
+            and task.is_page
+            and self.session.traps.cuts(self.session.writer.counters(), task.row)
+        ):
             raise Refused(Reason.TRAP, LIMIT_NAME)

@@ -1,7 +1,7 @@
 """scrapy crawl site -a start=URL"""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,11 +13,9 @@ from scrapy.spiders import CrawlSpider, Rule
 from twisted.python.failure import Failure
 
 from sitemapper.config.arguments import Arguments, is_a_trial, own_arguments
-from sitemapper.engine.largepages import LargePages
-from sitemapper.engine.links import link_rows
-from sitemapper.engine.recorder import our_fault
-from sitemapper.engine.session import Session
-from sitemapper.engine.startup import open_session
+from sitemapper.engine.pages import link_rows
+from sitemapper.engine.queue import LARGE_BYTES
+from sitemapper.engine.session import Session, open_session
 from sitemapper.engine.tasks import (
     HTML,
     SITEMAP,
@@ -26,17 +24,18 @@ from sitemapper.engine.tasks import (
     Postponed,
     Refused,
     Task,
+    our_fault,
     plain_request,
     with_utf8_body,
 )
 from sitemapper.errors import SitemapperError
-from sitemapper.items import Record
 from sitemapper.linkextractor import DOCUMENT, PARSER, PageLinkExtractor
 from sitemapper.middlewares.callbacks import ResumableCallbacks
 from sitemapper.readers.document import Document, Parser
 from sitemapper.rules import apply_rules
 from sitemapper.store.rows import NO_RULE, Kind, Reason
 from sitemapper.web.failures import FetchError
+from sitemapper.web.sitemaps import read_sitemap
 
 
 class SiteSpider(CrawlSpider):
@@ -54,7 +53,6 @@ class SiteSpider(CrawlSpider):
     _callbacks: ResumableCallbacks
     """Set by that middleware, if the spider has code of its own."""
     _parser: Parser
-    _large_pages: LargePages
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -70,8 +68,7 @@ class SiteSpider(CrawlSpider):
             or cls.parse_start_url is not CrawlSpider.parse_start_url
         )
         spider.session = open_session(spider, arguments, may_carry_over=not has_own_code)
-        spider._parser = spider.session.options.parser(spider.session.frontier.resolver)
-        spider._large_pages = LargePages(spider.session.store, spider.session.frontier)
+        spider._parser = spider.session.options.parser(spider.session.resolver)
         crawler.signals.connect(spider._callback_raised, signals.spider_error)
         return spider
 
@@ -94,6 +91,8 @@ class SiteSpider(CrawlSpider):
         outputs = []
         closing = None
         try:
+            if answer.ok and (SITEMAP in answer.flags or task.row.kind == Kind.SITEMAP):
+                answer.sitemap = read_sitemap(answer.body)
             if task.is_page:
                 response = await self._read_page(task, answer, response)
                 # Before the page is stored, so that one whose callback raises is asked again.
@@ -101,12 +100,11 @@ class SiteSpider(CrawlSpider):
                     outputs.append(output)
                 if outputs and self.has_own_code:
                     self._callbacks.open_page(task)
-                await self._large_pages.offer_links(task, answer)
             else:
                 self._read_for_report(task, answer, response.url)
         except SitemapperError as error:
             self.session.control.stop(error)
-            self.session.frontier.queue.release(task)
+            self.session.queue.release(task)
             return
         except CloseSpider as error:
             closing = error
@@ -116,9 +114,7 @@ class SiteSpider(CrawlSpider):
             answer = Answer(error=our_fault(task, error), elapsed=answer.elapsed)
             self._announce(error, response)
 
-        record = None
-        with self._storing(task):
-            record = await self.session.batches.record(task, answer)
+        record = await self.session.inbox.put(task, answer)
         if record:
             yield record
             for output in outputs:
@@ -130,7 +126,7 @@ class SiteSpider(CrawlSpider):
         """Parses the page, and has the rules choose its links."""
         if HTML not in answer.flags:
             return response
-        document = await self._large_pages.parse(self._parser, answer, response.url)
+        document = await self._parse_page(answer, response.url)
         document.needs_rendering &= answer.unrendered is None
         response = self._as_html(response, document)
         found_by = self._rule_that_found(task)
@@ -138,6 +134,13 @@ class SiteSpider(CrawlSpider):
         answer.links = apply_rules(rules, response, document, self._parser.resolver)
         answer.document = document
         return response
+
+    async def _parse_page(self, answer: Answer, url: str) -> Document:
+        """A large page is parsed in a thread, so that other requests go on meanwhile."""
+        if len(answer.body) < LARGE_BYTES:
+            return self._parser.parse(answer.body, url, answer.headers)
+        async with self.session.inbox.large_page:
+            return await asyncio.to_thread(self._parser.parse, answer.body, url, answer.headers)
 
     async def _call_back(
         self, task: Task, answer: Answer, response: Response
@@ -177,14 +180,18 @@ class SiteSpider(CrawlSpider):
 
     def page_failed(self, failure: Failure) -> Iterator[Any]:
         meta = failure.request.meta  # type: ignore[attr-defined]
-        record = self._store(meta[TASK], self._meaning_of(failure.value, meta))
+        answer = self._meaning_of(failure.value, meta)
+        if answer is None:
+            self.session.queue.release(meta[TASK])
+            return
+        record = self.session.inbox.put_now(meta[TASK], answer)
         rule = self._rule_that_found(meta[TASK])
         if record and rule and callable(rule.errback):
             yield from self._callbacks.follow_errback(failure, record, rule.errback)
         elif record:
             yield record
 
-    def _meaning_of(self, error: Any, meta: dict[str, Any]) -> Answer | Refused | None:
+    def _meaning_of(self, error: Any, meta: dict[str, Any]) -> Answer | None:
         """Returns None if the row stays as it is."""
         if isinstance(error, SitemapperError):
             self.session.control.stop(error)
@@ -192,9 +199,9 @@ class SiteSpider(CrawlSpider):
         if isinstance(error, Postponed):
             return None
         if isinstance(error, Refused):
-            return error
+            return Answer(refused=error)
         if isinstance(error, IgnoreRequest):
-            return Refused(Reason.DENIED, "a downloader middleware")
+            return Answer(refused=Refused(Reason.DENIED, "a downloader middleware"))
         if isinstance(error, FetchError):
             return Answer(error.status, error, meta.get("download_latency", 0))
         return Answer(error=our_fault(meta[TASK], error))
@@ -214,22 +221,6 @@ class SiteSpider(CrawlSpider):
         url = response.request.url  # type: ignore[union-attr]
         message = f"Handling {url} raised {failure.value!r}. The log has the traceback."
         control.late_error = control.late_error or SitemapperError(message)
-
-    def _store(self, task: Task, result: Answer | Refused | None) -> Record | None:
-        with self._storing(task):
-            if isinstance(result, Refused):
-                return self.session.recorder.record_skip(task, result)
-            if result:
-                return self.session.recorder.record(task, result)
-        return None
-
-    @contextmanager
-    def _storing(self, task: Task) -> Iterator[None]:
-        try:
-            with self.session.control.stop_on_error():
-                yield
-        finally:
-            self.session.frontier.queue.release(task)
 
     def _rule_that_found(self, task: Task) -> Rule | None:
         if NO_RULE < task.row.rule < len(self._rules):

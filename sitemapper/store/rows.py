@@ -215,6 +215,9 @@ class UrlRow:
         request = None if url.request == url.canonical else url.request
         return cls(url.key, url.canonical, request, url.host, None, via, *rank)
 
+    def copy(self) -> "UrlRow":
+        return UrlRow(*URL.values(self))
+
     def start_over(self) -> None:
         """Forgets what its requests have come to."""
         self.host = host_of(self.url)

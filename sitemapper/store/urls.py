@@ -1,6 +1,6 @@
 """Every URL that a run has found, and among them its queue."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from sitemapper.store.database import Database
@@ -10,6 +10,9 @@ _BATCH = 2_000
 # Key, URL and request never change, and assigning the key would write its index again.
 _FIXED = 3
 _ASSIGNMENTS = ", ".join(f"{name} = ?" for name in URL.names[_FIXED:])
+_INSERT = f"INSERT INTO urls (run, {URL.listed}) VALUES (?, {URL.marks})"
+_UPDATE = f"UPDATE urls SET {_ASSIGNMENTS} WHERE run = ? AND key = ?"
+_DELETE = "DELETE FROM urls WHERE run = ? AND key = ?"
 _ONE_URL = f"SELECT {URL.listed} FROM urls WHERE run = ? AND key = ?"
 _SOME_URLS = f"SELECT {URL.listed} FROM urls WHERE run = ? AND key IN (...)"
 # PostgreSQL's statistics say that a new run has no rows, so for `IN` it would read all of them.
@@ -18,7 +21,7 @@ _URLS_ONE_BY_ONE = f"""
     FROM (SELECT CAST(? AS integer) AS run, unnest(CAST(ARRAY[...] AS bigint[])) AS key) wanted,
     LATERAL (SELECT {URL.listed} FROM urls
              WHERE run = wanted.run AND key = wanted.key LIMIT 1 {{lock}}) found"""
-# A queued row with a cause is parked: a fault of ours has put it off until the run is resumed.
+# A queued row with a cause is deferred: a fault of ours has put it off until the run is resumed.
 _WAITING = "state = 'queued' AND cause IS NULL"
 
 
@@ -35,25 +38,20 @@ class Urls:
             sql = _URLS_ONE_BY_ONE.format(lock="FOR UPDATE" if lock else "")
         return {row[0]: UrlRow(*row) for row in self._db.among(sql, keys, self._run)}
 
-    def get(self, key: int, *, lock: bool = False) -> UrlRow | None:
-        sql = _ONE_URL + " {lock}" if lock else _ONE_URL
-        row = self._db.one(sql, self._run, key)
+    def get(self, key: int) -> UrlRow | None:
+        row = self._db.one(_ONE_URL, self._run, key)
         return UrlRow(*row) if row else None
 
-    def insert(self, rows: Sequence[UrlRow]) -> None:
+    def write(
+        self, deleted: Iterable[int], new: Iterable[UrlRow], changed: Iterable[UrlRow]
+    ) -> None:
+        """Only engine/apply.py calls this."""
+        run = self._run
+        self._db.execute_many(_DELETE, [(run, key) for key in deleted])
+        self._db.execute_many(_INSERT, [(run, *URL.values(row)) for row in new])
         self._db.execute_many(
-            f"INSERT INTO urls (run, {URL.listed}) VALUES (?, {URL.marks})",
-            [(self._run, *URL.values(row)) for row in rows],
+            _UPDATE, [(*URL.values(row)[_FIXED:], run, row.key) for row in changed]
         )
-
-    def update(self, rows: Sequence[UrlRow]) -> None:
-        self._db.execute_many(
-            f"UPDATE urls SET {_ASSIGNMENTS} WHERE run = ? AND key = ?",
-            [(*URL.values(row)[_FIXED:], self._run, row.key) for row in rows],
-        )
-
-    def delete(self, key: int) -> None:
-        self._db.execute("DELETE FROM urls WHERE run = ? AND key = ?", self._run, key)
 
     def first_queued(self, host: str, count: int) -> list[UrlRow]:
         rows = self._db.all(
@@ -150,11 +148,11 @@ class Urls:
             [(self._run, *amount) for amount in amounts],
         )
 
-    def add_attempt(self, attempt: Attempt) -> None:
-        self._db.execute(
+    def add_attempts(self, attempts: Iterable[Attempt]) -> None:
+        self._db.execute_many(
             """INSERT INTO attempts (run, host, url, at, retry, status, error, elapsed_ms, bytes)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            *(self._run, *attempt),
+            [(self._run, *attempt) for attempt in attempts],
         )
 
     def add_redirects(self, hops: Iterable[Hop]) -> None:
