@@ -52,6 +52,8 @@ SITEMAPPER_IGNORE: list[dict[str, str]] = []  # Accepted findings: [{"url": "/ol
 
 SITEMAPPER_PROXY: str | None = None  # "http://user:password@proxy.example:3128"
 SITEMAPPER_COOKIES: str | None = None  # The path of a cookies.txt with a browser's login.
+# {"url": "/login", "user": "ann", "password": "${SHOP_PASSWORD}"} logs in by the site's own form.
+SITEMAPPER_LOGIN_FORM: dict[str, Any] | None = None
 SITEMAPPER_LOGIN_PROOF: str | None = None  # A pattern that the start page has only when logged in.
 SITEMAPPER_DOCUMENT_ROOT: str | None = None  # A built site's folder, read in place of its host.
 
@@ -161,6 +163,7 @@ EXTENSIONS_BASE = {
     "sitemapper.extensions.delivery.DeliveryTracker": 10,
     "sitemapper.extensions.progress.Progress": 20,
     "sitemapper.extensions.summary.Summary": 30,
+    "sitemapper.extensions.privacy.PrivateFiles": 40,
 }
 
 FEED_EXPORTERS = {

@@ -13,8 +13,11 @@ from sitemapper.heuristics.tokens import MASK, token_params
 from sitemapper.web.text import without_passwords
 from sitemapper.web.urls import host_of
 
+LOGIN_FORM = "SITEMAPPER_LOGIN_FORM"
+FROM_THE_ENVIRONMENT = re.compile(r"\$\{(\w+)\}")
+
 _SECRET_NAME = re.compile(
-    r"(?:^|[_-])(?:pass|passwd|password|secret|token|(?:api)?key|cookie|auth|authorization|dsn)"
+    r"(?:^|[_-])(?:pass|passwd|password|pwd|pin|otp|secret|token|(?:api)?key|cookie|auth|authorization|dsn)"
     r"(?:$|[_-](?!encoding|enabled))",
     re.IGNORECASE,
 )
@@ -85,6 +88,10 @@ def masked(name: str, text: str) -> str:
 def _masked(name: str, value: Any) -> Any:
     if name == "SITEMAPPER_FIELDS":
         return value  # A field may be called "key", and holds only a selector.
+    if isinstance(value, str) and FROM_THE_ENVIRONMENT.fullmatch(value):
+        return value
+    if name == LOGIN_FORM and not isinstance(value, Mapping):
+        return value and MASK
     if isinstance(value, Mapping) and _HEADERS.fullmatch(name):
         return dict(value) | dict.fromkeys(private_headers(value), MASK)
     if isinstance(value, Mapping):

@@ -201,7 +201,7 @@ def _plain_in_path(address: Address) -> str | None:
         return name
     is_at_the_top = not address.folders or _is_in("account", address.parent)
     is_static = address.name.endswith((".html", ".htm"))
-    is_a_farewell = _is_log_out(name) or "unsubscribe" in name.lower()
+    is_a_farewell = is_log_out(name) or "unsubscribe" in name.lower()
     is_an_article = address.is_in_a_manual or any(_is_in("of_names", f) for f in address.folders)
     if is_at_the_top and is_a_farewell and not is_static and not is_an_article:
         return name
@@ -211,7 +211,7 @@ def _plain_in_path(address: Address) -> str | None:
 def _suspect_in_query(address: Address) -> str | None:
     """Finds ?mylogout, ?del=5, ?action=bulk-delete and ?r=post/delete&id=5."""
     for name, value in address.params:
-        if _is_log_out(name) or _is_a_switch(name, value):
+        if is_log_out(name) or _is_a_switch(name, value):
             return name
         is_a_verb = wording_of(value) >= Wording.CLEAR_START or _is_command(address.stem, value)
         if _is_a_command_param(name) and is_a_verb:
@@ -226,7 +226,7 @@ def _suspect_in_query(address: Address) -> str | None:
 def _suspect_in_path(address: Address) -> str | None:
     """Finds /api/auth/logout, /tags/tea/delete, /delete/my-post and /delete_order.php?id=4."""
     name = address.stem
-    if ":" in name and _is_log_out(name):
+    if ":" in name and is_log_out(name):
         return name  # A wiki's commands are pages in a namespace of their own.
     if address.is_in_a_manual and not address.has_id:
         return None
@@ -236,7 +236,7 @@ def _suspect_in_path(address: Address) -> str | None:
     if address.is_a_title and (address.parent != "api" or name != address.name):
         return None
     wording = wording_of(name)
-    if wording == Wording.COMMAND or _is_log_out(name) or _is_command(address.parent, name):
+    if wording == Wording.COMMAND or is_log_out(name) or _is_command(address.parent, name):
         return name
     if wording == Wording.UNCLEAR and address.follows_an_id:
         return name
@@ -279,7 +279,8 @@ def _is_a_command_param(name: str) -> bool:
     return bool(words("urls.parameter.command").fullmatch(name.lstrip("@_")))
 
 
-def _is_log_out(name: str) -> bool:
+@lru_cache(maxsize=4096)
+def is_log_out(name: str) -> bool:
     """Also "j_spring_security_logout" and "Special:UserLogout", but not "how-to-log-out"."""
     last = re.split("[:_](?!out|off)", name)[-1]
     return bool(_log_out().fullmatch(plain_words(last)))

@@ -11,14 +11,13 @@ from scrapy.utils.python import to_unicode
 
 from sitemapper.config.cookiefile import SetCookie
 from sitemapper.download.cookies import Jar, merged, names_in
+from sitemapper.download.logincheck import FOR_LOGIN, KEEPS_COOKIES
 from sitemapper.engine.tasks import COOKIES, TASK, Task, headers_of, is_users
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import START
 from sitemapper.web.urls import bare, host_of, hostname_of
 
-KEEPS_COOKIES = "_sitemapper_keeps_cookies"
-"""In the meta of a request that counts as one for a start URL."""
-
+_LOGINS_BEFORE = "_sitemapper_logins_before"
 _OWN_HEADER = "_sitemapper_own_cookie_header"
 _MOST_CHAINS = 10_000
 _MOST_IN_A_CHAIN = 200
@@ -41,12 +40,18 @@ class CookieMiddleware(SessionMiddleware):
         self._kept = Jar(cookie.as_header() for cookie in self._credentials.cookies)
         self._chains: dict[int, list[SetCookie]] = {}
         """By their keys, the cookies of the rows that wait for their next hop."""
+        self._of_the_form: set[str] = set()
+        """The names of the cookies that logging in has set."""
+        self._logins = 0
         self._users_jars: defaultdict[object, Jar] = defaultdict(Jar)
 
     def process_request(self, request: Request) -> None:
         if request.meta.get("dont_merge_cookies"):
             return
         url = bare(request.url)
+        if self._credentials.form:
+            self._logins += FOR_LOGIN in request.meta and bool(request.meta.get(KEEPS_COOKIES))
+            request.meta[_LOGINS_BEFORE] = self._logins
         if is_users(request):
             of_chain = self._users_jar(request).header_for(url)
         else:
@@ -90,6 +95,10 @@ class CookieMiddleware(SessionMiddleware):
         return chain
 
     def _take(self, request: Request, cookie: SetCookie) -> None:
+        if request.meta.get(_LOGINS_BEFORE, 0) < self._logins:
+            return  # It answers a lapsed session, and must not replace the new one.
+        if self._credentials.form and request.meta.get(KEEPS_COOKIES):
+            self._of_the_form.add(cookie.name)
         if self._uses_kept(request) and (_is_for_a_start(request) or self._is_given(cookie)):
             self._kept.add([cookie])
         elif is_users(request):
@@ -105,7 +114,7 @@ class CookieMiddleware(SessionMiddleware):
 
     def _is_given(self, cookie: SetCookie) -> bool:
         """Whether the server replaces a cookie of the user's, as it does to rotate a session."""
-        if cookie.name in names_in(self._credentials.cookie_header):
+        if cookie.name in self._of_the_form | names_in(self._credentials.cookie_header):
             return True
         hostname = hostname_of(host_of(cookie.url))
         given = self._credentials.cookies
@@ -123,7 +132,7 @@ class CookieMiddleware(SessionMiddleware):
 
 def _is_for_a_start(request: Request) -> bool:
     task: Task | None = request.meta.get(TASK)
-    return task.row.rank == START if task else KEEPS_COOKIES in request.meta
+    return task.row.rank == START if task else bool(request.meta.get(KEEPS_COOKIES))
 
 
 def _own_cookies(request: Request) -> Iterator[SetCookie]:

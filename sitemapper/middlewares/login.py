@@ -1,125 +1,170 @@
-"""Making sure that the crawl is logged in, and stays so (SITEMAPPER_LOGIN_PROOF)."""
+"""Making sure that a crawl with a login is logged in, and stays so."""
 
 import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest, NotConfigured
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
-from sitemapper.download.fetcher import Fetcher
-from sitemapper.engine.tasks import (
-    COOKIES,
-    TASK,
-    WANT,
-    HostTaken,
-    Postponed,
-    Want,
-    headers_of,
+from sitemapper.download.logincheck import (
+    FOR_LOGIN,
+    ProofCheck,
+    Sight,
+    SignsCheck,
+    Unreadable,
+    Visits,
 )
+from sitemapper.download.loginform import LoginFailed, LoginForm
+from sitemapper.engine.tasks import TASK, WANT, HostTaken, Postponed, Task, Want
 from sitemapper.errors import SitemapperError
+from sitemapper.heuristics.logins import Visitor
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.middlewares.cookies import KEEPS_COOKIES
-from sitemapper.web.failures import FetchError
-from sitemapper.web.headers import HTML_TYPES, media_type
-from sitemapper.web.markup import as_utf8
+from sitemapper.store.rows import START
 
-_IS_CHECK = "_sitemapper_login_check"
+logger = logging.getLogger(__name__)
+
+MOST_NEW_LOGINS = 5
+
+_SENT_AT = "_sitemapper_sent_at"
+_LOG_IN_AGAIN = "Log in again, and run the same command with the fresh cookies or headers"
 
 
 class LoginMiddleware(SessionMiddleware):
-    """Looks for the proof on the first start page, before all other requests.
+    """Logs in or checks the login before all other requests.
 
-    It looks again after each answer that a lost login would explain, and holds that answer back
+    It checks again after each answer that a lost login would explain, and holds that answer back
     until then. So nothing is stored that the site said to a stranger.
+
+    Settings: SITEMAPPER_LOGIN_FORM, SITEMAPPER_LOGIN_PROOF.
     """
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        if not self.options.login_proof:
+        if not self.options.has_login:
             raise NotConfigured
-        self._proof = self.options.login_proof
+        visits = Visits(crawler)
         self._start = self.session.run.starts[0]
-        self._fetcher = Fetcher(
-            crawler, Want.ALL, redirects=self.options.max_redirects, retries=self.options.retries
+        proof = self.options.login_proof
+        self._check = (
+            ProofCheck(visits, self._start, proof) if proof else SignsCheck(visits, self.session)
         )
+        given = self.session.credentials.form
+        self._form = LoginForm(crawler, visits, given) if given else None
+        self._has_begun = not (proof or given)
+        self._new_logins = 0
         self._one_at_a_time = asyncio.Lock()
         self._moments = count(1)
-        self._proved_at = 0
+        self._logged_in_at = 0
+        self._checked_at = 0
         """The moment at which the last check that passed began."""
 
     async def process_request(self, request: Request) -> None:
-        if TASK in request.meta and not self._proved_at:
-            await self._prove(since=0)
+        if TASK in request.meta and not self._has_begun:
+            await self._begin()
+        request.meta[_SENT_AT] = next(self._moments)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        if _IS_CHECK in request.meta or request.meta.get(WANT) == Want.ROBOTS:
+        if FOR_LOGIN in request.meta or request.meta.get(WANT) == Want.ROBOTS:
             return response
-        if self.host_for(request).name in self.frontier.scope and self._is_in_doubt(response):
-            await self._prove(since=next(self._moments))
+        if response.status in (304, 429) or response.status >= 500:
+            return response
+        if self.host_for(request).name not in self.frontier.scope:
+            return response
+        task: Task | None = request.meta.get(TASK)
+        if self._check.is_in_doubt(task, response):
+            await self._settle_doubt(task, response, request.meta.get(_SENT_AT, 0))
+        if task and task.row.rank == START and task.row.url == self._start:
+            self._judge_start(response)
         return response
 
-    def _is_in_doubt(self, response: Response) -> bool:
-        if response.status in (304, 429) or response.status >= 500:
-            return False
-        if response.status >= 300:
-            return True
-        kind = media_type(headers_of(response).get("content-type", ""))
-        return (not kind or kind in HTML_TYPES) and not self._has_proof(response)
-
-    def _has_proof(self, response: Response) -> bool:
-        try:
-            html = as_utf8(response.body, headers_of(response).get("content-type", ""))
-        except FetchError:
-            return False
-        return bool(self._proof.search(html.decode()))
-
-    async def _prove(self, since: int) -> None:
-        """Raises Postponed unless a check passes that began after that moment."""
+    async def _begin(self) -> None:
+        """Raises Postponed unless the crawl is logged in."""
         async with self._one_at_a_time:
-            if self._proved_at > since:
+            if self._has_begun:
+                return
+            with self._ending_the_crawl():
+                if self._form:
+                    await self._log_in(self._form)
+                elif problem := await self._check.problem(None, None):
+                    raise LoginFailed(f"the crawl is not logged in: {problem}. {_LOG_IN_AGAIN}")
+            self._has_begun = True
+
+    async def _settle_doubt(self, task: Task | None, response: Response, sent_at: int) -> None:
+        """Raises Postponed if the answer was a stranger's, so that its URL stays queued."""
+        answered_at = next(self._moments)
+        async with self._one_at_a_time:
+            if sent_at < self._logged_in_at:
+                raise Postponed
+            if answered_at < self._checked_at and isinstance(self._check, ProofCheck):
                 return
             began = next(self._moments)
-            try:
-                problem = await self._check()
-            except HostTaken:
-                raise
-            except Postponed:
-                self.control.halt(f"the login cannot be checked at {self._start}")
-                raise
+            with self._ending_the_crawl():
+                problem = await self._check.problem(task, response)
+                if problem:
+                    await self._log_in_again(problem)
             if problem:
-                self._end_crawl(problem)
                 raise Postponed
-            self._proved_at = began
+            self._checked_at = began
 
-    async def _check(self) -> str | None:
-        """Returns what is wrong, if the start page does not show the proof."""
-        meta: dict[str, object] = {_IS_CHECK: True, COOKIES: []}
-        if not self._proved_at:
-            meta[KEEPS_COOKIES] = True
+    async def _log_in_again(self, problem: str) -> None:
+        if self._form is None:
+            cure = _LOG_IN_AGAIN
+            if not self.options.login_proof:
+                cure += ". If the login is good, show it with SITEMAPPER_LOGIN_PROOF"
+            raise LoginFailed(f"the login is lost: {problem}. {cure}")
+        if self._new_logins == MOST_NEW_LOGINS:
+            times = MOST_NEW_LOGINS + 1
+            raise LoginFailed(f"the login is lost after logging in {times} times: {problem}")
+        self._new_logins += 1
+        logger.info("Logging in again, since %s.", problem)
+        await self._log_in(self._form)
+
+    async def _log_in(self, form: LoginForm) -> None:
+        await form.log_in()
+        self._logged_in_at = next(self._moments)
+        problem = await self._check.problem(None, None)
+        if problem:
+            raise LoginFailed(
+                f"the login form was sent, but {problem}. The user or the password may be wrong"
+            )
+        logger.info("Logged in.")
+
+    def _judge_start(self, response: Response) -> None:
+        """Cookies that have never been seen to work may have expired before the first run."""
+        if self.options.login_proof or not self.session.credentials.has_session:
+            return
+        sight = Sight.of(response)
+        if sight.target and sight.leads_to_login:
+            why = f"the crawl is not logged in: {self._start} {sight.in_words()}"
+            self.control.stop(SitemapperError(f"Cannot begin, since {why}. {_LOG_IN_AGAIN}."))
+            raise Postponed
+        if sight.markup and sight.visitor == Visitor.STRANGER:
+            logger.warning(
+                "%s offers to log in, so the crawl may not be logged in. "
+                "SITEMAPPER_LOGIN_PROOF would make sure.",
+                self._start,
+            )
+
+    @contextmanager
+    def _ending_the_crawl(self) -> Iterator[None]:
+        """Turns a login that fails, or that cannot be checked, into the crawl's end."""
+        if self.control.stopping:
+            raise Postponed  # A wrong password must not be tried again by a request that waited.
         try:
-            response = await self._fetcher.get(self._start, meta)
-        except Postponed:
+            yield
+        except HostTaken:
             raise
-        except (FetchError, IgnoreRequest) as error:
-            cause = getattr(error, "detail", None) or error
-            return f"{self._start} cannot be read to check the login ({cause})"
-        if response.status >= 500:
-            return f"{self._start} cannot be read to check the login ({response.status})"
-        if self._has_proof(response):
-            return None
-        how = f"answers {response.status}"
-        if response.url != self._start:
-            how = f"redirects to {response.url.partition('?')[0]}"
-        state = "the login is lost" if self._proved_at else "the crawl is not logged in"
-        return (
-            f"{state}: {self._start} {how}, without SITEMAPPER_LOGIN_PROOF. "
-            "Log in again, and run the same command with the fresh cookies or headers"
-        )
-
-    def _end_crawl(self, problem: str) -> None:
-        if self._proved_at:
-            self.control.halt(problem)
-        else:
-            self.control.stop(SitemapperError(f"Cannot begin, since {problem}."))
+        except Postponed:
+            self.control.halt(f"the login cannot be checked at {self._start}")
+            raise
+        except (LoginFailed, Unreadable) as error:
+            if self._has_begun:
+                self.control.halt(str(error))
+            else:
+                self.control.stop(SitemapperError(f"Cannot begin, since {error}."))
+            raise Postponed from None

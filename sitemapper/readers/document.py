@@ -7,6 +7,7 @@ from typing import Literal
 from sitemapper.heuristics import notices, shells, soft404
 from sitemapper.heuristics.controls import acting_links
 from sitemapper.heuristics.hrefs import scripted_fragments
+from sitemapper.heuristics.logins import Visitor, visitor_of
 from sitemapper.readers.embeds import Embed, css_hrefs, embeds
 from sitemapper.readers.facts import Target
 from sitemapper.readers.fields import Field, read_fields
@@ -47,6 +48,10 @@ def _read_head(page: Page) -> None:
 def _read_actions(page: Page) -> None:
     found = acting_links(page.markup.all("a"), page.head.resolve)
     page.document.actions = {key: f"{rule}: {seen}" for key, (rule, seen) in found.items()}
+
+
+def _read_visitor(page: Page) -> None:
+    page.facts.for_member = visitor_of(page.markup) == Visitor.MEMBER
 
 
 def _read_html(page: Page) -> None:
@@ -149,6 +154,7 @@ def _read_main_content(page: Page) -> None:
 READERS = (
     Reader("head", 2, When.ALWAYS, Stage.WHOLE, _read_head),
     Reader("actions", 1, When.LOGIN, Stage.WHOLE, _read_actions),
+    Reader("visitor", 1, When.LOGIN, Stage.WHOLE, _read_visitor),
     Reader("fields", 2, When.ALWAYS, Stage.WHOLE, read_fields),
     Reader("html", 1, When.EXTRA, Stage.WHOLE, _read_html),
     Reader("metadata", 1, When.EXTRA, Stage.WHOLE, _read_metadata),

@@ -56,6 +56,8 @@ class Facts:
     """The Unix time after which the page asks search engines to drop it, if it names one."""
     canonical_in_markup: bool | None = None
     """If so, no Link header can replace it."""
+    for_member: bool | None = None
+    """With a login: the page offers to log out, and not to log in."""
     lang: str | None = None
     rearranged: bool | None = None
     """The page has streamed parts, closed tabs or the like, which `hash` misread in version 1."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 from sitemapper.items import Record
@@ -11,6 +12,7 @@ from sitemapper.store.links import Links
 from sitemapper.store.pagerow import PAGE, PageRow
 from sitemapper.store.records import build_record
 from sitemapper.store.rows import Delivery
+from sitemapper.web.urls import host_of
 
 _BATCH = 200
 _PAGE_WIDTH = len(PAGE.names)
@@ -55,6 +57,21 @@ class Pages:
             *(key, self._run),
         )
         return PageRow(*row) if row else None
+
+    def next_to(self, url: str, since: int, each_way: int) -> list[PageRow]:
+        """The HTML pages of the URL's host, read since that run, that sort just after and before."""
+        found: dict[str, PageRow] = {}
+        for side, order in ((">", "ASC"), ("<", "DESC")):
+            rows = self._db.all(
+                f"""SELECT {PAGE.listed} FROM pages WHERE id IN (
+                        SELECT MAX(id) FROM pages
+                        WHERE run >= ? AND host = ? AND url {side} ? AND url = final_url
+                          AND status = 200 AND document IS NOT NULL
+                        GROUP BY url ORDER BY url {order} LIMIT ?)""",
+                *(since, host_of(url), url, each_way),
+            )
+            found |= {page.url: page for page in starmap(PageRow, rows)}
+        return list(found.values())
 
     def statuses_since(self, key: int, run: int) -> list[int | None]:
         """What the URL answered in the runs between that one and this."""

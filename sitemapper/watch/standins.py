@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from enum import StrEnum
 
-from sitemapper.heuristics.notices import is_login_url
+from sitemapper.heuristics.logins import is_login_url
 from sitemapper.readers.facts import Facts
 from sitemapper.store.contents import Content, Contents
 from sitemapper.store.database import Database

@@ -34,6 +34,7 @@ class Hit:
     ended: float | None = None
     status: int | None = None
     sent: int = 0
+    body: bytes = b""
 
 
 def html(*links, title="Page", body="", head=""):
@@ -144,6 +145,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site = self.server.site
         hit = Hit(self.command, self.requestline.split()[1], self.headers, time.time())
+        hit.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         site.log.append(hit)
         reply = site.reply_to(hit)
         time.sleep(reply.wait)

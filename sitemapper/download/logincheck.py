@@ -1,0 +1,250 @@
+"""Finding out whether the crawl is still logged in: by the user's proof, or by the site's signs."""
+
+import re
+from typing import NamedTuple
+
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+
+from sitemapper.download.fetcher import Fetcher
+from sitemapper.engine.session import Session
+from sitemapper.engine.tasks import COOKIES, Postponed, Task, Want, headers_of
+from sitemapper.heuristics.controls import form_of
+from sitemapper.heuristics.logins import Visitor, is_login_url, login_form, visitor_of
+from sitemapper.readers.facts import Facts
+from sitemapper.store.pagerow import PageRow
+from sitemapper.store.rows import START, Reason
+from sitemapper.web.failures import FetchError
+from sitemapper.web.headers import HTML_TYPES, REDIRECTS, first_line, media_type
+from sitemapper.web.markup import Markup, as_utf8
+from sitemapper.web.scope import twin_of
+from sitemapper.web.text import collapse
+from sitemapper.web.urls import bare, host_of, resolve, split_url
+
+FOR_LOGIN = "_sitemapper_for_login"
+"""In the meta of a request that logs in, or that checks the login."""
+KEEPS_COOKIES = "_sitemapper_keeps_cookies"
+"""In the meta of a request whose cookies last for the crawl."""
+
+_NEIGHBOURS_EACH_WAY = 2
+_TEMPORARY = (302, 303, 307)
+
+
+class Unreadable(Exception):
+    """The page that would tell about the login gave no answer, or a server's error."""
+
+
+class Sight(NamedTuple):
+    """An answer, as far as it bears on the login."""
+
+    response: Response
+    markup: Markup | None
+    target: str | None
+    """Where it redirects to."""
+
+    @classmethod
+    def of(cls, response: Response) -> "Sight":
+        headers = headers_of(response)
+        content_type = headers.get("content-type", "")
+        markup = target = None
+        if response.status in REDIRECTS:
+            target = resolve(first_line(headers, "location").strip(), response.url)
+        elif response.body and media_type(content_type) in ("", *HTML_TYPES):
+            try:
+                markup = Markup(response.body, content_type)
+            except FetchError:
+                markup = None
+        return cls(response, markup, target and bare(target))
+
+    @property
+    def leads_to_login(self) -> bool:
+        if self.target:
+            return is_login_url(self.target)
+        return self.response.status == 401
+
+    @property
+    def visitor(self) -> Visitor:
+        if self.leads_to_login:
+            return Visitor.STRANGER
+        return visitor_of(self.markup) if self.markup else Visitor.UNKNOWN
+
+    @property
+    def has_login_form(self) -> bool:
+        return self.markup is not None and login_form(self.markup) is not None
+
+    def in_words(self) -> str:
+        if self.target:
+            return f"redirects to {split_url(self.target).without_query}"
+        if self.response.status != 200:
+            return f"answers {self.response.status}"
+        return "offers to log in"
+
+
+class Visits:
+    """Requests pages beside the queue, to log in or to check the login. They give no record."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._session = Session.of(crawler)
+        retries = self._session.options.retries
+        self._fetcher = Fetcher(crawler, Want.ALL, redirects=0, retries=retries)
+
+    async def get(self, url: str, *, keeps_cookies: bool = False, to_login: bool = False) -> Sight:
+        """Follows redirects as far as the crawl would, and to a login page only with `to_login`."""
+        meta: dict[str, object] = {FOR_LOGIN: True, COOKIES: [], KEEPS_COOKIES: keeps_cookies}
+        sight = await self._one(url, meta)
+        for _ in range(self._session.options.max_redirects):
+            self._adopt_twin(url, sight.target)
+            if not sight.target or not self.may_follow(sight.target, to_login=to_login):
+                break
+            sight = await self._one(sight.target, meta)
+        return sight
+
+    def may_follow(self, url: str, *, to_login: bool) -> bool:
+        frontier = self._session.frontier
+        if is_login_url(url):
+            return to_login and frontier.is_home(url)
+        skip = frontier.admission.policy.skip_link(url)
+        return frontier.is_home(url) and not (skip and skip.reason == Reason.ACTION)
+
+    def _adopt_twin(self, url: str, target: str | None) -> None:
+        """As the crawl will, it goes on at www.example.com if example.com redirects there."""
+        is_a_start = url in self._session.run.starts
+        if target and is_a_start and host_of(target) == twin_of(host_of(url)):
+            self._session.frontier.scope.add(host_of(target))
+
+    async def _one(self, url: str, meta: dict[str, object]) -> Sight:
+        try:
+            response = await self._fetcher.get(url, meta)
+        except Postponed:
+            raise
+        except (FetchError, IgnoreRequest) as error:
+            raise Unreadable(
+                f"{url} cannot be read ({getattr(error, 'detail', '') or error})"
+            ) from None
+        if response.status >= 500:
+            raise Unreadable(f"{url} cannot be read ({response.status})")
+        return Sight.of(response)
+
+
+class ProofCheck:
+    """Looks for SITEMAPPER_LOGIN_PROOF on the first start page."""
+
+    def __init__(self, visits: Visits, start: str, proof: re.Pattern[str]) -> None:
+        self._visits = visits
+        self._start = start
+        self._proof = proof
+
+    def is_in_doubt(self, task: Task | None, response: Response) -> bool:
+        if response.status >= 300:
+            return True
+        kind = media_type(headers_of(response).get("content-type", ""))
+        return (not kind or kind in HTML_TYPES) and not self._has_proof(response)
+
+    async def problem(self, task: Task | None, response: Response | None) -> str | None:
+        """Says what shows that the crawl is not logged in. With no response, it has not begun."""
+        sight = await self._visits.get(self._start, keeps_cookies=response is None)
+        if self._has_proof(sight.response):
+            return None
+        how = sight.in_words() if sight.target else f"answers {sight.response.status}"
+        return f"{self._start} {how}, without SITEMAPPER_LOGIN_PROOF"
+
+    def _has_proof(self, response: Response) -> bool:
+        try:
+            html = as_utf8(response.body, headers_of(response).get("content-type", ""))
+        except FetchError:
+            return False
+        return bool(self._proof.search(html.decode()))
+
+
+class SignsCheck:
+    """Without a proof, a login is lost when pages that took us for a member no longer do.
+
+    Best is a page that offered to log out, and now offers to log in. On a site with no such page,
+    several pages that could be read must now turn us away. One alone may just have been closed.
+    """
+
+    def __init__(self, visits: Visits, session: Session) -> None:
+        self._visits = visits
+        self._session = session
+        self._store = session.store
+        self._start = session.run.starts[0]
+        self._members_page: str | None = None
+        self._cleared_forms: set[str] = set()
+        start = session.frontier.resolver.url(self._start)
+        pages = self._store.pages
+        earlier = start and (
+            pages.of_link(start.key) or pages.last_record(start.key, or_failed=False)
+        )
+        if earlier and Facts.unpack(self._store.documents.get(earlier.document).facts).for_member:
+            self._members_page = self._start
+
+    def is_in_doubt(self, task: Task | None, response: Response) -> bool:
+        if task is None or task.want == Want.FILE:
+            return False
+        sight = Sight.of(response)
+        visitor = sight.visitor
+        if visitor == Visitor.MEMBER:
+            self._members_page = self._members_page or task.url.request
+            return False
+        if self._members_page:
+            return response.status >= 300 or visitor == Visitor.STRANGER
+        earlier = self._earlier(task)
+        if earlier:
+            return response.status in _TEMPORARY or self._turns_away(sight, earlier)
+        return sight.leads_to_login and form_of(task.row.url) not in self._cleared_forms
+
+    async def problem(self, task: Task | None, response: Response | None) -> str | None:
+        """Says what shows that the crawl is not logged in. With no response, it has not begun."""
+        if task is None or response is None:
+            sight = await self._visits.get(self._start, keeps_cookies=True)
+            if sight.visitor == Visitor.MEMBER:
+                self._members_page = self._start
+            return f"{self._start} {sight.in_words()}" if self._is_refused(sight) else None
+        if self._members_page:
+            sight = await self._visits.get(self._members_page)
+            if sight.visitor == Visitor.STRANGER or sight.response.status == 403:
+                return f"{self._members_page} offered to log out, and now {sight.in_words()}"
+            if sight.visitor == Visitor.MEMBER:
+                return None
+            self._members_page = None
+        return await self._by_other_pages(task, Sight.of(response))
+
+    def _is_refused(self, start: Sight) -> bool:
+        is_a_stranger = self._members_page is not None and start.visitor == Visitor.STRANGER
+        return is_a_stranger or start.leads_to_login or start.response.status == 403
+
+    async def _by_other_pages(self, task: Task, sight: Sight) -> str | None:
+        earlier = self._earlier(task)
+        if earlier and sight.target and not sight.leads_to_login:
+            sight = await self._visits.get(task.url.request)
+        if not (sight.leads_to_login or (earlier and self._turns_away(sight, earlier))):
+            return None
+        problem = f"{task.row.url} {sight.in_words()}"
+        if task.row.rank == START and task.row.url == self._start and earlier:
+            return problem
+        # A 403 is as often meant for one page as for the visitor.
+        missing = 2 if sight.response.status == 403 else 1
+        since = earlier.run if earlier else self._store.run
+        for page in self._store.pages.next_to(task.row.url, since, _NEIGHBOURS_EACH_WAY):
+            if self._visits.may_follow(page.url, to_login=False):
+                missing -= self._turns_away(await self._visits.get(page.url), page)
+            if not missing:
+                return f"{problem}, as do other pages that could be read before"
+        self._cleared_forms.add(form_of(task.row.url))
+        return None
+
+    def _earlier(self, task: Task) -> PageRow | None:
+        """Returns the last record of the URL, if that is a page which could be read."""
+        page = self._store.pages.last_record(task.row.key, or_failed=False)
+        is_good = page and page.status == 200 and not is_login_url(page.final_url)
+        return page if is_good else None
+
+    def _turns_away(self, sight: Sight, earlier: PageRow) -> bool:
+        if sight.leads_to_login or sight.response.status == 403:
+            return True
+        if not sight.markup or not sight.has_login_form:
+            return False
+        # A form in the sidebar leaves the page its title.
+        titles = [collapse(title.text) for title in sight.markup.all("title")[:1]]
+        return self._store.documents.get(earlier.document).title not in titles

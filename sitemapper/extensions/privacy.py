@@ -1,0 +1,38 @@
+"""Keeping what a logged-in crawl has seen from the machine's other users."""
+
+import os
+from contextlib import suppress
+from typing import Self
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
+
+from sitemapper.engine.session import Session
+
+_GROUP_AND_OTHERS = 0o077
+
+
+class PrivateFiles:
+    """With a login, only the owner may read the site's folder and each file that the crawl makes."""
+
+    def __init__(self, session: Session) -> None:
+        self._umask = os.umask(_GROUP_AND_OTHERS)
+        folder = session.folder
+        for path in (folder, *folder.glob("*"), *folder.glob("archive/*")):
+            # A store's journal comes and goes, and some file systems have no modes.
+            with suppress(OSError):
+                path.chmod(path.stat().st_mode & ~_GROUP_AND_OTHERS)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        session = Session.of(crawler)
+        if not session.options.has_login:
+            raise NotConfigured
+        extension = cls(session)
+        crawler.signals.connect(extension._restore_umask, signals.engine_stopped)
+        return extension
+
+    def _restore_umask(self) -> None:
+        """The process may be a user's own program, which goes on."""
+        os.umask(self._umask)
