@@ -5,11 +5,12 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import heavy, hosts, manuals, scale
+from benchmarks import counts, heavy, hosts, manuals, scale
 from benchmarks.truth import run as truth
 
 BENCHMARKS = {
     "manuals": manuals.run,
+    "counts": counts.run,
     "hosts": hosts.run,
     "heavy": heavy.run,
     "queue": scale.queue,
