@@ -126,7 +126,6 @@ DOWNLOADER_MIDDLEWARES = {
     # After all that may add a header, and after the wait, in which a cookie may change.
     "sitemapper.middlewares.access.AccessMiddleware": 952,
     "sitemapper.middlewares.cookies.CookieMiddleware": 955,
-    "sitemapper.middlewares.stats.DownloaderStats": 960,
 }
 
 # These replace Scrapy's lists. A component that is only switched off is still imported.

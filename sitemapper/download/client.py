@@ -29,7 +29,7 @@ class Client:
         self.room = asyncio.Semaphore(most_sockets())
         """A request holds it for as long as it has a connection."""
         self._options = session.options
-        self._frontier = session.frontier
+        self._run = session
         self._keys = session.arguments.keys
         self._guard = Guard(session.run.starts)
         self._connections = Connections(most_idle=most_sockets())
@@ -97,7 +97,7 @@ class Client:
     def _session(self, *, through_proxy: bool) -> aiohttp.ClientSession:
         if through_proxy in self._sessions:
             return self._sessions[through_proxy]
-        frontier = self._frontier
+        run = self._run
         connections = self._connections
 
         class CheckedRequest(aiohttp.ClientRequest):
@@ -105,7 +105,7 @@ class Client:
 
             async def send(self, conn: Connection) -> aiohttp.ClientResponse:
                 """Connecting takes time, in which the host may have been stopped."""
-                if not frontier.may_send(frontier.hosts[host_of(str(self.url))]):
+                if not run.may_send(run.hosts[host_of(str(self.url))]):
                     raise Postponed
                 connections.begin_request(conn)
                 # The server need not say that it will close too (RFC 9112, section 9.6).

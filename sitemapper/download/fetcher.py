@@ -46,7 +46,7 @@ class Fetcher:
         session = Session.of(crawler)
         self._crawler = crawler
         self._control = session.control
-        self._frontier = session.frontier
+        self._session = session
         self._want = want
         self._redirects = redirects
         self._retries = retries
@@ -83,7 +83,7 @@ class Fetcher:
         return response
 
     async def _with_retries(self, request: Request) -> Response:
-        host = self._frontier.hosts[host_of(request.url)]
+        host = self._session.hosts[host_of(request.url)]
         for tries in range(1, self._retries + 1):
             try:
                 response = await self._past_refusals(request, host)
@@ -109,7 +109,7 @@ class Fetcher:
 
     async def _in_turn(self, request: Request, host: Host) -> Response:
         """Sends one request, when the host is ready for it."""
-        clock = self._frontier.clock
+        clock = self._session.clock
         while True:
             host.stop_if_held()
             await self._rest(host, host.ready_at - clock.now())
@@ -126,7 +126,7 @@ class Fetcher:
 
     async def _rest(self, host: Host, seconds: float) -> None:
         """Raises Postponed as soon as there is nothing to wait for."""
-        clock = self._frontier.clock
+        clock = self._session.clock
         until = clock.now() + seconds
         while True:
             if host.stopped:

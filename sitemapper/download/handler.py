@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from itertools import chain
 from typing import Any, ClassVar, Self
 from weakref import WeakKeyDictionary
 
@@ -9,6 +10,7 @@ import aiohttp
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.statscollectors import DummyStatsCollector
 
 from sitemapper.download.bodies import BodyReader, as_response
 from sitemapper.download.client import Client
@@ -37,15 +39,19 @@ class HttpHandler:
     """Sends a request, and reads as much of the answer as is wanted.
 
     Unlike Scrapy's handlers, it judges an address between DNS and the connection, and bounds the
-    sockets that stay open over all hosts.
+    sockets that stay open over all hosts. It keeps the downloader/* stats, since Scrapy's
+    middleware would count a postponed request as an exception, and a page not due as a response.
 
-    Settings: DOWNLOAD_TIMEOUT, DOWNLOAD_MAXSIZE, and those for TLS.
+    Settings: DOWNLOAD_TIMEOUT, DOWNLOAD_MAXSIZE, DOWNLOADER_STATS, and those for TLS.
     """
 
     lazy = False
     _shared: ClassVar[WeakKeyDictionary[Crawler, Any]] = WeakKeyDictionary()
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, crawler: Crawler) -> None:
+        session = Session.of(crawler)
+        keeps_stats = crawler.settings.getbool("DOWNLOADER_STATS")
+        self._count = (crawler.stats if keeps_stats else DummyStatsCollector(crawler)).inc_value
         self._control = session.control
         self._options = session.options
         self._client = Client(session)
@@ -56,7 +62,7 @@ class HttpHandler:
     def from_crawler(cls, crawler: Crawler) -> Self:
         """One for both schemes, which share the limit on sockets."""
         if crawler not in cls._shared:
-            cls._shared[crawler] = cls(Session.of(crawler))
+            cls._shared[crawler] = cls(crawler)
         handler: Self = cls._shared[crawler]
         return handler
 
@@ -64,6 +70,9 @@ class HttpHandler:
         async with self._client.room:
             if self._control.stopping:
                 raise Postponed
+            self._count("downloader/request_count")
+            self._count(f"downloader/request_method_count/{request.method}")
+            self._count("downloader/request_bytes", len(request.url) + len(request.body))
             return await self._download(request)
 
     async def _download(self, request: Request) -> Response:
@@ -97,10 +106,16 @@ class HttpHandler:
             if deadline.expired():
                 failure = FetchError(Code.TIMEOUT, f"no whole answer in {seconds:g} s")
             failure.status = status
+            self._count("downloader/exception_count")
+            self._count(f"downloader/exception_type_count/{failure.code}")
             raise failure from None
         finally:
             self._deadlines.discard(deadline)
             request.meta["download_latency"] = time.monotonic() - began
+        self._count("downloader/response_count")
+        self._count(f"downloader/response_status_count/{status}")
+        head = sum(map(len, chain.from_iterable(answer.raw_headers)))
+        self._count("downloader/response_bytes", head + len(body))
         return as_response(request, status, answer.raw_headers, body, flags)
 
     def _drop_all(self) -> None:

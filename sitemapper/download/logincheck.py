@@ -101,17 +101,16 @@ class Visits:
         return sight
 
     def may_follow(self, url: str, *, to_login: bool) -> bool:
-        frontier = self._session.frontier
         if is_login_url(url):
-            return to_login and frontier.is_home(url)
-        skip = frontier.admission.policy.skip_link(url)
-        return frontier.is_home(url) and not (skip and skip.reason == Reason.ACTION)
+            return to_login and self._session.is_home(url)
+        skip = self._session.policy.skip_link(url)
+        return self._session.is_home(url) and not (skip and skip.reason == Reason.ACTION)
 
     def _adopt_twin(self, url: str, target: str | None) -> None:
         """As the crawl will, it goes on at www.example.com if example.com redirects there."""
         is_a_start = url in self._session.run.starts
         if target and is_a_start and host_of(target) == twin_of(host_of(url)):
-            self._session.frontier.scope.add(host_of(target))
+            self._session.scope.add(host_of(target))
 
     async def _one(self, url: str, meta: dict[str, object]) -> Sight:
         try:
@@ -171,7 +170,7 @@ class SignsCheck:
         self._start = session.run.starts[0]
         self._members_page: str | None = None
         self._cleared_forms: set[str] = set()
-        start = session.frontier.resolver.url(self._start)
+        start = session.resolver.url(self._start)
         pages = self._store.pages
         earlier = start and (
             pages.of_link(start.key) or pages.last_record(start.key, or_failed=False)

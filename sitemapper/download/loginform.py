@@ -27,7 +27,7 @@ class LoginForm:
 
     def __init__(self, crawler: Crawler, visits: Visits, given: FormLogin) -> None:
         session = Session.of(crawler)
-        self._frontier = session.frontier
+        self._session = session
         self._has_proof = session.options.login_proof is not None
         self._visits = visits
         self._given = given
@@ -54,7 +54,7 @@ class LoginForm:
         shown = split_url(url).without_query
         if url.startswith("http:") and self._given.url.startswith("https:"):
             raise LoginFailed(f"the login would go from https to {shown}")
-        if not self._frontier.is_home(url):
+        if not self._session.is_home(url):
             raise LoginFailed(
                 f"{what} is at {shown}, where no login may go: it is not in "
                 "scope, or by http for an https site. Add its host to SITEMAPPER_HOSTS if you "

@@ -36,7 +36,7 @@ class AccessMiddleware(SessionMiddleware):
 
     def process_request(self, request: Request) -> None:
         url = bare(request.url)
-        if not self.frontier.is_home(url):
+        if not self.session.is_home(url):
             for name in list(request.headers):
                 if not self._may_leave(name, request):
                     del request.headers[name]

@@ -64,7 +64,7 @@ class BounceMiddleware(SessionMiddleware):
     def _task_of(self, request: Request) -> Task | None:
         """Returns None for a request that the user has asked for, or that has no login."""
         task: Task | None = request.meta.get(TASK)
-        if task is None or task.row.rank == START or not self.frontier.is_home(task.url.canonical):
+        if task is None or task.row.rank == START or not self.session.is_home(task.url.canonical):
             return None
         return None if self.options.follows_action(task.url.canonical) else task
 
@@ -78,7 +78,7 @@ class BounceMiddleware(SessionMiddleware):
         form = form_of(task.url.canonical)
         if form in self._forms_of_pages:
             return False
-        source = self.frontier.resolver.url(task.row.source or "")
+        source = self.session.resolver.url(task.row.source or "")
         row = self._store.urls.get(source.key) if source else None
         links = map(StoredLink._make, self._store.documents.links.of(row.document if row else None))
         texts = {link.text for link in links if form_of(link.url) == form}

@@ -18,11 +18,10 @@ class SessionMiddleware:
         self.session = Session.of(crawler)
         self.options = self.session.options
         self.control = self.session.control
-        self.frontier = self.session.frontier
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     def host_for(self, request: Request) -> Host:
-        return self.frontier.hosts[host_of(bare(request.url))]
+        return self.session.hosts[host_of(bare(request.url))]

@@ -61,7 +61,7 @@ class ConditionalMiddleware(SessionMiddleware):
 
     def _is_due(self, page: PageRow) -> bool:
         store = self.session.store
-        if self.frontier.clock.date() >= page.fetched_at + page.revisit_after:
+        if self.session.clock.date() >= page.fetched_at + page.revisit_after:
             return True
         if set(store.pages.statuses_since(page.final_key, page.run)) - {page.status}:
             return True  # It has failed or redirected since.

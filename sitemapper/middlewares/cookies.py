@@ -91,7 +91,7 @@ class CookieMiddleware(SessionMiddleware):
         chain = request.meta[COOKIES] = self._chains.get(task.row.key, [])
         has_passed_a_gate = any(hop.key == task.url.key for hop in task.row.hops)
         if has_passed_a_gate:
-            self._kept.add(cookie for cookie in chain if self.frontier.is_home(cookie.url))
+            self._kept.add(cookie for cookie in chain if self.session.is_home(cookie.url))
         return chain
 
     def _take(self, request: Request, cookie: SetCookie) -> None:
@@ -110,7 +110,7 @@ class CookieMiddleware(SessionMiddleware):
 
     def _uses_kept(self, request: Request) -> bool:
         """A callback's request with a `cookiejar` has a session of its own."""
-        return "cookiejar" not in request.meta and self.frontier.is_home(bare(request.url))
+        return "cookiejar" not in request.meta and self.session.is_home(bare(request.url))
 
     def _is_given(self, cookie: SetCookie) -> bool:
         """Whether the server replaces a cookie of the user's, as it does to rotate a session."""

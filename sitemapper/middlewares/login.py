@@ -73,7 +73,7 @@ class LoginMiddleware(SessionMiddleware):
             return response
         if response.status in (304, 429) or response.status >= 500:
             return response
-        if self.host_for(request).name not in self.frontier.scope:
+        if self.host_for(request).name not in self.session.scope:
             return response
         task: Task | None = request.meta.get(TASK)
         if self._check.is_in_doubt(task, response):

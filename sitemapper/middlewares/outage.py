@@ -111,9 +111,9 @@ class OutageMiddleware(SessionMiddleware):
 
     def _witnesses_besides(self, host: Host) -> list[str]:
         """Prefers hosts beyond our own network, then the site's, then those asked last."""
-        hosts = self.frontier.hosts
+        hosts = self.session.hosts
         candidates = {*hosts, *(hosts[host_of(url)] for url in self.session.run.starts)} - {host}
-        scope = self.frontier.scope
+        scope = self.session.scope
         witnesses: list[str] = []
         for other in sorted(
             (other for other in candidates if not other.stopped and not other.is_held),

@@ -44,18 +44,18 @@ class PacingMiddleware(SessionMiddleware):
         request.meta["download_slot"] = host.name
 
     async def _wait_for_turn(self, host: Host, request: Request) -> None:
-        clock = self.frontier.clock
+        clock = self.session.clock
         began = clock.now()
         while True:
             host.stop_if_held()
             now = clock.now()
-            if self.frontier.may_send(host):
+            if self.session.may_send(host):
                 if host.active < host.slots and host.ready_at <= now:
                     return
             elif self.control.stopping or host.stopped or TASK in request.meta:
                 # A row that would wait long goes back to the queue, and frees its place.
                 raise Postponed
-            elif not self.frontier.worker.holds(host):
+            elif not self.session.worker.holds(host):
                 _give_up_after_a_while(host, request, now - began)
             rest = host.ready_at - now
             await host.wait(rest if rest > 0 else 1)

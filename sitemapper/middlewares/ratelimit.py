@@ -23,7 +23,7 @@ class RateLimitMiddleware(SessionMiddleware):
     """
 
     def process_request(self, request: Request) -> None:
-        if not self.frontier.may_send(self.host_for(request)):
+        if not self.session.may_send(self.host_for(request)):
             raise Postponed
 
     def process_response(self, request: Request, response: Response) -> Response:
@@ -36,12 +36,12 @@ class RateLimitMiddleware(SessionMiddleware):
         was_held = host.is_held
         host.note_refusal()
         asked = first_line(headers, "retry-after")
-        seconds = retry_after(asked, headers.get("date"), self.frontier.clock.now())
+        seconds = retry_after(asked, headers.get("date"), self.session.clock.now())
         goes_on = host.may_wait(status, seconds or 0)
         if seconds is None:
             seconds = backoff(host.strain.refusals, random.random()) if goes_on else 0
         host.hold(seconds, status)
-        self.frontier.worker.save_pace(host)
+        self.session.worker.save_pace(host)
 
         said = f"Retry-After: {printable(asked)[:60]}" if asked else "no Retry-After"
         if not goes_on:

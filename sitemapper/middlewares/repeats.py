@@ -81,7 +81,7 @@ class CallbackRepeatMiddleware(SessionMiddleware):
         return again
 
     async def _back_off(self, request: Request) -> None:
-        clock = self.frontier.clock
+        clock = self.session.clock
         until = clock.now() + backoff(request.meta["retry_times"], random.random())
         while self._may_go_on(request) and clock.now() < until:
             await self.host_for(request).wait(until - clock.now())
