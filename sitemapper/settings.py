@@ -101,7 +101,7 @@ COMMANDS_MODULE = "sitemapper.commands"
 ADDONS = {"sitemapper.addons.StockScrapy": 0}
 SCHEDULER = "sitemapper.scheduler.StoreScheduler"
 REQUEST_FINGERPRINTER_CLASS = "sitemapper.fingerprinter.CanonicalFingerprinter"
-ITEM_PROCESSOR = "sitemapper.extensions.delivery.CheckedPipelines"
+ITEM_PROCESSOR = "sitemapper.extensions.ending.CheckedPipelines"
 
 DOWNLOADER_MIDDLEWARES = {
     # First, so that it sees a response last, when pacing has let go of the host.
@@ -140,7 +140,7 @@ DOWNLOADER_MIDDLEWARES_BASE = {
 # A page's depth and URL length are judged when it is admitted, and every status is a record.
 SPIDER_MIDDLEWARES_BASE = {
     # Nearest to the engine, so that it counts what the other middlewares have let through.
-    "sitemapper.middlewares.callbacks.ResumableCallbacks": 0,
+    "sitemapper.extensions.delivery.ResumableCallbacks": 0,
     "sitemapper.middlewares.callbacks.CallbackErrorMiddleware": 50,
     "sitemapper.middlewares.callbacks.CallbackRequestMiddleware": 900,
 }
@@ -156,7 +156,7 @@ EXTENSIONS_BASE = {
     "scrapy.extensions.corestats.CoreStats": 0,
     "scrapy.extensions.logcount.LogCount": 0,
     "scrapy.extensions.memusage.MemoryUsage": 0,
-    "sitemapper.extensions.closespider.CloseSpiderExceptPageCount": 0,
+    "sitemapper.extensions.ending.CloseSpiderExceptPageCount": 0,
     "sitemapper.extensions.feeds.ResumingFeedExporter": 0,
     # After the feeds, since a record counts as delivered only when they have it.
     "sitemapper.extensions.delivery.DeliveryTracker": 10,
@@ -173,8 +173,8 @@ FEED_EXPORTERS = {
     "xml": "sitemapper.exporters.WellFormedXmlExporter",
 }
 FEED_STORAGES = {
-    "": "sitemapper.extensions.feedfiles.FileFeedStorage",
-    "file": "sitemapper.extensions.feedfiles.FileFeedStorage",
+    "": "sitemapper.extensions.feeds.FileFeedStorage",
+    "file": "sitemapper.extensions.feeds.FileFeedStorage",
 }
 FEED_EXPORT_ENCODING = "utf-8"
 

@@ -19,7 +19,7 @@ from support.server import Reply, html, wait_until
 
 from sitemapper.errors import UsageError
 from sitemapper.exporters import LinesExporter, SpreadsheetExporter, WellFormedXmlExporter
-from sitemapper.output.feedchoice import choose_feeds
+from sitemapper.output.feeds import choose_feeds
 
 GZIP = {"postprocessing": ["scrapy.extensions.postprocessing.GzipPlugin"]}
 TYPED = """
@@ -121,7 +121,8 @@ def test_a_pipeline_may_return_a_dataclass_or_an_item(project, site):
 def chosen(feeds, tmp_path, arguments=None, **settings):
     spider = SimpleNamespace(name="site", target=None)
     arguments = arguments or arguments_with()
-    return choose_feeds(settings_with(FEEDS=feeds, **settings), arguments, spider, tmp_path)
+    found = choose_feeds(settings_with(FEEDS=feeds, **settings), arguments, spider, tmp_path)
+    return {feed.uri: feed.options for feed in found}
 
 
 @pytest.mark.parametrize(
@@ -143,6 +144,11 @@ def chosen(feeds, tmp_path, arguments=None, **settings):
 def test_a_feed_that_scrapy_would_drop_is_refused(tmp_path, feeds, cause):
     with pytest.raises(UsageError, match=cause):
         chosen(feeds, tmp_path)
+
+
+def test_feed_uri_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="FEEDS"):
+        chosen({}, tmp_path, FEED_URI="old.jsonl")
 
 
 def test_only_a_jobs_own_file_is_overwritten(tmp_path):

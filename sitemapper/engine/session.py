@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from hashlib import sha1
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from uuid import uuid4
 
 from scrapy import Request, Spider
@@ -34,8 +34,7 @@ from sitemapper.engine.resume import open_run
 from sitemapper.engine.traps import Traps
 from sitemapper.engine.workers import Identity, Solo, TeamMember
 from sitemapper.errors import UsageError
-from sitemapper.output.feedchoice import choose_feeds
-from sitemapper.output.feedclaim import FeedClaim
+from sitemapper.output.feeds import Feeds
 from sitemapper.store.sites import RunStore, open_for_crawl
 from sitemapper.web.scope import Scope, twin_of
 from sitemapper.web.urls import Resolver, host_of
@@ -46,7 +45,7 @@ logger = logging.getLogger(__name__)
 class Session:
     """Opens the store and the run, and builds the engine. Scrapy's components take their parts."""
 
-    claim: FeedClaim
+    feeds: Feeds
 
     def __init__(
         self,
@@ -122,10 +121,6 @@ class Session:
         return self.options.location.folder(self.arguments.site)
 
     @property
-    def feeds(self) -> dict[str, dict[str, Any]]:
-        return self.claim.feeds
-
-    @property
     def frontier(self) -> Self:
         return self
 
@@ -156,28 +151,25 @@ def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) 
         Proxies(settings, options.proxy).check(arguments.starts)
     keep_wiring(settings)
 
-    folder = options.location.folder(arguments.site)
-    feeds = choose_feeds(settings, arguments, spider, folder)
-    claim = FeedClaim(feeds, folder, has_workers=bool(options.location.database))
+    feeds = Feeds(settings, arguments, spider, options.location.folder(arguments.site))
     # Scrapy builds the fingerprinter after the spider.
     resolver = resolver_for(options, lambda: crawler.request_fingerprinter)
     resolver.mask = lambda url, outside: options.without_tokens(arguments.keys.hide(url), outside)
     shape = options.shape() if may_carry_over else None
     try:
-        claim.notes.settle_appending(resume=arguments.resume)
         is_given = (settings.getpriority("DOWNLOAD_DELAY") or 0) > SETTINGS_PRIORITIES["project"]
         session = Session(
             arguments,
             options,
             credentials,
             resolver,
-            feed=claim.writer,
+            feed=feeds.writer,
             shape=shape,
             delay_is_given=is_given,
         )
-        session.claim = claim
+        session.feeds = feeds
     except BaseException:
-        claim.release()
+        feeds.release()
         raise
 
     logger.info(session.run.message)
@@ -208,8 +200,7 @@ def _check_the_rest(settings: BaseSettings, options: Options) -> None:
 def _tell_scrapy(settings: BaseSettings, session: Session) -> None:
     """Scrapy's own components read these settings, and take fewer spellings than we do."""
     options = session.options
-    override(settings, "FEEDS", session.feeds)
-    override(settings, "FEED_URI", None)
+    override(settings, "FEEDS", session.feeds.by_uri)
     override(settings, "USER_AGENT", options.user_agent)
     override(settings, "CLOSESPIDER_PAGECOUNT", options.ceiling)
     override(settings, "CONCURRENT_REQUESTS", options.concurrency)

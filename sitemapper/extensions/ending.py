@@ -5,6 +5,8 @@ from typing import Self
 
 from scrapy import signals
 from scrapy.crawler import Crawler
+from scrapy.extensions.closespider import CloseSpider
+from scrapy.pipelines import ItemPipelineManager
 
 from sitemapper.engine.session import Session
 from sitemapper.errors import SitemapperError, StoreError
@@ -77,4 +79,28 @@ class RunEnding:
         if self._control.error:
             stats.set_value("sitemapper/error", str(self._control.error))
         self._session.store.db.close()
-        self._session.claim.release()
+        self._session.feeds.release()
+
+
+class CloseSpiderExceptPageCount(CloseSpider):
+    """CeilingMiddleware keeps CLOSESPIDER_PAGECOUNT. Here robots.txt and retries would count."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self.close_on["pagecount"] = 0
+
+
+class CheckedPipelines(ItemPipelineManager):
+    """Fails the crawl if a pipeline cannot close, where Scrapy would only log it.
+
+    A pipeline often writes its last records then. Settings: ITEM_PROCESSOR.
+    """
+
+    async def close_spider_async(self) -> None:
+        try:
+            await super().close_spider_async()
+        except Exception as error:
+            logger.exception("An item pipeline could not close.")
+            assert self.crawler is not None
+            failure = SitemapperError(f"An item pipeline raised {error!r} in close_spider.")
+            Session.of(self.crawler).control.stop(failure)

@@ -1,31 +1,35 @@
-"""Scrapy's feed exports, made safe to kill."""
+"""Scrapy's feed exports, made safe to kill. output/feeds.py has chosen and checked the feeds."""
 
 import asyncio
 import json
 import os
+import shutil
 import sys
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, Self
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any, Self
 
 from scrapy import Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import NotConfigured
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot
+from scrapy.extensions import feedexport
 
 from sitemapper.engine.resume import Arrival
 from sitemapper.engine.session import Session
 from sitemapper.errors import SitemapperError, UsageError
-from sitemapper.output.feedchoice import is_live, is_overwritten
-from sitemapper.output.feednotes import FeedNote
-from sitemapper.output.storeditems import unpack_item
+from sitemapper.extensions.delivery import unpack_item
+from sitemapper.output.feeds import Bookmark, Feed
 from sitemapper.store.delivery import CallbackItems, exported_in_order
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Outcome
 from sitemapper.web.text import without_passwords
 
+_RECORD_START = b'{"url": '
+_LONGEST_LINE = 2**27
 
-class ResumingFeedExporter(FeedExporter):
+
+class ResumingFeedExporter(feedexport.FeedExporter):
     """Flushes each record, and stops the crawl if it cannot. When a run is resumed, it gives each
     feed the earlier records that the feed lacks.
     """
@@ -35,7 +39,7 @@ class ResumingFeedExporter(FeedExporter):
         try:
             exporter = super().from_crawler(crawler)
         except NotConfigured:
-            if Session.of(crawler).feeds:
+            if Session.of(crawler).feeds.all:
                 raise UsageError("A feed cannot be written, as the log says.") from None
             raise
         crawler.signals.connect(exporter.engine_stopped, signals.engine_stopped)
@@ -46,8 +50,8 @@ class ResumingFeedExporter(FeedExporter):
         session = Session.of(crawler)
         self._session = session
         self._control = session.control
-        self._notes = session.claim.notes
-        self._live = {uri for uri, options in self.feeds.items() if is_live(uri, options)}
+        self._own = session.feeds
+        self._live = {feed.uri for feed in session.feeds.all if feed.is_live}
         self._has_failed = False
 
     async def open_spider(self, spider: Spider) -> None:  # type: ignore[override]
@@ -56,35 +60,25 @@ class ResumingFeedExporter(FeedExporter):
         except Exception as error:  # A placeholder in a feed's name, as a rule.
             self._fail(error)
         with self._control.stop_on_error():
-            notes = {uri: self._note_on(uri) for uri in self.feeds if self._may_lack_items(uri)}
-            for uri in self._notes.uris:
-                self._notes.write(uri, replace(notes[uri], cut_short=True))
-            if notes and self._session.run.arrival != Arrival.STARTED:
-                await self._write_again(notes, spider)
+            start = Bookmark(self._session.store.run)
+            marks = {feed.uri: start for feed in self._own.all if feed.is_overwritten}
+            for feed in self._own.bookmarked:
+                mark = self._own.bookmark(feed) or start
+                marks.setdefault(feed.uri, mark if mark.run == start.run else start)
+                self._own.set_bookmark(feed, marks[feed.uri]._replace(cut_short=True))
+            if marks and self._session.run.arrival != Arrival.STARTED:
+                await self._write_again(marks, spider)
 
-    def _may_lack_items(self, uri: str) -> bool:
-        return is_overwritten(uri, self.feeds[uri]) or uri in self._notes.uris
-
-    def _note_on(self, uri: str) -> FeedNote:
-        """How much of this run the feed holds."""
-        run = self._session.store.run
-        note = self._notes.read(uri)
-        if note and note.run == run and not is_overwritten(uri, self.feeds[uri]):
-            return note
-        return FeedNote(run, 0, True)
-
-    async def _write_again(self, notes: dict[str, FeedNote], spider: Spider) -> None:
-        session = self._session
-        store = session.store
-        writer = None
-        if session.run.arrival == Arrival.JOINED:
-            writer = session.frontier.worker.writer
-        for number, item in enumerate(store.pages.exported(session.options.extras, writer)):
-            lacking = [uri for uri, note in notes.items() if number >= note.records]
+    async def _write_again(self, marks: dict[str, Bookmark], spider: Spider) -> None:
+        """Gives each feed the run's items that come after its bookmark."""
+        store = self._session.store
+        writer = self._own.writer if self._session.run.arrival == Arrival.JOINED else None
+        for number, item in enumerate(store.pages.exported(self._session.options.extras, writer)):
+            lacking = [uri for uri, mark in marks.items() if number >= mark.records]
             await self._write_to(lacking, item, spider)
         for number, packed, by in CallbackItems(store.db, store.run).exported(writer):
-            is_others = by != session.claim.writer
-            lacking = [uri for uri, note in notes.items() if is_others or number > note.last_item]
+            is_others = by != self._own.writer
+            lacking = [uri for uri, mark in marks.items() if is_others or number > mark.last_item]
             await self._write_to(lacking, json.loads(packed), spider)
 
     async def _write_to(self, uris: list[str], stored: Any, spider: Spider) -> None:
@@ -125,8 +119,8 @@ class ResumingFeedExporter(FeedExporter):
             self._fail(OSError(0, "storing it failed, as the log says"))
 
     def engine_stopped(self) -> None:
-        """Notes what the feeds hold now. Without the note, a resume only repeats some records."""
-        if self._has_failed or not self._notes.uris:
+        """Bookmarks what the feeds hold now. If that fails, a resume only repeats some items."""
+        if self._has_failed or not self._own.bookmarked:
             return
         store = self._session.store
         cut_short = self._session.lifecycle.outcome not in (Outcome.COMPLETE, Outcome.LIMITED)
@@ -134,8 +128,8 @@ class ResumingFeedExporter(FeedExporter):
             # In a shared store, other workers' feeds hold some of the records.
             records = 0 if store.db.shared else exported_in_order(store.db, store.run)
             last_item = CallbackItems(store.db, store.run).last_id()
-            for uri in self._notes.uris:
-                self._notes.write(uri, FeedNote(store.run, records, cut_short, last_item))
+            for feed in self._own.bookmarked:
+                self._own.set_bookmark(feed, Bookmark(store.run, records, cut_short, last_item))
 
     def _fail(self, error: Exception) -> None:
         self._has_failed = True
@@ -147,7 +141,7 @@ class ResumingFeedExporter(FeedExporter):
         self.slots = []
 
 
-def _abandon(slot: FeedSlot) -> None:
+def _abandon(slot: feedexport.FeedSlot) -> None:
     with suppress(Exception):
         slot.finish_exporting()
     with suppress(OSError):
@@ -156,3 +150,67 @@ def _abandon(slot: FeedSlot) -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         elif slot.file:
             slot.file.close()
+
+
+class FileFeedStorage(feedexport.FileFeedStorage):
+    """Writes lines straight to their file, and any other feed only once it is whole.
+
+    JSON, XML or gzip that is cut short is invalid, so it waits in a file that has no name.
+    """
+
+    def __init__(self, uri: str, *, feed_options: dict[str, Any] | None = None) -> None:
+        super().__init__(uri, feed_options=feed_options)
+        self._is_live = not feed_options or Feed(uri, feed_options).is_live
+
+    def open(self, spider: Spider) -> IO[bytes]:
+        path = Path(self.path)
+        if not self._is_live:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return TemporaryFile(dir=spider.settings["FEED_TEMPDIR"] or path.parent)
+        if self.write_mode == "ab":
+            with suppress(OSError):
+                _end_last_line(path)
+        return super().open(spider)
+
+    def store(self, file: IO[bytes]) -> None:
+        with file:
+            if not self._is_live:
+                file.seek(0)
+                self._copy(file)
+
+    def _copy(self, whole: IO[bytes]) -> None:
+        """A full disk leaves no half of the feed behind."""
+        path = Path(self.path)
+        size = 0
+        try:
+            with path.open(self.write_mode) as target:
+                size = target.tell()
+                shutil.copyfileobj(whole, target)
+        except OSError:
+            with suppress(OSError), path.open("r+b") as target:
+                target.truncate(size)
+            raise
+
+
+def _end_last_line(path: Path) -> None:
+    """Removes half a record of ours. Anything else just gets its line break."""
+    if not path.is_file():
+        return
+    size = path.stat().st_size
+    with path.open("r+b") as file:
+        file.seek(max(0, size - 2))
+        ending = file.read()
+        if not ending or ending.endswith((b"\n", b"\n\0", b"\r")):
+            return
+        file.seek(max(0, size - _LONGEST_LINE))
+        tail = file.read().rpartition(b"\n")[2]
+        if _RECORD_START.startswith(tail[: len(_RECORD_START)]) and not _is_json(tail):
+            file.truncate(size - len(tail))
+        else:
+            file.write(b"\n")
+
+
+def _is_json(line: bytes) -> bool:
+    with suppress(ValueError):
+        return bool(json.loads(line))
+    return False

@@ -12,7 +12,7 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 
 from sitemapper.engine.session import Session
-from sitemapper.output.feedchoice import STDOUT
+from sitemapper.output.feeds import STDOUT
 from sitemapper.store.figures import Figures
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Progress:
         self._timer: asyncio.TimerHandle | None = None
         self._bar: rich.progress.Progress | None = None
         self._interval = crawler.settings.getfloat("LOGSTATS_INTERVAL")
-        shares_terminal = STDOUT in session.feeds and sys.stdout.isatty()
+        shares_terminal = STDOUT in session.feeds.by_uri and sys.stdout.isatty()
         is_logged = crawler.settings.getbool("LOG_ENABLED")
         self._wants_bar = is_logged and sys.stderr.isatty() and not shares_terminal
 

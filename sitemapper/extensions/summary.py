@@ -17,7 +17,7 @@ from sitemapper.engine.session import Session
 from sitemapper.errors import SitemapperError, UsageError
 from sitemapper.extensions.ending import RunEnding
 from sitemapper.output.closing import closing_lines, warnings
-from sitemapper.output.feedchoice import STDOUT
+from sitemapper.output.feeds import STDOUT
 from sitemapper.output.rerun import rerun_command
 from sitemapper.store.location import folder_name
 from sitemapper.store.rows import Outcome
@@ -80,7 +80,7 @@ class Summary:
         }
 
     def _output(self) -> list[str]:
-        feeds = [uri.replace(STDOUT, "standard output") for uri in self._session.feeds]
+        feeds = [uri.replace(STDOUT, "standard output") for uri in self._session.feeds.by_uri]
         return [without_passwords(", ".join(feeds)), str(self._paths[-1])]
 
     def _rerun(self, *changes: str) -> str:

@@ -29,8 +29,8 @@ from sitemapper.engine.tasks import (
     with_utf8_body,
 )
 from sitemapper.errors import SitemapperError
+from sitemapper.extensions.delivery import ResumableCallbacks
 from sitemapper.linkextractor import DOCUMENT, PARSER, PageLinkExtractor
-from sitemapper.middlewares.callbacks import ResumableCallbacks
 from sitemapper.readers.document import Document, Parser
 from sitemapper.rules import apply_rules
 from sitemapper.store.rows import NO_RULE, Kind, Reason
