@@ -67,7 +67,7 @@ def names_in(header: str) -> set[str]:
 
 
 def _for_the_jar(url: str, line: str) -> str:
-    """Drops the attributes that a browser ignores (RFC 6265, 5.2). The jar would drop the cookie."""
+    """Drops the attributes that a browser ignores (RFC 6265, 5.2), and the jar does not."""
     pair, *attributes = line.split(";")
     hostname = hostname_of(host_of(url))
     kept = [pair]

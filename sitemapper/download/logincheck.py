@@ -24,6 +24,8 @@ from sitemapper.web.urls import bare, host_of, resolve, split_url
 
 FOR_LOGIN = "_sitemapper_for_login"
 """In the meta of a request that logs in, or that checks the login."""
+AT_THE_FORM = "_sitemapper_at_the_form"
+"""The same for the login form alone. The user has named it, so robots.txt has no say."""
 KEEPS_COOKIES = "_sitemapper_keeps_cookies"
 """In the meta of a request whose cookies last for the crawl."""
 
@@ -92,6 +94,7 @@ class Visits:
     async def get(self, url: str, *, keeps_cookies: bool = False, to_login: bool = False) -> Sight:
         """Follows redirects as far as the crawl would, and to a login page only with `to_login`."""
         meta: dict[str, object] = {FOR_LOGIN: True, COOKIES: [], KEEPS_COOKIES: keeps_cookies}
+        meta[AT_THE_FORM] = to_login
         sight = await self._one(url, meta)
         for _ in range(self._session.options.max_redirects):
             self._adopt_twin(url, sight.target)

@@ -7,7 +7,14 @@ from scrapy.exceptions import IgnoreRequest
 
 from sitemapper.config.credentials import FormLogin
 from sitemapper.download.fetcher import Fetcher
-from sitemapper.download.logincheck import FOR_LOGIN, KEEPS_COOKIES, Sight, Unreadable, Visits
+from sitemapper.download.logincheck import (
+    AT_THE_FORM,
+    FOR_LOGIN,
+    KEEPS_COOKIES,
+    Sight,
+    Unreadable,
+    Visits,
+)
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import HEADERS, Postponed, Want
 from sitemapper.heuristics import logins
@@ -98,7 +105,7 @@ class LoginForm:
             "Origin": origin_of(page_url),
             "Referer": page_url,
         }
-        meta = {FOR_LOGIN: True, KEEPS_COOKIES: True, HEADERS: headers}
+        meta = {FOR_LOGIN: True, AT_THE_FORM: True, KEEPS_COOKIES: True, HEADERS: headers}
         try:
             return Sight.of(await self._once.send("POST", url, body.encode(), meta))
         except Postponed:

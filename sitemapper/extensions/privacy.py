@@ -14,7 +14,7 @@ _GROUP_AND_OTHERS = 0o077
 
 
 class PrivateFiles:
-    """With a login, only the owner may read the site's folder and each file that the crawl makes."""
+    """With a login, only the owner may read the site's folder and all that the crawl writes."""
 
     def __init__(self, session: Session) -> None:
         self._umask = os.umask(_GROUP_AND_OTHERS)

@@ -168,3 +168,7 @@ class LoginMiddleware(SessionMiddleware):
             else:
                 self.control.stop(SitemapperError(f"Cannot begin, since {error}."))
             raise Postponed from None
+        except Exception as error:
+            with self.control.stop_on_error():  # Or the next request would send the form again.
+                raise
+            raise Postponed from error

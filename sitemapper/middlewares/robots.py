@@ -9,6 +9,7 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 
 from sitemapper.download.fetcher import Fetcher, HostStopped
+from sitemapper.download.logincheck import AT_THE_FORM
 from sitemapper.engine.draft import Draft
 from sitemapper.engine.hosts import Host
 from sitemapper.engine.offers import Offer
@@ -74,6 +75,8 @@ class RobotsMiddleware(SessionMiddleware):
             if TASK in request.meta or not self._is_fresh(origin):
                 raise Postponed
         rules = self._rules[origin]
+        if request.meta.get(AT_THE_FORM):
+            return
         if obey and not (rules.robots and rules.robots.allows(url)):
             if rules.error:
                 raise Refused(Reason.ROBOTS, str(rules.error), rules.error.cause)

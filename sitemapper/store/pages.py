@@ -59,7 +59,7 @@ class Pages:
         return PageRow(*row) if row else None
 
     def next_to(self, url: str, since: int, each_way: int) -> list[PageRow]:
-        """The HTML pages of the URL's host, read since that run, that sort just after and before."""
+        """The host's HTML pages, read since that run, that sort just after and before the URL."""
         found: dict[str, PageRow] = {}
         for side, order in ((">", "ASC"), ("<", "DESC")):
             rows = self._db.all(

@@ -7,7 +7,7 @@ from turbohtml.detect import detect
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # A password as people type it may hold "@" or "/", so this takes all up to the last "@".
-_LOGIN = re.compile(r"(://|^|[\s='\"])[^\s:/='\"]*:(?!//|\d+/)\S*@")
+_LOGIN = re.compile(r"(://|^|[\s='\"])[^\s:/='\"]*:(?!//|\d+/|[\"'])\S*@")
 _ESCAPED_LETTERS = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
 _USERINFO = re.compile(r"(?<=://)[^\s/?#]*@")
 _PASSWORD_PARAM = re.compile(r"(password=)[^\s&]+", re.IGNORECASE)

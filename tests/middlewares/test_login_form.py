@@ -30,7 +30,7 @@ class Club:
         self.stranger = redirect("/login?next=x", 302)
         self._menu = menu
         self._numbers = count()
-        site.robots()
+        site.robots("User-agent: *", "Disallow: /login")
         site["/login"] = Reply(FORMS, headers={"Set-Cookie": "csrf=t0ken"})
         site["/session"] = self._log_in
         site.fallback = self._answer
@@ -83,7 +83,7 @@ def test_it_logs_in_only_so_often(with_password, site):
 
 def test_a_wrong_password_is_tried_once(project, site):
     Club(site)
-    form = FORM | {"password": "s3cret-wrong"}
+    form = FORM | {"user": "ann@a.test", "password": "s3cret-wrong"}
     result = project.crawl(
         f"{site.url}/ {site.url}/a",
         code=1,
@@ -93,6 +93,7 @@ def test_a_wrong_password_is_tried_once(project, site):
     assert site.paths == ["/login", "/session"]
     assert "password may be wrong" in result.err
     assert "s3cret" not in result.err
+    assert '"user": "ann@a.test"' in result.err  # The line to continue with is whole.
 
 
 @pytest.mark.parametrize(
