@@ -25,6 +25,7 @@ class StoreScheduler(BaseScheduler):
     def __init__(self, crawler: Crawler) -> None:
         session = Session.of(crawler)
         self._crawler = crawler
+        self._redirect_map = session.arguments.redirect_map
         self._control = session.control
         self._lifecycle = session.lifecycle
         self._inbox = session.inbox
@@ -47,7 +48,7 @@ class StoreScheduler(BaseScheduler):
         self._request_for = spider.request_for  # type: ignore[attr-defined]
         self._control.wake_engine = self._wake_engine
         with self._control.stop_on_error():
-            self._lifecycle.start()
+            self._lifecycle.start(self._redirect_map)
         self._loop.call_later(TICK_SECONDS, self._tick)
 
     def close(self, reason: str) -> None:

@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote
 
 from scrapy.settings import BaseSettings
@@ -17,6 +18,9 @@ from sitemapper.config.values import Values, as_flag
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.store.location import folder_name
 from sitemapper.web.urls import bare, host_of
+
+if TYPE_CHECKING:
+    from sitemapper.config.redirectmap import RedirectMap
 
 ARGUMENTS = ("start", "start_file", "target", "site", "resume")
 
@@ -60,6 +64,8 @@ class Arguments:
     warnings: tuple[str, ...]
     given: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The arguments as they were typed, passwords and all."""
+    redirect_map: "RedirectMap | None" = None
+    """With one, its old URLs are requested, and `starts` only name the hosts."""
 
     @classmethod
     def read(
@@ -76,27 +82,49 @@ class Arguments:
             listed, warnings = read_start_file(Path(str(chosen["start_file"])).expanduser())
             urls += listed
         urls = urls or _typed_urls(start_urls)
+        redirect_map = _read_map(chosen, urls, settings) if chosen.get("redirect_map") else None
+        if redirect_map:
+            urls += redirect_map.origins()
+            warnings += redirect_map.warnings
         if not urls:
             raise UsageError(
                 "Say where to start: -a start=URL, -a start_file=FILE or -a target=NAME."
             )
-        keys = UrlKeys(map(bare, urls))
+        old_urls = (url for url, _ in redirect_map.rows) if redirect_map else ()
+        keys = UrlKeys(chain(map(bare, urls), old_urls))
         starts = tuple(dict.fromkeys(keys.hide(bare(url)) for url in urls))
+        site = _site(chosen.get("site") or chosen.get("target"), starts[0])
+        if redirect_map and "site" not in given:
+            site += "-redirects"  # Its runs are no crawls of the site, to be compared with those.
         return cls(
             starts=starts,
             logins={host_of(bare(url)): _login(url) for url in urls if "@" in host_of(url)},
             keys=keys,
-            site=_site(chosen.get("site") or chosen.get("target"), starts[0]),
+            site=site,
             target=chosen.get("target"),
             resume=as_flag("resume", chosen["resume"]) if "resume" in chosen else None,
             job=folder_name(str(chosen["_job"])) if chosen.get("_job") else None,
             warnings=tuple(warnings),
             given=given,
+            redirect_map=redirect_map,
         )
 
     def is_scrapyds_feed(self, uri: str) -> bool:
         """Whether it is the file that scrapyd names for this job, under its items_dir."""
         return bool(self.job) and unquote(uri).endswith(f"/{self.given['_job']}.jl")
+
+
+def _read_map(chosen: Mapping[str, Any], urls: list[str], settings: BaseSettings) -> "RedirectMap":
+    """Reads the sheet, and puts the settings in force by which it is checked whole, and alone."""
+    from sitemapper.config.redirectmap import read_redirect_map
+
+    path = Path(str(chosen["redirect_map"])).expanduser()
+    redirect_map = read_redirect_map(path, bare(urls[0]) if urls else None)
+    settings.set("redirect_map", redirect_map.digest(), "cmdline")
+    settings.set("CLOSESPIDER_PAGECOUNT", 0, "spider")
+    for name in ("SITEMAPPER_FOLLOW_LINKS", "SITEMAPPER_SITEMAPS", "SITEMAPPER_CHECK_ASSETS"):
+        settings.set(name, False, "cmdline")
+    return redirect_map
 
 
 def own_arguments(

@@ -28,7 +28,7 @@ from sitemapper.readers.document import Parser, readers_for, versions
 from sitemapper.readers.fields import Field
 from sitemapper.store.location import Location
 from sitemapper.store.settings import differing_settings
-from sitemapper.web.urls import Canonicalizer, Resolver
+from sitemapper.web.urls import AsWritten, Canonicalizer, Resolver
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -80,6 +80,8 @@ class Options:
 
     # ---- How far. The spider's name is no setting, but its rules bear on a run as one does.
     spider: str = setting("spider", lambda values, name: "site", stored=True)
+    redirect_map: str = setting("redirect_map", Values.text, stored=True)
+    """A hash of the rows of -a redirect_map."""
     depth_limit: int = setting("DEPTH_LIMIT", Values.whole, stored=True, may_rise=True)
     ceiling: int = setting("CLOSESPIDER_PAGECOUNT", Values.whole, stored=True, may_rise=True)
     obey_robots: bool = setting("ROBOTSTXT_OBEY", Values.flag, stored=True)
@@ -184,6 +186,8 @@ class Options:
         return _BY_CRAWLER[crawler]
 
     def canonicalizer(self) -> Canonicalizer:
+        if self.redirect_map:
+            return AsWritten()
         return Canonicalizer(self.drop_params, self.url_rules)
 
     def parser(self, resolver: Resolver) -> Parser:

@@ -25,7 +25,7 @@ _URL_AND_NOTE = re.compile(r"(\S+?)(?:[,;]\s+(.*)|\s+([^#/.=\s][^#/.=]*))", re.D
 def read_start_file(path: Path) -> tuple[list[str], list[str]]:
     """The URLs, and a warning for each row that was not read as just a URL."""
     try:
-        table = _table_in(decode_text(path.read_bytes()))
+        table = _table_in(read_text(path))
         column = table.url_column()
     except OSError as error:
         raise UsageError(f"Cannot read start_file {path}: {error.strerror}.") from None
@@ -50,11 +50,17 @@ def read_start_file(path: Path) -> tuple[list[str], list[str]]:
     return urls, warnings
 
 
-def _table_in(text: str) -> Table:
+def read_text(path: Path) -> str:
+    """Refuses a file that can be no list or table."""
+    text = decode_text(path.read_bytes())
     if "\0" in text:
         raise UsageError("it is a workbook, or no plain text. Save it as CSV or text, in UTF-8.")
     if _XML.match(text):
         raise UsageError("it is XML or HTML. To crawl a sitemap, give its URL as -a start.")
+    return text
+
+
+def _table_in(text: str) -> Table:
     uncommented = _COMMENT_LINE.sub("", text)
     if _JSON.match(uncommented):
         return _json_table(uncommented)

@@ -23,12 +23,16 @@ _MOST_TITLE_ROWS = 30
 _END = "the end"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     """One row of cells, and the line of the file on which it begins."""
 
     line: int
     cells: list[str]
+
+    @staticmethod
+    def is_url(cell: str) -> bool:
+        return looks_like_url(cell)
 
     @property
     def width(self) -> int:
@@ -40,7 +44,7 @@ class Row:
 
     @property
     def has_url(self) -> bool:
-        return any(map(looks_like_url, self.cells))
+        return any(map(self.is_url, self.cells))
 
     @property
     def names_urls(self) -> bool:
@@ -111,9 +115,10 @@ class Table:
         return max(map(self._urls, self.columns))
 
 
-def read_table(text: str) -> Table:
+def read_table(text: str, row_type: type[Row] = Row) -> Table:
     """Leaves out empty rows, comments, a title above the header, and repeats of the header."""
-    *rows, last = _split(f"{text}\n{_END}", _delimiter(text[:_SAMPLE_CHARACTERS]))
+    delimiter = _delimiter(text[:_SAMPLE_CHARACTERS], row_type)
+    *rows, last = _split(f"{text}\n{_END}", delimiter, row_type)
     if last.cells != [_END]:
         raise UsageError(f"line {last.line} has a quote that is not closed.")
     header = _header(rows)
@@ -126,22 +131,22 @@ def read_table(text: str) -> Table:
     return Table(header, [row for row in below if not row.is_comment])
 
 
-def _split(text: str, delimiter: str) -> list[Row]:
+def _split(text: str, delimiter: str, row_type: type[Row]) -> list[Row]:
     reader = csv.reader(StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     rows = []
     line = 1
     try:
         for cells in reader:
-            rows.append(Row(line, [cell.strip(PADDING) for cell in cells]))
+            rows.append(row_type(line, [cell.strip(PADDING) for cell in cells]))
             line = reader.line_num + 1
     except csv.Error:
         raise UsageError(f"line {line} is too long, or has a quote that is not closed.") from None
     return [row for row in rows if "".join(row.cells).strip(",;") and row.cell(0)[:4] != "sep="]
 
 
-def _delimiter(sample: str) -> str:
+def _delimiter(sample: str, row_type: type[Row]) -> str:
     """A plain list gets the tab, which no URL holds."""
-    fits = {delimiter: _fit(_split(sample, delimiter), delimiter) for delimiter in "\t,;|"}
+    fits = {mark: _fit(_split(sample, mark, row_type), mark) for mark in "\t,;|"}
     return max(fits, key=lambda delimiter: fits[delimiter])
 
 
@@ -172,7 +177,11 @@ def _cannot_be_one_url(row: Row) -> bool:
     first, *others = row.cells
     if not looks_like_url(first) or _WHOLE_URL.fullmatch(first):
         return True
-    return any(" " in cell or has_web_scheme(cell) for cell in others)
+    return any(" " in cell or has_web_scheme(cell) or _is_path(cell, row) for cell in others)
+
+
+def _is_path(cell: str, row: Row) -> bool:
+    return cell.startswith("/") and row.is_url(cell)
 
 
 def _header(rows: list[Row]) -> Row | None:

@@ -1,8 +1,12 @@
 """A process's work on a run, from its first URL to the run's outcome."""
 
+from functools import partial
+from typing import TYPE_CHECKING
+
 from sitemapper.engine.apply import Writer
 from sitemapper.engine.decide import OUR_LIMITS
 from sitemapper.engine.draft import Draft
+from sitemapper.engine.offers import Offer
 from sitemapper.engine.policy import Policy
 from sitemapper.engine.queue import Queue
 from sitemapper.errors import SitemapperError
@@ -14,7 +18,11 @@ from sitemapper.watch.sequence import judge_of, store_diff
 from sitemapper.web.failures import Cause
 from sitemapper.web.urls import host_of
 
+if TYPE_CHECKING:
+    from sitemapper.config.redirectmap import RedirectMap
+
 _TOUCH_SECONDS = 30
+_ROWS_AT_ONCE = 2_000
 
 
 class Lifecycle:
@@ -35,13 +43,31 @@ class Lifecycle:
         self._touched_at = self._clock.now()
         self._has_analyzed = False
 
-    def start(self) -> None:
+    def start(self, redirect_map: "RedirectMap | None") -> None:
         self._keeper.repair(self._worker.other_writers())
         self._writer.commit(self._review)
-        self._writer.offer(self._writer.offers.of_starts(self._starts))
+        if redirect_map:
+            self._offer_map(redirect_map.rows)
+            redirect_map.rows.clear()  # The store has them now.
+        else:
+            self._writer.offer(self._writer.offers.of_starts(self._starts))
         for name in self._store.urls.queued_hosts():
             self._queue.wake(self._hosts[name])
         self.tick()
+
+    def _offer_map(self, rows: list[tuple[str, str | None]]) -> None:
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            part = rows[first : first + _ROWS_AT_ONCE]
+            offers = self._writer.offers.of_starts((url for url, _ in part), Via.MAP)
+            self._writer.commit(partial(self._store_map, first, offers, [to for _, to in part]))
+
+    def _store_map(
+        self, first: int, offers: list[Offer], targets: list[str | None], draft: Draft
+    ) -> None:
+        pairs = zip(offers, targets, strict=True)
+        rows = [(offer.url.key, offer.url.canonical, expected) for offer, expected in pairs]
+        self._store.redirects.set_map(first, rows)
+        self._writer.admit(draft, offers)
 
     def _review(self, draft: Draft) -> None:
         """Looks again at what a resumed run has found, under its new settings."""

@@ -72,9 +72,9 @@ class Offers:
         self._resolver = resolver
         self._offered = Offered()
 
-    def of_starts(self, starts: Iterable[str]) -> list[Offer]:
+    def of_starts(self, starts: Iterable[str], via: Via = Via.START) -> list[Offer]:
         urls = map(self._resolver.url, starts)
-        return [Offer(url, Via.START, START, None) for url in urls if url]
+        return [Offer(url, via, START, None) for url in urls if url]
 
     # ---- Pages
 
@@ -92,7 +92,7 @@ class Offers:
         if links is None:
             links = self._stored_links(draft, row, follow=original is None)
         offers += self.of_links(draft, row, links, follow=original is None)
-        if self._options.audit and row.kind == Kind.PAGE:
+        if self._options.audit and row.kind == Kind.PAGE and not self._options.redirect_map:
             offers += [
                 Offer(url, via, _CHECK, row.url) for via, url in self._probes(draft, row, links)
             ]
@@ -102,7 +102,9 @@ class Offers:
         self, draft: Draft, page: UrlRow, links: Sequence[LinkRow], *, follow: bool
     ) -> list[Offer]:
         """Skips links that were already offered at this depth or less. Most are the menu's."""
-        offers = []
+        offers: list[Offer] = []
+        if self._options.redirect_map:
+            return offers
         one_click_on = page.rank.next()
         takes_assets = self._options.check_assets or self._options.download_types
         before, now = self._offered, draft.offered

@@ -50,7 +50,7 @@ class Policy:
 
     def skip(self, row: UrlRow) -> Skip | None:
         """Says why the row is not crawled as a page or, in that stage, as a sitemap."""
-        if row.via == Via.START:
+        if row.via in (Via.START, Via.MAP):
             return None
         for rule in self._for_sitemaps if row.stage == Stage.SITEMAP else self._for_pages:
             skip = rule(row)

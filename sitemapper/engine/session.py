@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha1
 from pathlib import Path
@@ -212,10 +213,10 @@ def resolver_for(
     options: Options, fingerprinter: Callable[[], RequestFingerprinterProtocol]
 ) -> Resolver:
     def key_of(url: str) -> int:
-        try:
-            fingerprint = fingerprinter().fingerprint(Request(url, meta={"verbatim_url": True}))
-        except ValueError:  # Scrapy's own refuses some URLs that browsers take.
-            fingerprint = url.encode()
+        fingerprint = url.encode()
+        if not options.redirect_map:  # There each spelling is tested by itself.
+            with suppress(ValueError):  # Scrapy's own refuses some URLs that browsers take.
+                fingerprint = fingerprinter().fingerprint(Request(url, meta={"verbatim_url": True}))
         # A user's fingerprint may be of any length, and need not be a hash.
         return int.from_bytes(sha1(fingerprint, usedforsecurity=False).digest()[:8]) >> 1
 

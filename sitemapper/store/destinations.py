@@ -71,28 +71,33 @@ class RedirectGraph:
         return fault
 
     def _fault_of(self, row: UrlRow) -> Fault | None:
-        if row.state == State.QUEUED:
-            if row.kind == Kind.EXTERNAL and row.host in self._stopped and not row.cause:
-                why = f"{row.host} was stopped: {self._stopped[row.host]}"
-                return Fault(Owner.UNKNOWN, None, why)
-            return None
-        if row.state == State.SKIPPED:
-            return _fault_of_skipped(row)
-        owner = Cause(row.cause).owner if row.cause else Owner.LINK
-        if owner == Owner.US:
-            return None
-        if row.cause == Cause.CHALLENGE:
-            return Fault(owner, row.status, row.error or "")
-        is_turned_away = row.kind == Kind.EXTERNAL and row.status in OUTSIDE_BLOCKING_STATUSES
-        if row.status and (row.status in BLOCKING_STATUSES or is_turned_away):
-            return Fault(Owner.UNKNOWN, row.status, status_phrase(row.status))
-        if row.status and row.status >= 400 and owner == Owner.LINK:
-            return Fault(owner, row.status, status_phrase(row.status))
-        if row.error:
-            return Fault(owner, row.status, row.error)
-        if row.target:
-            return Fault(Owner.LINK, row.status, "redirect: a loop")
+        is_waiting = row.state == State.QUEUED and row.kind == Kind.EXTERNAL and not row.cause
+        if is_waiting and row.host in self._stopped:
+            return Fault(Owner.UNKNOWN, None, f"{row.host} was stopped: {self._stopped[row.host]}")
+        return fault_of(row)
+
+
+def fault_of(row: UrlRow) -> Fault | None:
+    """Why the row at the end of a way gave no page."""
+    if row.state == State.QUEUED:
         return None
+    if row.state == State.SKIPPED:
+        return _fault_of_skipped(row)
+    owner = Cause(row.cause).owner if row.cause else Owner.LINK
+    if owner == Owner.US:
+        return None
+    if row.cause == Cause.CHALLENGE:
+        return Fault(owner, row.status, row.error or "")
+    is_turned_away = row.kind == Kind.EXTERNAL and row.status in OUTSIDE_BLOCKING_STATUSES
+    if row.status and (row.status in BLOCKING_STATUSES or is_turned_away):
+        return Fault(Owner.UNKNOWN, row.status, status_phrase(row.status))
+    if row.status and row.status >= 400 and owner == Owner.LINK:
+        return Fault(owner, row.status, status_phrase(row.status))
+    if row.error:
+        return Fault(owner, row.status, row.error)
+    if row.target:
+        return Fault(Owner.LINK, row.status, "redirect: a loop")
+    return None
 
 
 def _fault_of_skipped(row: UrlRow) -> Fault | None:

@@ -87,6 +87,8 @@ class Via(StrEnum):
     """What led to a URL."""
 
     START = "start"
+    MAP = "map"
+    """An old URL of -a redirect_map."""
     LINK = "link"
     NOFOLLOW = "nofollow"
     NO_RULE = "no_rule"

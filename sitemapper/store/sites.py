@@ -14,6 +14,7 @@ from sitemapper.store.hosts import Hosts
 from sitemapper.store.links import RunLinks
 from sitemapper.store.location import Location, folder_name
 from sitemapper.store.pages import Pages
+from sitemapper.store.redirects import Redirects
 from sitemapper.store.runs import Runs
 from sitemapper.store.sqlite import Sqlite
 from sitemapper.store.urls import Urls
@@ -33,6 +34,7 @@ class RunStore:
     def __post_init__(self) -> None:
         self.runs = Runs(self.db)
         self.urls = Urls(self.db, self.run)
+        self.redirects = Redirects(self.db, self.run)
         self.hosts = Hosts(self.db, self.run)
         self.pages = Pages(self.db, self.run)
         self.documents = Documents(self.db)

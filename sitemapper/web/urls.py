@@ -203,6 +203,16 @@ class Canonicalizer:
         return resolve(origin + path) or url
 
 
+class AsWritten(Canonicalizer):
+    """Takes each spelling for a URL of its own, as a test of redirects must."""
+
+    def keeping_tracking(self) -> Canonicalizer:
+        return self
+
+    def spellings(self, resolved: str) -> tuple[str, str]:
+        return bare(resolved), bare(resolved)
+
+
 def _name(param: str) -> str:
     return param.partition("=")[0]
 
