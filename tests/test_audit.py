@@ -7,10 +7,10 @@ import pytest
 from support.cli import short
 from support.server import Reply, html, redirect
 
-from sitemapper.audit.ignoring import read_rules, without_ignored
-from sitemapper.audit.model import Finding, Source
+from sitemapper.audit.ignoring import not_ignored, read_rules
 from sitemapper.audit.patterns import condense
 from sitemapper.errors import UsageError
+from sitemapper.store.findings import Finding, Mention, Source
 
 NOINDEX = '<meta name="robots" content="noindex">'
 ESSAY = " ".join(f"word{n}" for n in range(400))
@@ -198,15 +198,16 @@ def test_a_bad_rule_is_refused_with_its_position(rule, cause):
 
 
 def test_a_rule_for_a_source_leaves_the_other_sources():
-    finding = Finding("broken", "http://a.test/x", 404, "", [Source("/old"), Source("/new")])
-    (left,) = without_ignored([finding], read_rules([{"source": "old"}]))
-    assert left.sources == [Source("/new")]
+    finding = Finding("broken", "http://a.test/x", 404, "")
+    finding.mentions = [Mention.of(Source("/old")), Mention.of(Source("/new"))]
+    left = not_ignored(finding, read_rules([{"source": "old"}]))
+    assert list(left.sources) == [Source("/new")]
 
 
 def test_many_findings_of_one_pattern_are_one_line():
     paths = [*(f"2024/{month:02}/" for month in range(1, 13)), "about/"]
     findings = [Finding("not_in_sitemap", f"http://a.test/{path}", 200, "") for path in paths]
-    lines = [(line.pattern, len(line.findings)) for line in condense(findings)]
+    lines = [(line.pattern, line.number) for line in condense(findings)]
     assert lines == [("http://a.test/{n}/{n}/", 12), (None, 1)]
 
 
@@ -380,4 +381,4 @@ def test_a_canonical_that_the_cms_gets_wrong_on_every_page_is_one_line(project, 
 
 def test_a_rule_may_write_a_url_as_people_read_it():
     finding = Finding("broken", "http://a.test/caf%C3%A9", 404, "")
-    assert without_ignored([finding], read_rules([{"url": "/café"}])) == []
+    assert not_ignored(finding, read_rules([{"url": "/café"}])) is None

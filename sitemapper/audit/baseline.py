@@ -2,18 +2,16 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-from sitemapper.audit.checks import CHECKS
-from sitemapper.audit.fixes import template_sources
-from sitemapper.audit.mending import Past
-from sitemapper.audit.model import Finding, Source
-from sitemapper.audit.view import RunView
+from sitemapper.audit.crawled import CrawledSite
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.readers.mainhash import without_file_version
-from sitemapper.web.urls import host_of, origin_of
+from sitemapper.store.findings import Finding, Mention, Source
+from sitemapper.web.urls import host_of, origin_of, split_url, without_fragment
 
 _HOW = "Write one with: report --format json -o FILE"
 
@@ -26,15 +24,16 @@ class Baseline:
         self._findings = findings
         self._moved: set[str] = set()
         self._origin = ""
+        self._known: dict[tuple[str, str], set[str]] = defaultdict(set)
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, kinds: Collection[str]) -> Self:
         try:
             report = json.loads(path.read_bytes())
             listed = report.get("findings")
             if listed is None:
                 listed = [finding for fix in report["fixes"] for finding in fix["findings"]]
-            return cls(report["run"], list(map(_finding, listed)))
+            return cls(report["run"], [_finding(entry, kinds) for entry in listed])
         except OSError as error:
             raise UsageError(f"Cannot read the baseline {path}: {error.strerror}. {_HOW}") from None
         except ValueError as error:
@@ -49,54 +48,49 @@ class Baseline:
             self._moved = hosts ^ self._hosts
         starts = [url for url in run["start"] if host_of(url) in self._moved]
         self._origin = origin_of((starts or run["start"])[0])
-
-    def leave_out(self, view: RunView, findings: list[Finding]) -> list[Finding]:
-        """A known fault counts again for the new pages that hold it in their own content."""
-        known: dict[tuple[str, str], set[str]] = defaultdict(set)
         for finding in self._findings:
             sources = (self._address(source.url) for source in finding.sources)
-            known[finding.kind, self._address(finding.url)].update(sources)
-        left = []
-        for finding in findings:
-            accepted = known.get((finding.kind, self._address(finding.url)))
-            if accepted is None:
-                left.append(finding)
-            elif CHECKS[finding.kind].is_of_a_link:
-                shared = set(template_sources(view, finding))
-                own = [s for s in finding.sources if s.in_content is not False and s not in shared]
-                new = [source for source in own if self._address(source.url) not in accepted]
-                if new:
-                    left.append(replace(finding, sources=new))
-        return left
+            self._known[finding.kind, self._address(finding.url)].update(sources)
 
-    def as_history(self, view: RunView) -> dict[str, Past]:
-        """Its findings under this run's host, to see which of them are mended."""
+    def rest_of(self, finding: Finding, *, is_of_a_link: bool) -> Finding | None:
+        """A known fault counts again for the new pages that hold it in their own content."""
+        accepted = self._known.get((finding.kind, self._address(finding.url)))
+        if accepted is None:
+            return finding
+        new = []
+        for mention in finding.mentions if is_of_a_link else ():
+            if mention.in_content is not False and not mention.in_template:
+                pages = mention.pages.without(lambda url: self._address(url) in accepted)
+                new += [mention._replace(pages=pages)] if pages.size else []
+        return replace(finding, mentions=new) if new else None
+
+    def as_earlier(self, site: CrawledSite) -> Iterator[Finding]:
+        """Its findings under this run's host, to see which of them are fixed."""
         # A preview may still link to the other host in full.
-        moved = {each.url.partition("#")[0] for each in self._findings if self._has_moved(each.url)}
-        links = view.store.links.matching(lambda link: link.url in moved) if moved else ()
+        moved = {without_fragment(each.url) for each in self._findings if self._has_moved(each.url)}
+        links = site.store.links.matching(lambda link: link.url in moved) if moved else ()
         still_linked = {link.url for _, link in links}
-        history = {}
         for finding in self._findings:
-            sources = [source._replace(url=self._here(source.url)) for source in finding.sources]
-            here = replace(finding, sources=sources)
-            if finding.url.partition("#")[0] not in still_linked:
+            sources = (source._replace(url=self._here(source.url)) for source in finding.sources)
+            here = replace(finding, mentions=list(map(Mention.of, sources)), by_audit=True)
+            if without_fragment(finding.url) not in still_linked:
                 here.url = self._here(finding.url)
-            history[here.name] = Past.of(here, by_audit=True)
-        return history
+            yield here
 
     def _address(self, url: str) -> str:
         """http and https are one page, and the site's own URLs match by path and query."""
         url = url.strip()
         if not _is_url(url):
             return url
-        _, _, host, rest = without_file_version(url).split("/", 3)
-        return f"/{rest}" if host in self._moved else f"//{host}/{rest}"
+        parts = split_url(without_file_version(url))
+        host = "" if parts.host in self._moved else f"//{parts.host}"
+        return f"{host}{parts.target}#{parts.fragment}"
 
     def _has_moved(self, url: str) -> bool:
         return _is_url(url) and host_of(url) in self._moved
 
     def _here(self, url: str) -> str:
-        return f"{self._origin}/{url.split('/', 3)[3]}" if self._has_moved(url) else url
+        return self._origin + url.removeprefix(origin_of(url)) if self._has_moved(url) else url
 
 
 def _own_hosts(run: dict[str, Any]) -> set[str]:
@@ -109,14 +103,15 @@ def _is_url(text: str) -> bool:
     return text.startswith(("http://", "https://")) and text.count("/") >= 3
 
 
-def _finding(entry: dict[str, Any]) -> Finding:
+def _finding(entry: dict[str, Any], kinds: Collection[str]) -> Finding:
     sources = [
         Source(str(source["url"]), source.get("text", ""), source.get("element", ""))
         for source in entry.get("sources", ())
     ]
     kind = entry["kind"].strip().lower()
-    if kind not in CHECKS:
-        raise UsageError(f"The baseline has the unknown kind {kind!r}. {suggestion(kind, CHECKS)}")
-    url = str(entry["url"])
-    detail = entry.get("detail", "")
-    return Finding(kind, url, entry.get("status"), detail, sources, entry.get("first_seen_run", 0))
+    if kind not in kinds:
+        raise UsageError(f"The baseline has the unknown kind {kind!r}. {suggestion(kind, kinds)}")
+    finding = Finding(kind, str(entry["url"]), entry.get("status"), entry.get("detail", ""))
+    finding.first_seen_run = entry.get("first_seen_run", 0)
+    finding.mentions = list(map(Mention.of, sources))
+    return finding

@@ -1,13 +1,14 @@
 """Accepted findings (SITEMAPPER_IGNORE)."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from urllib.parse import unquote
 
 from sitemapper.audit.checks import CHECKS
-from sitemapper.audit.model import Finding
 from sitemapper.errors import UsageError, suggestion
+from sitemapper.store.findings import Finding, PageSet
 
 _KEYS = ("kind", "url", "source", "reason")
 
@@ -35,11 +36,17 @@ class Rule:
             return finding
         left = []
         if self.source:
-            left = [source for source in finding.sources if not _fits(self.source, source.url)]
-            if len(left) == len(finding.sources):
+            left = [m._replace(pages=_not_fitting(self.source, m.pages)) for m in finding.mentions]
+            if sum(mention.pages.size for mention in left) == len(finding.sources):
                 return finding
         self.has_matched = True
-        return replace(finding, sources=left) if left else None
+        left = [mention for mention in left if mention.pages.size]
+        return replace(finding, mentions=left) if left else None
+
+
+@lru_cache(maxsize=1000)
+def _not_fitting(pattern: re.Pattern[str], pages: PageSet) -> PageSet:
+    return pages.without(lambda url: _fits(pattern, url))
 
 
 def _fits(pattern: re.Pattern[str], url: str) -> bool:
@@ -47,24 +54,21 @@ def _fits(pattern: re.Pattern[str], url: str) -> bool:
     return bool(pattern.search(url) or pattern.search(unquote(url)))
 
 
-def read_rules(given: Iterable[object]) -> list[Rule]:
+def read_rules(given: Iterable[object], kinds: Collection[str] = CHECKS) -> list[Rule]:
     """Raises UsageError for a bad one, with its position."""
-    return [_read_rule(position, rule) for position, rule in enumerate(given, 1)]
+    return [_read_rule(position, rule, kinds) for position, rule in enumerate(given, 1)]
 
 
-def without_ignored(findings: list[Finding], rules: list[Rule]) -> list[Finding]:
-    kept = []
-    for finding in findings:
-        rest: Finding | None = finding
-        for rule in rules:
-            rule.rest_of(finding)  # A rule that another one overlaps still matches something.
-            rest = rest and rule.rest_of(rest)
-        if rest:
-            kept.append(rest)
-    return kept
+def not_ignored(finding: Finding, rules: list[Rule]) -> Finding | None:
+    """Returns what the rules leave of a finding."""
+    rest: Finding | None = finding
+    for rule in rules:
+        rule.rest_of(finding)  # A rule that another one overlaps still matches something.
+        rest = rest and rule.rest_of(rest)
+    return rest
 
 
-def _read_rule(position: int, rule: object) -> Rule:
+def _read_rule(position: int, rule: object, kinds: Collection[str]) -> Rule:
     name = f"SITEMAPPER_IGNORE rule {position}"
     if not isinstance(rule, Mapping):
         raise UsageError(f'{name} must be a dict, such as {{"url": "/old/"}}; got {rule!r}.')
@@ -77,8 +81,8 @@ def _read_rule(position: int, rule: object) -> Rule:
     if rule.keys() <= {"reason"}:
         raise UsageError(f"{name} needs a kind, a url or a source. It would accept every finding.")
     kind = rule.get("kind")
-    if kind is not None and kind not in CHECKS:
-        raise UsageError(f"{name}: there is no kind {kind!r}. {suggestion(kind, CHECKS)}")
+    if kind is not None and kind not in kinds:
+        raise UsageError(f"{name}: there is no kind {kind!r}. {suggestion(kind, kinds)}")
     return Rule(position, kind, _pattern(name, rule.get("url")), _pattern(name, rule.get("source")))
 
 

@@ -1,25 +1,23 @@
 """A run's report, before it has a format."""
 
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from sitemapper.audit.baseline import Baseline
-from sitemapper.audit.checks import CHECKS
-from sitemapper.audit.checks.check import Severity
-from sitemapper.audit.findings import run_checks
-from sitemapper.audit.fixes import Fix, list_fixes
+from sitemapper.audit.edits import Edit, list_edits, with_template_marked
 from sitemapper.audit.gaps import Gap, gaps, missing_sitemap, outside_anchors
-from sitemapper.audit.history import History, date_findings
-from sitemapper.audit.ignoring import Rule, without_ignored
-from sitemapper.audit.mending import Mending
-from sitemapper.audit.model import Finding
-from sitemapper.audit.patterns import condense_fixes
-from sitemapper.audit.view import RunView
+from sitemapper.audit.history import judge_absent
+from sitemapper.audit.ignoring import Rule, not_ignored
+from sitemapper.audit.recording import Auditor
+from sitemapper.store.findings import Finding, Findings, Severity, Standing
 from sitemapper.store.summary import partial_notice, summarize
 from sitemapper.watch.alarms import alarms
 from sitemapper.web.text import count
 
+_RUNS_IN_A_TREND = 10
 _SWITCHES = {
     "SITEMAPPER_CHECK_ASSETS": "Images, scripts and styles",
     "SITEMAPPER_CHECK_EXTERNAL": "Links to other sites",
@@ -38,55 +36,128 @@ class Choices:
     """The forms for people show every finding and source."""
 
 
+class RunTotals(NamedTuple):
+    """One run's findings in figures, less those that SITEMAPPER_IGNORE accepts."""
+
+    run: int
+    started_at: float
+    error: int
+    warning: int
+    advice: int
+    new: int
+    fixed: int
+
+
+@dataclass
+class Shown:
+    """Findings of a report, which are read from the store each time that they are gone through."""
+
+    report: "Report"
+    kind: str | None = None
+
+    def __len__(self) -> int:
+        return self.report.totals[self.kind] if self.kind else self.report.totals.total()
+
+    def __iter__(self) -> Iterator[Finding]:
+        return self.report.stream(self.kind, Counter())
+
+
 class Report:
     """The findings of a run that the user has not accepted, and all that qualifies them."""
 
-    def __init__(self, view: RunView, site: str, history: History, choices: Choices) -> None:
-        self.view = view
+    def __init__(self, auditor: Auditor, run: int, site_name: str, choices: Choices) -> None:
+        self._auditor = auditor
+        self.site = auditor.site(run)
+        self.checks = auditor.checks
         self.choices = choices
-        self.summary = summarize(view.store, site)
-        self._history = history
-        self._checked = run_checks(view)
-        self.not_checked = self._checked.not_checked
-
-        findings = self._checked.findings
-        date_findings(findings, history, view.run.id)
-        findings = without_ignored(findings, choices.rules)
-        self.ignored = len(self._checked.findings) - len(findings)
-        unaccepted = len(findings)
+        self.summary = summarize(self.site.store, site_name)
+        self._stored = auditor.findings(self.site)
+        stamp = self._stored.stamp()
+        self.not_checked = stamp.not_checked if stamp else {}
+        self._site_pages = self.site.figures.pages_read()
         if choices.baseline:
             choices.baseline.align_with(self.summary)
-            findings = choices.baseline.leave_out(view, findings)
-        self.in_baseline = unaccepted - len(findings)
-        if choices.only_new:
-            findings = [each for each in findings if each.first_seen_run == view.run.id]
-        self.findings: list[Finding] = findings
+
+        self.findings = Shown(self)
+        self.totals: Counter[str] = Counter()
+        """By kind, worst first."""
+        self.new = 0
+        left_out: Counter[str] = Counter()
+        for finding in self.stream(None, left_out):
+            self.totals[finding.kind] += 1
+            self.new += finding.first_seen_run == run
+        self.ignored = left_out["ignored"]
+        self.in_baseline = left_out["in_baseline"]
+
+    def stream(self, kind: str | None, left_out: Counter[str]) -> Iterator[Finding]:
+        baseline = self.choices.baseline
+        for found in self._stored.of_standing(Standing.FOUND, kind):
+            is_of_a_link = self.checks[found.kind].is_of_a_link()
+            marked = with_template_marked(found, self._site_pages) if is_of_a_link else found
+            finding = not_ignored(marked, self.choices.rules)
+            left_out["ignored"] += finding is None
+            if finding and baseline:
+                finding = baseline.rest_of(finding, is_of_a_link=is_of_a_link)
+                left_out["in_baseline"] += finding is None
+            is_new = found.first_seen_run == self.site.run.id
+            if finding and (is_new or not self.choices.only_new):
+                yield finding
+
+    def of_kind(self, kind: str) -> Shown:
+        return Shown(self, kind)
+
+    def total_of(self, severity: Severity) -> int:
+        return sum(n for kind, n in self.totals.items() if self.checks[kind].severity == severity)
 
     @cached_property
-    def fixes(self) -> list[Fix]:
-        return list_fixes(self.view, self.findings)
-
-    @cached_property
-    def edits(self) -> list[tuple[Fix, str | None]]:
-        """The fixes as people see them: those of one pattern are joined, and have that pattern."""
-        if self.choices.whole:
-            return [(fix, None) for fix in self.fixes]
-        return condense_fixes(self.fixes)
+    def edits(self) -> list[Edit]:
+        return list_edits(self.site, self.checks, self.findings)
 
     @cached_property
     def fixed(self) -> list[Finding]:
         """The findings of earlier runs, and of the baseline, that this run saw mended."""
-        baseline = self.choices.baseline
-        earlier = (baseline.as_history(self.view) if baseline else {}) | self._history
-        return Mending(self.view, self._checked, earlier).fixed()
+        fixed = {each.id: each for each in self._stored.of_standing(Standing.FIXED)}
+        if self.choices.baseline:
+            checks = {k: c(self.site) for k, c in self.checks.items() if k not in self.not_checked}
+            earlier = {each.id: each for each in self.choices.baseline.as_earlier(self.site)}
+            known = fixed.keys() | self._stored.ages(earlier).keys()
+            absent = [
+                f for number, f in earlier.items() if number not in known and f.kind in checks
+            ]
+            for finding, standing in judge_absent(self.site, checks, absent, self._stored):
+                if standing == Standing.FIXED:
+                    finding.severity = checks[finding.kind].severity
+                    fixed[finding.id] = finding
+        return sorted(
+            fixed.values(), key=lambda each: (list(self.checks).index(each.kind), each.url)
+        )
+
+    def trend(self) -> list[RunTotals]:
+        """The last runs up to this one, oldest first."""
+        runs = [run for run in self._auditor.runs.values() if run.id <= self.site.run.id]
+        trend = []
+        for run in runs[-_RUNS_IN_A_TREND:]:
+            stored = self._auditor.findings(self._auditor.site(run.id))
+            found: Counter[str] = Counter()
+            for finding in self._unaccepted(stored, Standing.FOUND):
+                found[finding.severity] += 1
+                found["new"] += finding.first_seen_run == run.id
+            fixed = sum(1 for _ in self._unaccepted(stored, Standing.FIXED))
+            counts = (found[name] for name in (*Severity, "new"))
+            trend.append(RunTotals._make((run.id, run.started_at, *counts, fixed)))
+        return trend
+
+    def _unaccepted(self, stored: Findings, standing: Standing) -> Iterator[Finding]:
+        rules = [replace(rule) for rule in self.choices.rules]  # Only this run's matches count.
+        return filter(None, (not_ignored(each, rules) for each in stored.of_standing(standing)))
 
     @cached_property
     def alarms(self) -> list[str]:
-        return alarms(self.view.store, self.view.run)
+        return alarms(self.site.store, self.site.run)
 
     @cached_property
     def caveat(self) -> str | None:
-        return partial_notice(self.view.store, self.view.run)
+        return partial_notice(self.site.store, self.site.run)
 
     @property
     def cautions(self) -> list[str]:
@@ -96,16 +167,16 @@ class Report:
     @cached_property
     def gaps(self) -> list[Gap]:
         """The URLs that were not read, then what was not looked for."""
-        found = gaps(self.view.store, self.view.run)
+        found = gaps(self.site.store, self.site.run)
         for name, what in _SWITCHES.items():
-            if not self.view.settings[name]:
+            if not self.site.settings[name]:
                 found.append(Gap(f"{what}. To check them: -s {name}=True", is_cut=False))
-        if self.view.settings["SITEMAPPER_CHECK_EXTERNAL"]:
-            found += outside_anchors(self.view.store)
-        found += missing_sitemap(self.view.store)
+        if self.site.settings["SITEMAPPER_CHECK_EXTERNAL"]:
+            found += outside_anchors(self.site.store)
+        found += missing_sitemap(self.site.store)
         for why in dict.fromkeys(self.not_checked.values()):
             kinds = [kind for kind, obstacle in self.not_checked.items() if obstacle == why]
-            titles = "; ".join(CHECKS[kind].title for kind in kinds).capitalize()
+            titles = "; ".join(self.checks[kind].title for kind in kinds).capitalize()
             found.append(Gap(f"{titles}: {why}", is_cut=False, kinds=tuple(kinds)))
         return found
 
@@ -124,7 +195,7 @@ class Report:
     @property
     def verdict(self) -> str:
         """How the site stands, in one sentence that claims no more than the run saw."""
-        if not self.view.figures.pages_read():
+        if not self.site.figures.pages_read():
             return "No page could be read, so nothing is known of the site."
         pages = count(self.summary["pages"], "page")
         crawl = f"This partial crawl of {pages}" if self.cautions else f"The crawl of {pages}"
@@ -132,6 +203,6 @@ class Report:
         noun = "new finding" if is_filtered else "finding"
         if not self.findings:
             return f"{crawl} has no {noun}s."
-        errors = sum(CHECKS[each.kind].severity == Severity.ERROR for each in self.findings)
+        errors = self.total_of(Severity.ERROR)
         found = f"{count(len(self.findings), noun)} ({errors:,} serious)"
         return f"{crawl} has {found}, to be mended in {count(len(self.edits), 'edit')}."

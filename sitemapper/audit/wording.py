@@ -1,12 +1,14 @@
 """Findings in words, for the forms that people read."""
 
-from sitemapper.audit.fixes import Fix
-from sitemapper.audit.model import Finding, Source
+from collections.abc import Iterable
+
 from sitemapper.audit.report import Report
+from sitemapper.store.findings import Finding, Mention, Source
 from sitemapper.web.text import count, cut
 
 _PLAIN_ELEMENTS = ("", "a", "loc", "link")
 _LONGEST_LINK_TEXT = 60
+_MOST_TEXTS = 3
 
 
 def headline(report: Report) -> str:
@@ -18,18 +20,11 @@ def headline(report: Report) -> str:
     return f"{summary['site']}, run {summary['run']} ({summary['outcome']}): {pages}, {found}"
 
 
-def place_of(fix: Fix, pattern: str | None) -> str:
-    if pattern:
-        which = "that each name a URL like" if fix.is_of_links else "like"
-        return f"{len(fix.findings):,} pages {which} {pattern}"
-    return fix.page or f"The site's template, on {count(fix.pages, 'page')}"
-
-
 def age_of(finding: Finding) -> str:
     return "new" if finding.runs_in_a_row == 1 else f"since run {finding.first_seen_run}"
 
 
-def link_in(source: Source) -> str:
+def link_in(source: Source | Mention) -> str:
     """How to find the link on its page: by its element, its text and how often it is there."""
     parts = []
     if source.element not in _PLAIN_ELEMENTS:
@@ -41,18 +36,28 @@ def link_in(source: Source) -> str:
     return " ".join(parts)
 
 
+def links_in(mentions: Iterable[Mention]) -> str:
+    """The same for a link that has several texts."""
+    links = list({mention[1:3]: link_in(mention) for mention in mentions}.values())
+    return " and ".join(filter(None, links[:_MOST_TEXTS]))
+
+
 def source_line(source: Source) -> str:
     where = "on" if source.element else "as"
     return f"{where} {source.url} {link_in(source)}".rstrip()
 
 
-def sources_in_short(finding: Finding, in_template: list[Source]) -> str:
+def sources_in_short(finding: Finding) -> str:
     """One line for all its sources."""
-    if not finding.sources:
+    if not finding.mentions:
         return ""
+    in_template = [each._replace(times=1) for each in finding.mentions if each.in_template]
     if in_template:
-        line = f"in the template {link_in(in_template[0]._replace(times=1))}".rstrip()
-        return f"{line}, on {count(len({source.url for source in finding.sources}), 'page')}"
-    line = source_line(finding.sources[0])
-    more = len(finding.sources) - 1
+        line = f"in the template {links_in(in_template)}".rstrip()
+        return f"{line}, on {count(finding.pages, 'page')}"
+    first = finding.mentions[0]
+    url = next(iter(first.pages)).url
+    own = [mention for mention in finding.mentions if mention.pages is first.pages]
+    line = f"{'on' if first.element else 'as'} {url} {links_in(own)}".rstrip()
+    more = finding.pages - 1
     return f"{line} and {more:,} more" if more else line

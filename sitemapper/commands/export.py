@@ -44,7 +44,7 @@ class Command(StoreCommand):
             self.writes = args[0]
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.audit.view import RunView
+        from sitemapper.audit.crawled import CrawledSite
         from sitemapper.output import exports
         from sitemapper.output.sitemappages import SitemapPages
         from sitemapper.store.sites import RunStore
@@ -61,7 +61,7 @@ class Command(StoreCommand):
             if args[0] == "urls":
                 self.write(opts, exports.working_urls(store))
             elif args[0] == "sitemap":
-                pages = SitemapPages(RunView(store, run))
+                pages = SitemapPages(CrawledSite(store, run))
                 # Without its first host, a run's sitemap would be that of its second.
                 for url in filter(None, (run.starts[0], pages.origin)):
                     _refuse_if(trust.why_incomplete(host_of(f"{url}/")), opts)

@@ -45,13 +45,14 @@ class Command(StoreCommand):
         self._fatal = {kind.strip() for kinds in opts.fail_on or () for kind in kinds.split(",")}
         for kind in self._fatal.difference(CHECKS):
             raise UsageError(f"--fail-on has no {kind!r}. {suggestion(kind, CHECKS)}")
-        self._baseline = None if opts.baseline is None else Baseline.read(Path(opts.baseline))
+        self._baseline = (
+            None if opts.baseline is None else Baseline.read(Path(opts.baseline), CHECKS)
+        )
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.audit.history import remember_ages
+        from sitemapper.audit.checks import CHECKS
+        from sitemapper.audit.recording import auditing
         from sitemapper.audit.report import Choices, Report
-        from sitemapper.audit.view import RunView
-        from sitemapper.store.sites import RunStore
 
         choices = Choices(
             rules=self.ignore_rules(),
@@ -61,9 +62,8 @@ class Command(StoreCommand):
             whole=self.shows_all(opts),
         )
         run = self.chosen_run(opts.run)
-        history = remember_ages(self.db, run.id)
-        with self.db.snapshot():
-            report = Report(RunView(RunStore(self.db, run.id), run), self.site, history, choices)
+        with auditing(self.db, CHECKS) as auditor:
+            report = Report(auditor, run.id, self.site, choices)
             self.write(opts, report)
             notes = [*report.cautions, *report.unused_rules()]
         for note in () if self.is_on_screen(opts) else notes:
@@ -75,7 +75,7 @@ class Command(StoreCommand):
 def _gate(report: "Report", fatal: set[str], *, allow_partial: bool) -> int:
     """Returns the exit code, and says why."""
     unchecked = _unchecked(report, fatal)
-    found = sum(finding.kind in fatal for finding in report.findings)
+    found = sum(report.totals[kind] for kind in fatal)
     outcome = report.summary["outcome"]
     if found:
         tell(f"--fail-on found {found:,}.")
@@ -98,12 +98,13 @@ def _gate(report: "Report", fatal: set[str], *, allow_partial: bool) -> int:
 
 def _unchecked(report: "Report", fatal: set[str]) -> list[str]:
     """Tells of each kind that was named and not checked, and returns those that fail the gate."""
-    from sitemapper.audit.checks import sitemaps
+    from sitemapper.audit.checks.of_sitemaps import SitemapCheck
 
     kinds = [kind for kind in report.not_checked if kind in fatal]
-    if not report.view.settings["SITEMAPPER_SITEMAPS"] and set(kinds) & set(sitemaps.KINDS):
+    of_sitemaps = [kind for kind in kinds if issubclass(report.checks[kind], SitemapCheck)]
+    if of_sitemaps and not report.site.settings["SITEMAPPER_SITEMAPS"]:
         tell("The run read no sitemaps to compare the site with. See SITEMAPPER_SITEMAPS.")
-        kinds = [kind for kind in kinds if kind not in sitemaps.KINDS]
+        kinds = [kind for kind in kinds if kind not in of_sitemaps]
     for kind in kinds:
         tell(f"{kind} was not checked: {report.not_checked[kind]}.")
     return kinds

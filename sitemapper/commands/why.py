@@ -9,7 +9,7 @@ from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import UsageError
 
 if TYPE_CHECKING:
-    from sitemapper.audit.view import RunView
+    from sitemapper.audit.crawled import CrawledSite
     from sitemapper.config.options import Options
 
 # The settings of a run that decide what a URL is called, and whether it may be requested.
@@ -40,23 +40,19 @@ class Command(StoreCommand):
         super().check(args[1:], opts)
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.audit.history import remember_ages
-        from sitemapper.audit.report import Choices, Report
-        from sitemapper.audit.view import RunView
+        from sitemapper.audit.checks import CHECKS
+        from sitemapper.audit.recording import auditing
         from sitemapper.audit.why import Explainer
-        from sitemapper.store.sites import RunStore
 
         run = self.chosen_run(opts.run)
         self.tell_if_partial(run)
-        history = remember_ages(self.db, run.id)
-        with self.db.snapshot():
-            view = RunView(RunStore(self.db, run.id), run)
-            options = _options_of(view)
+        with auditing(self.db, CHECKS) as auditor:
+            site = auditor.site(run.id)
+            options = _options_of(site)
             url = options.canonicalizer().spellings(_resolved(args[0], run.starts[0]))[0]
             url = options.without_tokens(url, is_outside=False)
-            report = Report(view, self.site, history, Choices(rules=self.ignore_rules()))
-            explainer = Explainer(view, report.findings)
-            self.write(opts, explainer.explain(url, _objection(url, view, options)))
+            explainer = Explainer(site, auditor.findings(site), self.ignore_rules())
+            self.write(opts, explainer.explain(url, _objection(url, site, options)))
 
 
 def _resolved(given: str, start: str) -> str:
@@ -75,22 +71,22 @@ def _resolved(given: str, start: str) -> str:
     return url
 
 
-def _options_of(view: "RunView") -> "Options":
+def _options_of(site: "CrawledSite") -> "Options":
     from scrapy.settings import Settings
 
     from sitemapper.config.options import Options
 
     settings = Settings()
     settings.setmodule("sitemapper.settings", "project")
-    stored = {name: view.settings[name] for name in _ADMITTING}
+    stored = {name: site.settings[name] for name in _ADMITTING}
     limits = stored["SITEMAPPER_TRAP_LIMITS"].items()
     stored["SITEMAPPER_TRAP_LIMITS"] = {name: most for name, most in limits if most is not None}
     settings.update(stored, "cmdline")
-    has_login = view.store.runs.terms(view.run.id).login or view.settings["SITEMAPPER_COOKIES"]
+    has_login = site.store.runs.terms(site.run.id).login or site.settings["SITEMAPPER_COOKIES"]
     return replace(Options.read(settings), has_login=bool(has_login))
 
 
-def _objection(url: str, view: "RunView", options: "Options") -> str | None:
+def _objection(url: str, site: "CrawledSite", options: "Options") -> str | None:
     """Says why the run would not have requested the URL, had a start page linked to it."""
     from sitemapper.engine.policy import Policy, Skip
     from sitemapper.heuristics.controls import form_of
@@ -98,9 +94,9 @@ def _objection(url: str, view: "RunView", options: "Options") -> str | None:
     from sitemapper.store.rows import Reason
     from sitemapper.web.scope import Scope
 
-    scope = Scope(view.hosts, options.allow, options.deny)
-    skip = Policy(options, scope, view.run.starts).skip_link(url)
-    if skip is None and options.has_login and Bounces(view.store.db).has(form_of(url)):
+    scope = Scope(site.hosts, options.allow, options.deny)
+    skip = Policy(options, scope, site.run.starts).skip_link(url)
+    if skip is None and options.has_login and Bounces(site.store.db).has(form_of(url)):
         skip = Skip(Reason.ACTION, f"bounce: {form_of(url)}")
     if skip is None:
         return None

@@ -28,10 +28,10 @@ def prune(store: RunStore, folder: Path, keep: int) -> None:
         kept = list(islice(good, keep))
     if len(kept) < keep or kept[0].id != store.run or kept[-1] == runs[0]:
         return
-    from sitemapper.audit.history import remember_ages  # It loads every check.
+    from sitemapper.audit.recording import record_findings  # It loads every check.
 
     oldest = kept[-1].id
-    remember_ages(store.db, oldest)
+    record_findings(store.db, oldest)
 
     def delete() -> None:
         store.db.lock_site()

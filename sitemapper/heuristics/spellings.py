@@ -1,15 +1,35 @@
 """Telling when two URLs are spellings of one page, or pages of one list."""
 
 import re
+from collections.abc import Container
 
-from sitemapper.heuristics.vocabulary import any_of
+from sitemapper.heuristics.vocabulary import any_of, words
 from sitemapper.web.urls import split_url
 
 _FILE_NAME = re.compile(rf"(?:/{any_of('urls.path.index')})?(?:\.[a-z]\w+)?/?$", re.IGNORECASE)
 _PAGE_NUMBER = re.compile(rf"[/_-]{any_of('urls.path.paging')}[/_-]?\d+$", re.IGNORECASE)
+_BARE_NUMBER = re.compile(r"/\d+$")
 
 
 def folder_of(url: str) -> str:
     """Returns "a.test/guide" for /guide/, /Guide/index.html, /guide?x=1 and /guide/page/2."""
     parts = split_url(url)
     return parts.host + _PAGE_NUMBER.sub("", _FILE_NAME.sub("", parts.path.lower(), count=1))
+
+
+def list_of(url: str, folders: Container[str], *, is_numbered: bool) -> str:
+    """Returns what all pages of one list share: the URL without its page number.
+
+    /blog/2 is a page of a list if it says so, or if /blog is among `folders`. /product/2 is none.
+    """
+    folder = folder_of(url)
+    shorter = _BARE_NUMBER.sub("", folder)
+    if is_numbered or shorter in folders:
+        folder = shorter
+    kept = (param for param in split_url(url).params if not _is_page_number(*param))
+    return f"{folder}?{'&'.join(map('='.join, kept))}"
+
+
+def _is_page_number(name: str, value: str) -> bool:
+    is_paging = bool(words("urls.parameter.paging").fullmatch(name))
+    return is_paging and value.isdecimal() and not name.lower().endswith("id")

@@ -1,5 +1,6 @@
 """The queries behind findings and exports. Use them inside a snapshot."""
 
+import json
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,9 +11,41 @@ from sitemapper.web.headers import HTML_TYPES
 
 _FAULTY = """kind <> 'recheck' AND (status >= 300 OR error IS NOT NULL
              OR reason = 'robots_disallowed' OR (kind = 'external' AND state = 'queued'))"""
-_DOCUMENT = (
-    "d.id, d.title, d.content_hash, d.canonical, d.canonical_key, d.needs_rendering, d.facts"
-)
+_DOCUMENT = """d.id, d.title, d.description, d.h1, d.content_hash, d.canonical, d.canonical_key,
+               d.needs_rendering, d.fields, d.facts"""
+_PAGE = f"""p.final_key, p.final_url, p.status, p.noindex, p.source, p.depth, p.bytes, p.elapsed_ms,
+            1, s.url, s.sitemap, s.alternates, {_DOCUMENT}"""
+_OF_PAGES = """FROM pages p JOIN documents d ON d.id = p.document
+               LEFT JOIN listings s ON s.run = p.run AND s.key = p.final_key"""
+_IS_PROBE = f"u.kind <> 'page' AND u.document IS NOT NULL AND u.content_type IN {HTML_TYPES}"
+
+
+class PageData(NamedTuple):
+    """What is stored of an HTML page. schema.sql explains the columns."""
+
+    key: int
+    url: str
+    status: int | None
+    noindex: int
+    source: str | None
+    depth: int | None
+    bytes: int
+    elapsed_ms: int
+    is_record: int
+    """If not, only the audit read it, as the target of a canonical or for a made-up URL."""
+    listed_as: str | None
+    sitemap: str | None
+    alternates: str
+    document: int
+    title: str
+    description: str
+    h1: str
+    content_hash: str | None
+    canonical: str | None
+    canonical_key: int | None
+    is_shell: int
+    fields: str
+    facts: str
 
 
 class Redirect(NamedTuple):
@@ -71,20 +104,49 @@ class Evidence:
         rows = self._rows(f"SELECT {columns} FROM redirects WHERE run = ?")
         return (Redirect(*row) for row in rows)
 
-    def html_pages(self) -> Iterator[Row]:
-        """The fields of the reports' `Page`, in the order crawled."""
-        return self._rows(
-            f"""SELECT p.final_key, p.final_url, p.status, p.noindex, p.source, {_DOCUMENT}
-                FROM pages p JOIN documents d ON d.id = p.document WHERE p.run = ? ORDER BY p.id"""
-        )
+    def rows_at(self, url: str) -> list[UrlRow]:
+        sql = f"SELECT {URL.listed} FROM urls WHERE run = ? AND url IN (?, ?)"
+        return [UrlRow(*row) for row in self._db.all(sql, self._run, *_both_schemes(url))]
 
-    def probed_pages(self) -> Iterator[Row]:
-        """The same, of the pages that only the audit read."""
-        return self._rows(
-            f"""SELECT u.key, u.url, u.status, 0, u.source, {_DOCUMENT}
-                FROM urls u JOIN documents d ON d.id = u.document
-                WHERE u.run = ? AND u.kind <> 'page' AND u.content_type IN {HTML_TYPES}"""
-        )
+    def row_before(self, key: int, url: str) -> UrlRow | None:
+        """The page at `url`, sought backwards from the row `key`, which it is likely to precede."""
+        sql = f"""SELECT {URL.listed} FROM urls
+                  WHERE run = ? AND url IN (?, ?) AND via <> 'plain_http'
+                    AND id {{}} (SELECT id FROM urls WHERE run = ? AND key = ?)
+                  ORDER BY id DESC LIMIT 1"""
+        values = (self._run, *_both_schemes(url), self._run, key)
+        row = self._db.one(sql.format("<"), *values) or self._db.one(sql.format(">"), *values)
+        return UrlRow(*row) if row else None
+
+    def redirecting_to(self, key: int) -> list[str]:
+        sql = "SELECT url FROM redirects WHERE run = ? AND target = ? AND key <> target"
+        return self._db.column(sql, self._run, key)
+
+    def html_pages(self) -> Iterator[PageData]:
+        """Those that have a record, in the order crawled."""
+        rows = self._rows(f"SELECT {_PAGE} {_OF_PAGES} WHERE p.run = ? ORDER BY p.id")
+        return map(PageData._make, rows)
+
+    def html_pages_with_links(self) -> Iterator[tuple[PageData, list[int]]]:
+        sql = f"""SELECT {_PAGE}, list.links {_OF_PAGES}
+                  LEFT JOIN link_lists list ON list.document = d.id WHERE p.run = ? ORDER BY p.id"""
+        return ((PageData._make(row[:-1]), json.loads(row[-1] or "[]")) for row in self._rows(sql))
+
+    def html_addresses(self) -> Iterator[Row]:
+        sql = "SELECT final_key, final_url FROM pages WHERE run = ? AND document IS NOT NULL"
+        return self._rows(f"{sql} ORDER BY id")
+
+    def html_page(self, key: int) -> PageData | None:
+        record = f"SELECT {_PAGE} {_OF_PAGES} WHERE p.final_key = ? AND p.run = ?"
+        probe = f"""SELECT u.key, u.url, u.status, 0, u.source, NULL, 0, 0, 0, NULL, NULL, NULL,
+                           {_DOCUMENT}
+                    FROM urls u JOIN documents d ON d.id = u.document
+                    WHERE u.key = ? AND u.run = ? AND {_IS_PROBE}"""
+        row = self._db.one(record, key, self._run) or self._db.one(probe, key, self._run)
+        return PageData._make(row) if row else None
+
+    def probed_keys(self) -> list[int]:
+        return self._db.column(f"SELECT key FROM urls u WHERE run = ? AND {_IS_PROBE}", self._run)
 
     def noindex_files(self) -> set[int]:
         sql = "SELECT final_key FROM pages WHERE run = ? AND noindex = 1 AND document IS NULL"
@@ -94,10 +156,9 @@ class Evidence:
         rows = self._rows("SELECT key, url, sitemap FROM listings WHERE run = ?")
         return (Listing(*row) for row in rows)
 
-    def listed_alternates(self) -> Iterator[Row]:
-        """Key, sitemap and alternates as JSON, of the entries that have any."""
-        sql = "SELECT key, sitemap, alternates FROM listings WHERE run = ? AND alternates <> '[]'"
-        return self._rows(sql)
+    def sitemap_of(self, key: int) -> str | None:
+        row = self._db.one("SELECT sitemap FROM listings WHERE run = ? AND key = ?", self._run, key)
+        return row[0] if row else None
 
     def outside_anchors(self) -> Row:
         """The number of outside addresses with a fragment whose page answered, and an example."""
@@ -135,8 +196,8 @@ class Evidence:
         )
 
     def addresses(self) -> Iterator[Row]:
-        """Key, URL and source of every URL found."""
-        return self._rows("SELECT key, url, source FROM urls WHERE run = ? ORDER BY id")
+        """Key and URL of every URL found."""
+        return self._rows("SELECT key, url FROM urls WHERE run = ? ORDER BY id")
 
     def skipped(self) -> Iterator[Row]:
         """URL, reason, source and detail."""
@@ -169,3 +230,8 @@ class Evidence:
         sql = """SELECT CASE WHEN state = 'redirected' THEN key ELSE final_key END
                  FROM pages WHERE run = ?"""
         return {key for (key,) in self._rows(sql)}
+
+
+def _both_schemes(url: str) -> tuple[str, str]:
+    rest = url.partition(":")[2]
+    return f"http:{rest}", f"https:{rest}"

@@ -5,7 +5,7 @@ list of ids. The view `links` joins the two for people's own queries.
 """
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sitemapper.store.database import Database, T, to_json
@@ -16,6 +16,8 @@ _INSERT = f"INSERT INTO shared_links (id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, 
 # A link's id is made from the document that first had it, so workers need not agree on ids.
 _IDS_A_DOCUMENT = 2**20
 _MOST_REMEMBERED = 200_000
+# Looking for a few ids in the text of a list is quicker than parsing the list.
+_FEW_IDS = 12
 
 LinkRow = tuple[int, str, str, str, str, int, str, int, int | None, int, str]
 """The fields of `StoredLink` as a plain tuple, since a crawl makes millions."""
@@ -44,6 +46,7 @@ class Holder(NamedTuple):
     url: str
     document: int
     is_page: bool
+    canonical_key: int | None = None
 
 
 class Links:
@@ -108,21 +111,27 @@ class RunLinks:
         self._db = db
         self._run = run
 
+    def distinct(self) -> Iterator[tuple[int, StoredLink]]:
+        """Each link with its id, however many pages hold it. Other runs' are among them."""
+        rows = self._db.stream(f"SELECT id, {_COLUMNS} FROM shared_links")
+        return ((row[0], StoredLink._make(row[1:])) for row in rows)
+
+    def key_of(self, url: str) -> int | None:
+        row = self._db.one("SELECT target FROM shared_links WHERE url = ? LIMIT 1", url)
+        return row[0] if row else None
+
     def pointing_at(self, keys: Collection[int]) -> Iterator[tuple[Holder, StoredLink]]:
-        if not keys:
-            return iter(())
-        targets = self._db.stream("SELECT id, target FROM shared_links")
-        ids = [number for number, target in targets if target in keys]
-        sql = f"SELECT id, {_COLUMNS} FROM shared_links WHERE id IN (...)"
-        return self._held({row[0]: StoredLink(*row[1:]) for row in self._db.among(sql, ids)})
+        if len(keys) > _FEW_IDS:
+            return self.matching(lambda link: link.target in keys)
+        rows = self._db.among(
+            f"SELECT id, {_COLUMNS} FROM shared_links WHERE target IN (...)", keys
+        )
+        return self._held({row[0]: StoredLink._make(row[1:]) for row in rows})
 
     def matching(
-        self, is_wanted: Callable[[StoredLink], bool], where: str = "1 = 1"
+        self, is_wanted: Callable[[StoredLink], bool]
     ) -> Iterator[tuple[Holder, StoredLink]]:
-        """`where` is SQL that rules most links out cheaply. `is_wanted` also sees other runs'."""
-        rows = self._db.stream(f"SELECT id, {_COLUMNS} FROM shared_links WHERE {where}")
-        links = ((row[0], StoredLink(*row[1:])) for row in rows)
-        return self._held({number: link for number, link in links if is_wanted(link)})
+        return self._held({number: link for number, link in self.distinct() if is_wanted(link)})
 
     def all(self) -> Iterator[tuple[Holder, list[LinkRow]]]:
         links = Links(self._db)
@@ -145,18 +154,26 @@ class RunLinks:
             yield holder, [known[number] for number in ids]
 
     def _held(self, wanted: dict[int, StoredLink]) -> Iterator[tuple[Holder, StoredLink]]:
-        for holder, ids in self._lists() if wanted else ():
+        few = wanted if len(wanted) <= _FEW_IDS else ()
+        for holder, ids in self._lists(few) if wanted else ():
             for number in filter(wanted.__contains__, ids):
                 yield holder, wanted[number]
 
-    def _lists(self) -> Iterable[tuple[Holder, list[int]]]:
-        pages = """SELECT p.final_key, p.final_url, p.document, list.links
-                   FROM pages p JOIN link_lists list ON list.document = p.document
-                   WHERE p.run = ? ORDER BY p.id"""
-        for key, url, document, listed in self._db.stream(pages, self._run):
-            yield Holder(key, url, document, is_page=True), json.loads(listed)
-        stylesheets = """SELECT u.key, u.url, u.document, list.links
-                         FROM urls u JOIN link_lists list ON list.document = u.document
-                         WHERE u.run = ? AND u.kind = 'asset' ORDER BY u.id"""
-        for key, url, document, listed in self._db.stream(stylesheets, self._run):
+    def _lists(self, having: Collection[int] = ()) -> Iterator[tuple[Holder, list[int]]]:
+        """With `having`, it passes over most lists that have none of those ids."""
+        has_one = " OR ".join(["list.links LIKE ?"] * len(having)) or "1 = 1"
+        sql = f"""SELECT p.final_key, p.final_url, p.document, list.links,
+                         (SELECT canonical_key FROM documents WHERE id = p.document)
+                  FROM pages p JOIN link_lists list ON list.document = p.document
+                  WHERE p.run = ? AND ({has_one}) ORDER BY p.id"""
+        rows = self._db.stream(sql, self._run, *(f"%{number}%" for number in having))
+        for key, url, document, listed, canonical in rows:
+            yield Holder(key, url, document, True, canonical), json.loads(listed)
+        yield from self.of_stylesheets()
+
+    def of_stylesheets(self) -> Iterator[tuple[Holder, list[int]]]:
+        sql = """SELECT u.key, u.url, u.document, list.links
+                 FROM urls u JOIN link_lists list ON list.document = u.document
+                 WHERE u.run = ? AND u.kind = 'asset' ORDER BY u.id"""
+        for key, url, document, listed in self._db.stream(sql, self._run):
             yield Holder(key, url, document, is_page=False), json.loads(listed)

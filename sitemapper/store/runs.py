@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from sitemapper.store.database import Database, to_json
 from sitemapper.store.documents import Documents
+from sitemapper.store.findings import TABLES as FINDINGS
 from sitemapper.store.rows import Columns, Outcome, Review, Run
 
 _RUN = Columns(Run)
 _TABLES_BY_RUN = (
-    *("run_hosts", "robots", "quotas", "attempts", "redirects", "listings", "files", "histories"),
+    *("run_hosts", "robots", "quotas", "attempts", "redirects", "listings", "files"),
     *("verdicts", "doubts", "callback_items", "open_callbacks"),
 )
 
@@ -115,20 +116,12 @@ class Runs:
     def give_place_back(self, run: int) -> None:
         self._db.execute("UPDATE runs SET counted = counted - 1 WHERE id = ?", run)
 
-    def history(self, run: int) -> Any:
-        stored = self._db.value("SELECT findings FROM histories WHERE run = ?", run)
-        return None if stored is None else json.loads(stored)
-
-    def save_history(self, run: int, findings: object) -> None:
-        self._db.execute(
-            "INSERT INTO histories (run, findings) VALUES (?, ?) ON CONFLICT DO NOTHING",
-            *(run, to_json(findings)),
-        )
-
     def delete_before(self, run: int) -> None:
         """What a kept run shares stays, and so do the copies that it was compared with."""
         for table in _TABLES_BY_RUN:
             self._db.execute(f"DELETE FROM {table} WHERE run < ?", run)
+        for table in FINDINGS:  # The run before keeps its own, which date those of the next.
+            self._db.execute(f"DELETE FROM {table} WHERE run < ?", run - 1)
         compared = "SELECT read_in, key FROM verdicts WHERE read_in IS NOT NULL"
         for table, key in (("urls", "key"), ("pages", "final_key")):
             self._db.execute(

@@ -261,11 +261,59 @@ CREATE TABLE doubts (
     PRIMARY KEY (run, host)
 );
 
--- The age of each finding, worked out once for a run that a later one follows.
-CREATE TABLE histories (
+-- What the checks found in a run. store/findings.py explains the next three tables.
+CREATE TABLE checked_runs (
     run INTEGER PRIMARY KEY,
-    findings TEXT NOT NULL                    -- JSON
+    active_at DOUBLE PRECISION NOT NULL,      -- that of the run when it was checked
+    checks TEXT NOT NULL,                     -- the version, the kinds and their limits
+    not_checked TEXT NOT NULL                 -- JSON: kinds, each with the reason
 );
+
+CREATE TABLE findings (
+    run INTEGER NOT NULL,
+    id BIGINT NOT NULL,                       -- a hash of its kind and URL
+    position BIGINT NOT NULL,
+    standing TEXT NOT NULL,                   -- found, unchecked or fixed
+    kind TEXT NOT NULL,
+    url TEXT NOT NULL,
+    status INTEGER,
+    detail TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    key BIGINT,
+    cause TEXT NOT NULL DEFAULT '',
+    criteria TEXT NOT NULL DEFAULT '',
+    by_audit INTEGER NOT NULL,
+    first_seen_run INTEGER NOT NULL,
+    runs_in_a_row INTEGER NOT NULL,
+    all_sources BIGINT NOT NULL,
+    PRIMARY KEY (run, id)
+);
+CREATE INDEX findings_in_order ON findings (run, position);
+CREATE INDEX findings_of_url ON findings (run, key);
+
+CREATE TABLE mentions (
+    run INTEGER NOT NULL,
+    finding BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    page_set BIGINT NOT NULL,
+    pages BIGINT NOT NULL DEFAULT 1,          -- the size of that set
+    text TEXT NOT NULL,
+    element TEXT NOT NULL,
+    in_content INTEGER,
+    times INTEGER NOT NULL DEFAULT 1,
+    PRIMARY KEY (run, finding, position)
+);
+CREATE INDEX mentions_of_set ON mentions (run, page_set);
+
+CREATE TABLE page_sets (
+    run INTEGER NOT NULL,
+    id BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    key BIGINT,
+    PRIMARY KEY (run, id, position)
+);
+CREATE INDEX page_sets_of_url ON page_sets (run, key);
 
 -- The items that a user's callbacks have yielded, as the pipelines left them.
 CREATE TABLE callback_items (

@@ -196,6 +196,17 @@ class Sqlite(Database):
             self._copy.cleanup()
 
 
+class TemporarySqlite(Sqlite):
+    """An empty store that ends with its connection. It goes to the disk only if it grows large."""
+
+    def __init__(self) -> None:
+        self._path = Path("in the folder for temporary files")
+        self._lock = self._copy = None
+        self._connection = _connect("")
+        self.execute("PRAGMA cache_size = -6000")
+        self.transaction(lambda: self.run_script("schema.sql"))
+
+
 def _connect(file: Path | str) -> sqlite3.Connection:
     """A string is a URI, and an empty one makes a temporary file."""
     return sqlite3.connect(file, timeout=30, isolation_level=None, uri=isinstance(file, str))

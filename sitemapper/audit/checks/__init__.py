@@ -1,41 +1,26 @@
-"""The checks. A new one is a file here and a line in `CHECKS`."""
+"""Our checks. A new one is a subclass of `Check`, and a line in `CHECKS`."""
 
-from sitemapper.audit.checks import (
-    canonicals,
-    duplicates,
-    fragments,
-    hreflang,
-    indexing,
-    insecure,
-    links,
-    malformed,
-    pages,
-    redirects,
-    sitemaps,
-    soft404,
+from sitemapper.audit.check import Check
+from sitemapper.audit.checks import of_duplicates, of_indexing, of_links, of_pages, of_sitemaps
+
+_ALL: tuple[type[Check], ...] = (
+    of_links.Broken,
+    of_links.Soft404,
+    of_links.MalformedLink,
+    of_links.BrokenFragment,
+    of_indexing.LostIndexing,
+    of_indexing.BadCanonical,
+    of_links.Insecure,
+    of_indexing.BadHreflang,
+    of_sitemaps.BadSitemapEntry,
+    of_links.Blocked,
+    of_pages.NeedsRendering,
+    of_links.Redirected,
+    of_sitemaps.Orphan,
+    of_sitemaps.NotInSitemap,
+    of_duplicates.Duplicate,
+    of_duplicates.DuplicateTitle,
+    of_pages.MissingTitle,
 )
-from sitemapper.audit.checks.check import Check
-
-CHECKS: dict[str, Check] = {
-    check.kind: check
-    for check in (
-        links.BROKEN,
-        soft404.SOFT_404,
-        malformed.MALFORMED_LINK,
-        fragments.BROKEN_FRAGMENT,
-        indexing.LOST_INDEXING,
-        canonicals.BAD_CANONICAL,
-        insecure.INSECURE,
-        hreflang.BAD_HREFLANG,
-        sitemaps.BAD_SITEMAP_ENTRY,
-        links.BLOCKED,
-        pages.NEEDS_RENDERING,
-        redirects.REDIRECT,
-        sitemaps.ORPHAN,
-        sitemaps.NOT_IN_SITEMAP,
-        duplicates.DUPLICATE,
-        duplicates.DUPLICATE_TITLE,
-        pages.MISSING_TITLE,
-    )
-}
+CHECKS = {check.kind: check for check in _ALL}
 """By kind, worst first."""

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from sitemapper.audit.model import Finding, Source
 from sitemapper.output.spreadsheet import BOM, Lines, flatten
 from sitemapper.output.table import Table
+from sitemapper.store.findings import Finding, Source
 from sitemapper.watch.diff import LISTS, Diff, Entry
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _Cells = Sequence[object]
 _FINDING_COLUMNS = (
     *("kind", "url", "status", "detail", "source", "text", "element"),
-    *("first_seen_run", "runs_in_a_row"),
+    *("first_seen_run", "runs_in_a_row", "severity"),
 )
 
 
@@ -23,20 +23,20 @@ def report(report: "Report") -> Iterator[str]:
     """A row for each source of each finding."""
     if not report.choices.by_page:
         return _sheet(_FINDING_COLUMNS, _finding_rows(report.findings))
-    return _sheet(("page", "pages", *_FINDING_COLUMNS), _fix_rows(report))
+    return _sheet(("page", "pages", *_FINDING_COLUMNS), _edit_rows(report))
 
 
-def _fix_rows(report: "Report") -> Iterator[_Cells]:
-    for fix in report.fixes:
-        place = (fix.page, fix.pages)
-        for cells in _finding_rows(fix.findings):
+def _edit_rows(report: "Report") -> Iterator[_Cells]:
+    for edit in report.edits:
+        place = (edit.page, edit.pages)
+        for cells in _finding_rows(edit.findings):
             yield (*place, *cells)
 
 
-def _finding_rows(findings: list[Finding]) -> Iterator[_Cells]:
+def _finding_rows(findings: Iterable[Finding]) -> Iterator[_Cells]:
     for finding in findings:
         fault = (finding.kind, finding.url, finding.status, finding.detail)
-        age = (finding.first_seen_run, finding.runs_in_a_row)
+        age = (finding.first_seen_run, finding.runs_in_a_row, finding.severity)
         for source in finding.sources or [Source("")]:
             yield (*fault, source.url, source.text, source.element, *age)
 

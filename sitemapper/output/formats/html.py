@@ -4,7 +4,6 @@ The overview is plain HTML, since previews run no scripts. The scripts in page/ 
 """
 
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Iterator
 from hashlib import sha256
 from importlib.resources import files
@@ -13,7 +12,6 @@ from urllib.parse import quote
 from jinja2 import Environment, StrictUndefined
 
 from sitemapper.audit import wording
-from sitemapper.audit.checks import CHECKS
 from sitemapper.audit.patterns import condense
 from sitemapper.audit.report import Report
 from sitemapper.output.formats.htmldata import PageData
@@ -26,8 +24,8 @@ _SCRIPTS = ("dom.js", "data.js", "list.js", "views.js", "pageview.js", "main.js"
 
 
 def report(report: Report) -> Iterator[str]:
-    origin = origin_of(report.view.run.starts[0])
-    diff = since_last_read(report.view.store, report.view.run)
+    origin = origin_of(report.site.run.starts[0])
+    diff = since_last_read(report.site.store, report.site.run)
     edits = report.edits
     script = "\n".join(map(_read, _SCRIPTS))
     data = PageData(report, origin, edits, diff)
@@ -41,11 +39,11 @@ def report(report: Report) -> Iterator[str]:
     return environment.from_string(_read("report.html")).generate(
         report=report,
         summary=report.summary,
-        address=printable(readable(report.view.run.starts[0].removesuffix("/"))),
-        checks=CHECKS,
-        totals=Counter(finding.kind for finding in report.findings),
+        address=printable(readable(report.site.run.starts[0].removesuffix("/"))),
+        checks=report.checks,
+        totals=report.totals,
         edits=edits,
-        condense=condense,
+        condense=lambda findings: list(condense(findings)),
         wording=wording,
         diff=diff,
         diff_wording=diff_wording,

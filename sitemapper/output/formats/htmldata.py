@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from sitemapper.audit import wording
-from sitemapper.audit.checks import CHECKS
-from sitemapper.audit.fixes import Fix, template_sources
+from sitemapper.audit.edits import Edit
 from sitemapper.audit.gaps import why_unread
-from sitemapper.audit.patterns import condense
 from sitemapper.audit.report import Report
 from sitemapper.store.database import to_json
 from sitemapper.store.rows import Kind, Reason, State, UrlRow
@@ -19,11 +17,9 @@ _GROUPS = {Kind.EXTERNAL: "outside", Kind.ASSET: "file", Kind.SITEMAP: "file"}
 class PageData:
     """Rows are lists, and name a URL by its number, so that 100,000 pages stay small."""
 
-    def __init__(
-        self, report: Report, origin: str, edits: list[tuple[Fix, str | None]], diff: Diff | None
-    ) -> None:
+    def __init__(self, report: Report, origin: str, edits: list[Edit], diff: Diff | None) -> None:
         self._report = report
-        self._view = report.view
+        self._site = report.site
         self._origin = origin
         self._edits = edits
         self._diff = diff
@@ -32,10 +28,10 @@ class PageData:
 
     def as_json(self) -> Iterator[str]:
         kinds = {
-            kind: [check.title, check.advice, check.severity.name.lower(), check.is_of_a_link]
-            for kind, check in CHECKS.items()
+            kind: [check.title, check.advice, check.severity, check.is_of_a_link()]
+            for kind, check in self._report.checks.items()
         }
-        about = {"origin": self._origin, "run": self._view.run.id, "kinds": kinds}
+        about = {"origin": self._origin, "run": self._site.run.id, "kinds": kinds}
         yield to_json(about | {"changeNotes": self._change_notes()}).removesuffix("}")
         # The URLs come first, since that gives them their numbers.
         yield from _member("urls", self._urls())
@@ -49,14 +45,14 @@ class PageData:
         return None if url is None else self._by_url.get(url, url)
 
     def _urls(self) -> Iterator[list[object]]:
-        records = self._view.evidence.record_keys()
-        for number, row in enumerate(self._view.evidence.all_urls()):
-            page = self._view.pages.get(row.key)
+        records = self._site.evidence.record_keys()
+        for number, row in enumerate(self._site.evidence.all_urls()):
+            page = self._site.page(row.key)
             url = page.url if page else row.url
             self._hex_numbers[row.key] = f"{number:x}"
             if row.kind == Kind.PAGE or url not in self._by_url:
                 self._by_url[url] = number
-            chain = self._view.graph.chain(row.key, row.url) if row.target else []
+            chain = self._site.graph.chain(row.key, row.url) if row.target else []
             yield [
                 url.removeprefix(self._origin) if url.startswith(f"{self._origin}/") else url,
                 "page" if row.key in records else _group_of(row),
@@ -65,7 +61,7 @@ class PageData:
                 page.title if page else "",
                 self._named(row.source),
                 chain[0].location if chain else "",
-                self._view.originals.get(url, ""),
+                self._site.originals.get(url, [""])[0],
                 self._note_on(row),
             ]
 
@@ -77,36 +73,32 @@ class PageData:
         ):
             return "Not requested, since it is on another site."
         if row.state != State.DONE:
-            return f"Not requested: a URL {why_unread(row, self._view.settings)}"
-        page = self._view.pages.get(row.key)
-        obstacle = self._view.why_not_indexable(page) if page else None
+            return f"Not requested: a URL {why_unread(row, self._site.settings)}"
+        page = self._site.page(row.key)
+        obstacle = page.why_not if page else None
         return f"Not indexable: {obstacle}." if obstacle else row.error or ""
 
     def _links(self) -> Iterator[str]:
         """The holder's number, then those of its targets, in one text that is quick to search."""
         numbers = self._hex_numbers
-        for holder, targets in self._view.store.links.targets(numbers):
+        for holder, targets in self._site.store.links.targets(numbers):
             if holder.key in numbers:
                 distinct = dict.fromkeys([numbers[holder.key], *targets])
                 yield " ".join(filter(None, distinct)) + " "
 
     def _findings(self) -> Iterator[list[object]]:
         for finding in self._report.findings:
-            in_template = set(template_sources(self._view, finding))
             sources = [
-                [self._named(each.url), wording.link_in(each), each.element, each in in_template]
+                [self._named(each.url), wording.link_in(each), each.element, each.in_template]
                 for each in finding.sources
             ]
             yield [finding.kind, finding.url, finding.detail, finding.first_seen_run, sources]
 
     def _edit_rows(self) -> Iterator[list[object]]:
-        numbers = {finding.name: number for number, finding in enumerate(self._report.findings)}
-        for fix, pattern in self._edits:
-            lines = [
-                [line.pattern, [numbers[finding.name] for finding in line.findings]]
-                for line in condense(fix.findings)
-            ]
-            yield [fix.page, pattern, fix.pages, lines]
+        numbers = {finding.id: number for number, finding in enumerate(self._report.findings)}
+        for edit in self._edits:
+            lines = [[None, [numbers[finding.id]]] for finding in edit.findings]
+            yield [edit.page, None, edit.pages, lines]
 
     def _change_notes(self) -> list[str]:
         if self._diff is None:
@@ -115,7 +107,13 @@ class PageData:
 
     def _changes(self) -> Iterator[list[object]]:
         for finding in self._report.fixed:
-            yield ["Fixed", finding.url, f"{CHECKS[finding.kind].title}: {finding.detail}", [], {}]
+            yield [
+                "Fixed",
+                finding.url,
+                f"{self._report.checks[finding.kind].title}: {finding.detail}",
+                [],
+                {},
+            ]
         diff = self._diff
         if diff is None:
             return

@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from sitemapper.output.table import Table
+from sitemapper.store.findings import Finding, Source
 from sitemapper.store.summary import Summary
 from sitemapper.store.verdicts import Verdict
 from sitemapper.watch.diff import LISTS, Diff
 
 if TYPE_CHECKING:
+    from sitemapper.audit.edits import Edit
     from sitemapper.audit.report import Report
     from sitemapper.audit.why import Why
+
+_MOST_ON_A_LINE = 100
 
 encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -20,15 +24,37 @@ def report(report: "Report") -> Iterator[str]:
     run = report.summary | {"partial": bool(report.cautions), "warnings": report.alarms}
     listed: dict[str, Iterator[Any]]
     if report.choices.by_page:
-        listed = {"fixes": (fix.as_json() for fix in report.fixes)}
+        listed = {"fixes": map(_edit, report.edits)}
     else:
-        listed = {"findings": (finding.as_json() for finding in report.findings)}
+        listed = {"findings": map(_finding, report.findings)}
     rest = {
         "ignored": report.ignored,
         "not_checked": list(report.not_checked),
-        "fixed": (finding.as_json() for finding in report.fixed),
+        "fixed": map(_finding, report.fixed),
     }
     return _object({"run": run, **listed, **rest})
+
+
+def _edit(edit: "Edit") -> dict[str, Any]:
+    return {"page": edit.page, "pages": edit.pages, "findings": map(_finding, edit.findings)}
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    sources = map(_source, finding.sources)
+    return {
+        "kind": finding.kind,
+        "url": finding.url,
+        "status": finding.status,
+        "detail": finding.detail,
+        "sources": sources if len(finding.sources) > _MOST_ON_A_LINE else list(sources),
+        "first_seen_run": finding.first_seen_run,
+        "runs_in_a_row": finding.runs_in_a_row,
+        "severity": finding.severity,
+    }
+
+
+def _source(source: Source) -> dict[str, str]:
+    return {"url": source.url, "text": source.text, "element": source.element}
 
 
 def diff(diff: Diff) -> Iterator[str]:
@@ -44,7 +70,9 @@ def diff(diff: Diff) -> Iterator[str]:
 
 
 def why(why: "Why") -> Iterator[str]:
-    return _object(why.as_json())
+    plain = ("url", "state", "status", "reason", "detail", "indexable", "path")
+    lists = {"sources": map(_source, why.sources), "findings": map(_finding, why.findings)}
+    return _object({name: getattr(why, name) for name in plain} | lists)
 
 
 def runs(summaries: list[Summary]) -> Iterator[str]:
@@ -71,6 +99,10 @@ def _array(items: Iterable[object]) -> Iterator[str]:
     yield "["
     separator = "\n"
     for item in items:
-        yield separator + encode(item)
+        if isinstance(item, dict) and any(type(each) is map for each in item.values()):
+            yield separator
+            yield from _object(item)
+        else:
+            yield separator + encode(item)
         separator = ",\n"
     yield "\n]"

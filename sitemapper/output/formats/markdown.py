@@ -1,12 +1,10 @@
 """GitHub Flavored Markdown, for a job's summary or a pull request."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 
 from sitemapper.audit import wording
-from sitemapper.audit.checks import CHECKS
-from sitemapper.audit.fixes import template_sources
 from sitemapper.audit.patterns import Line, condense
 from sitemapper.audit.report import Report
 from sitemapper.watch import wording as diff_wording
@@ -43,7 +41,7 @@ def _code(text: str) -> str:
 
 
 def report(report: Report) -> Iterator[str]:
-    yield f"## {_text(report.view.run.starts[0])}\n\n"
+    yield f"## {_text(report.site.run.starts[0])}\n\n"
     yield from (f"> **Mind:** {_text(caution)}\n\n" for caution in report.cautions)
     yield f"{report.verdict} This is run {report.summary['run']}.\n\n"
     yield from (f"{_text(line)}\n\n" for line in report.acceptances())
@@ -62,49 +60,48 @@ def report(report: Report) -> Iterator[str]:
         yield f"- and {len(report.gaps) - _MOST_LINES:,} more: see `export skipped`\n"
 
 
-def _some(items: list[str], most: int | None, indent: str = "") -> Iterator[str]:
-    yield from items[:most]
-    if most is not None and len(items) > most:
-        yield f"{indent}- and {count(len(items) - most, 'more line')}: see `--all`\n"
+def _some(items: Iterable[str], most: int | None, indent: str = "") -> Iterator[str]:
+    rest = iter(items)
+    yield from islice(rest, most)
+    if more := sum(1 for _ in rest):
+        yield f"{indent}- and {count(more, 'more line')}: see `--all`\n"
 
 
 def _findings(report: Report) -> Iterator[str]:
     whole = report.choices.whole
-    for kind, group in groupby(report.findings, lambda finding: finding.kind):
-        findings = list(group)
-        yield f"### {_text(CHECKS[kind].title)} ({_code(kind)}): {len(findings):,}\n\n"
-        yield f"{_text(CHECKS[kind].advice)}\n\n"
-        lines = [Line([finding]) for finding in findings] if whole else condense(findings)
-        items = [f"- {_fault(line)}\n{_sources(report, line)}" for line in lines]
+    for kind, total in report.totals.items():
+        check = report.checks[kind]
+        yield f"### {_text(check.title)} ({_code(kind)}): {total:,}\n\n"
+        yield f"{_text(check.advice)}\n\n"
+        lines = map(Line, report.of_kind(kind)) if whole else condense(report.of_kind(kind))
+        items = (f"- {_fault(line)}\n{_sources(report, line)}" for line in lines)
         yield from _some(items, None if whole else _MOST_LINES)
         yield "\n"
 
 
 def _fault(line: Line) -> str:
-    first = line.findings[0]
-    fault = f"{_code(first.url)}: {_text(first.detail)}"
+    fault = f"{_code(line.first.url)}: {_text(line.first.detail)}"
     if line.pattern:
-        return f"{len(line.findings):,} like {_code(line.pattern)}, such as {fault}"
+        return f"{line.number:,} like {_code(line.pattern)}, such as {fault}"
     return fault
 
 
 def _sources(report: Report, line: Line) -> str:
-    first = line.findings[0]
     if report.choices.whole:
-        lines = list(map(wording.source_line, first.sources))
+        lines = list(map(wording.source_line, line.first.sources))
     else:
-        lines = [wording.sources_in_short(first, template_sources(report.view, first))]
+        lines = [wording.sources_in_short(line.first)]
     return "".join(f"  - {_text(line)}\n" for line in lines if line)
 
 
 def _edits(report: Report) -> Iterator[str]:
     whole = report.choices.whole
     items = []
-    for fix, pattern in report.edits:
-        lines = [Line([each]) for each in fix.findings] if whole else condense(fix.findings)
-        faults = [f"  - {_code(line.findings[0].kind)} {_fault(line)}\n" for line in lines]
+    for edit in report.edits:
+        lines = map(Line, edit.findings) if whole else condense(edit.findings)
+        faults = (f"  - {_code(line.first.kind)} {_fault(line)}\n" for line in lines)
         shown = "".join(_some(faults, None if whole else _MOST_OF_ONE, "  "))
-        items.append(f"- [ ] {_text(wording.place_of(fix, pattern))}\n{shown}")
+        items.append(f"- [ ] {_text(edit.title)}\n{shown}")
     yield from _some(items, None if whole else _MOST_EDITS)
     yield "\n"
 

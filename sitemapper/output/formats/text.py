@@ -1,18 +1,14 @@
 """For a terminal."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, islice
-from operator import attrgetter
+from itertools import islice
 from typing import Any, TypeVar
 
 from sitemapper.audit import wording
-from sitemapper.audit.checks import CHECKS
-from sitemapper.audit.fixes import template_sources
-from sitemapper.audit.model import Finding
 from sitemapper.audit.patterns import Line, condense
 from sitemapper.audit.report import Report
 from sitemapper.audit.why import Why
+from sitemapper.store.findings import Finding
 from sitemapper.store.summary import Summary, statuses
 from sitemapper.watch import wording as diff_wording
 from sitemapper.watch.diff import Diff
@@ -47,16 +43,15 @@ def report(report: Report) -> Iterator[str]:
     yield from foot
 
 
-def _heading(kind: str, number: int) -> str:
-    return f"{CHECKS[kind].title} ({kind}): {number:,}"
+def _heading(report: Report, kind: str) -> str:
+    return f"{report.checks[kind].title} ({kind}): {report.totals[kind]:,}"
 
 
 def _every_finding(report: Report) -> Iterator[str]:
-    for kind, group in groupby(report.findings, attrgetter("kind")):
-        findings = list(group)
-        yield _heading(kind, len(findings))
-        yield f"  {CHECKS[kind].advice}"
-        for finding in findings:
+    for kind in report.totals:
+        yield _heading(report, kind)
+        yield f"  {report.checks[kind].advice}"
+        for finding in report.of_kind(kind):
             yield f"  {finding.url}{_age(report, finding)}"
             yield f"      {finding.detail}"
             yield from (f"      {wording.source_line(source)}" for source in finding.sources)
@@ -64,36 +59,34 @@ def _every_finding(report: Report) -> Iterator[str]:
 
 def _one_screen(report: Report, room: int) -> Iterator[str]:
     """The kinds take turns, worst first, until the screen is full."""
-    totals = Counter(finding.kind for finding in report.findings)
-    waiting: dict[str, list[Line]] = {kind: [] for kind in totals}
-    for line in reversed(condense(report.findings)):
-        waiting[line.findings[0].kind].append(line)
-    shown: dict[str, list[str]] = {kind: [] for kind in totals}
-    room -= len(totals)
+    waiting = {
+        kind: list(islice(condense(report.of_kind(kind)), _SCREEN_LINES)) for kind in report.totals
+    }
+    shown: dict[str, list[str]] = {kind: [] for kind in waiting}
+    room -= len(waiting)
     while room >= _FEW and any(waiting.values()):
         for kind, lines in waiting.items():
             if lines and room >= _FEW:
-                texts = list(_in_short(report, lines.pop()))
+                texts = list(_in_short(report, lines.pop(0)))
                 shown[kind] += texts
                 room -= len(texts)
-    for kind, total in totals.items():
-        yield _heading(kind, total)
-        yield from shown[kind]
+    for kind, texts in shown.items():
+        yield _heading(report, kind)
+        yield from texts
     if report.findings:
         yield "For a list of edits: --by page. For every finding: --all or -o report.html"
 
 
 def _in_short(report: Report, line: Line) -> Iterator[str]:
-    first = line.findings[0]
+    first = line.first
     if line.pattern:
-        yield cut(f"  {len(line.findings):,} like {line.pattern}", _WIDTH)
+        yield cut(f"  {line.number:,} like {line.pattern}", _WIDTH)
         yield cut(f"      such as {first.url}: {first.detail}", _WIDTH)
     else:
         yield f"  {cut(first.url, _WIDTH)}{_age(report, first)}"
         yield f"      {cut(first.detail, _WIDTH)}"
-    if first.sources:
-        in_template = template_sources(report.view, first)
-        yield f"      {cut(wording.sources_in_short(first, in_template), _WIDTH)}"
+    if first.mentions:
+        yield f"      {cut(wording.sources_in_short(first), _WIDTH)}"
 
 
 def _age(report: Report, finding: Finding) -> str:
@@ -102,36 +95,31 @@ def _age(report: Report, finding: Finding) -> str:
 
 def _edits(report: Report) -> Iterator[str]:
     whole = report.choices.whole
-    fixes = report.edits
-    most = len(fixes) if whole else 4 * _SEVERAL
-    for number, (fix, pattern) in enumerate(fixes[:most], 1):
-        place = wording.place_of(fix, pattern)
-        yield f"{number:>2}. {place}: {count(len(fix.findings), 'finding')}"
-        lines = [Line([each]) for each in fix.findings] if whole else condense(fix.findings)
+    most = len(report.edits) if whole else 4 * _SEVERAL
+    for edit in report.edits[:most]:
+        yield f"{edit.number:>2}. {edit.title}: {count(len(edit.findings), 'finding')}"
+        lines = list(map(Line, edit.findings) if whole else condense(edit.findings))
         shown = lines if whole else lines[:_SEVERAL]
         for line in shown:
-            text = f"      {_what_to_mend(line, None if pattern else fix.page)}"
+            text = f"      {_what_to_mend(report, line, edit.title)}"
             yield text if whole else cut(text, _WIDTH)
         if len(shown) < len(lines):
-            rest = sum(len(line.findings) for line in lines[len(shown) :])
-            yield f"      and {rest:,} more: see --all"
-    if len(fixes) > most:
-        yield f"and {count(len(fixes) - most, 'more edit')}: see --all"
+            yield f"      and {sum(line.number for line in lines[len(shown) :]):,} more: see --all"
+    if len(report.edits) > most:
+        yield f"and {count(len(report.edits) - most, 'more edit')}: see --all"
 
 
-def _what_to_mend(line: Line, page: str | None) -> str:
-    first = line.findings[0]
+def _what_to_mend(report: Report, line: Line, place: str) -> str:
+    first = line.first
     if line.pattern:
-        return f"{first.kind}: {len(line.findings):,} like {line.pattern}, such as {first.url}"
-    parts = [f"{first.kind}:"]
-    if first.url != page:
-        parts.append(first.url)
-    if first.sources and CHECKS[first.kind].is_of_a_link:
-        parts.append(wording.link_in(first.sources[0]))
-    if first.sources and not first.sources[0].element:
-        return f"{' '.join(parts)} {first.detail} ({wording.sources_in_short(first, [])})"
+        return f"{first.kind}: {line.number:,} like {line.pattern}, such as {first.url}"
+    parts = [f"{first.kind}:", "" if first.url == place else first.url]
+    if report.checks[first.kind].is_of_a_link():
+        parts.append(wording.links_in(first.mentions))
     subject = " ".join(filter(None, parts))
-    return f"{subject} {first.detail}" if subject.endswith(":") else f"{subject}: {first.detail}"
+    text = f"{subject} {first.detail}" if subject.endswith(":") else f"{subject}: {first.detail}"
+    is_a_duplicate = first.mentions and not first.mentions[0].element
+    return f"{text} ({wording.sources_in_short(first)})" if is_a_duplicate else text
 
 
 def _foot(report: Report) -> Iterator[str]:

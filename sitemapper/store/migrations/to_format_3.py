@@ -1,7 +1,51 @@
 """From format 2 to format 3. Its constants are its own, so that it never changes again."""
 
+import json
+from hashlib import blake2b
+
 from sitemapper.store.database import Database
+
+_ERRORS = (
+    "broken",
+    "soft_404",
+    "malformed_link",
+    "broken_fragment",
+    "lost_indexing",
+    "bad_canonical",
+)
 
 
 def migrate(db: Database) -> None:
     db.run_script("migrations/to_format_3.sql")
+    _keep_ages(db)
+
+
+def _keep_ages(db: Database) -> None:
+    """A history was what a run inherits. It becomes the findings of the run before."""
+    for run in db.column("SELECT run - 1 FROM histories"):
+        history = json.loads(db.value("SELECT findings FROM histories WHERE run = ?", run + 1))
+        findings, mentions, pages = [], [], []  # type: ignore[var-annotated]
+        for name, (first_run, in_a_row, sources, *rest) in history.items():
+            if not rest:  # Format 1 kept only the URL of one source.
+                sources = [[sources, "", "a"]] if sources else []
+            has_more, status, detail, by_audit = rest or (True, None, "", False)
+            number = int.from_bytes(blake2b(name.encode(), digest_size=8).digest()) >> 1
+            kind, _, url = name.partition(" ")
+            fault = (kind, url, status, detail, "error" if kind in _ERRORS else "warning")
+            age = (int(by_audit), first_run, in_a_row, len(sources) + has_more)
+            findings.append((run, number, len(findings), *fault, *age))
+            for source, text, element in sources:
+                mentions.append((run, number, len(pages), len(pages), text, element))
+                pages.append((run, len(pages), source))
+        db.execute_many(
+            """INSERT INTO findings (run, id, position, kind, url, status, detail, severity,
+                                     by_audit, first_seen_run, runs_in_a_row, all_sources, standing)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'unchecked')""",
+            findings,
+        )
+        columns = "run, finding, position, page_set, text, element"
+        db.execute_many(f"INSERT INTO mentions ({columns}) VALUES (?, ?, ?, ?, ?, ?)", mentions)
+        db.execute_many("INSERT INTO page_sets VALUES (?, ?, 0, ?, NULL)", pages)
+        active_at = db.value("SELECT active_at FROM runs WHERE id = ?", run) or 0
+        db.execute("INSERT INTO checked_runs VALUES (?, ?, '', ?)", run, active_at, "{}")
+    db.execute("DROP TABLE histories")

@@ -49,3 +49,56 @@ FROM pages p JOIN (SELECT run, COUNT(*) AS lost FROM verdicts
                    WHERE verdict = 'unlinked' GROUP BY run) v ON v.run = p.run
 WHERE p.state = 'fetched' AND p.status < 300
 GROUP BY p.run, p.host, v.lost HAVING v.lost >= 5 AND v.lost >= 3 * COUNT(*);
+
+CREATE TABLE checked_runs (
+    run INTEGER PRIMARY KEY,
+    active_at DOUBLE PRECISION NOT NULL,
+    checks TEXT NOT NULL,
+    not_checked TEXT NOT NULL
+);
+
+CREATE TABLE findings (
+    run INTEGER NOT NULL,
+    id BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    standing TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    url TEXT NOT NULL,
+    status INTEGER,
+    detail TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    key BIGINT,
+    cause TEXT NOT NULL DEFAULT '',
+    criteria TEXT NOT NULL DEFAULT '',
+    by_audit INTEGER NOT NULL,
+    first_seen_run INTEGER NOT NULL,
+    runs_in_a_row INTEGER NOT NULL,
+    all_sources BIGINT NOT NULL,
+    PRIMARY KEY (run, id)
+);
+CREATE INDEX findings_in_order ON findings (run, position);
+CREATE INDEX findings_of_url ON findings (run, key);
+
+CREATE TABLE mentions (
+    run INTEGER NOT NULL,
+    finding BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    page_set BIGINT NOT NULL,
+    pages BIGINT NOT NULL DEFAULT 1,
+    text TEXT NOT NULL,
+    element TEXT NOT NULL,
+    in_content INTEGER,
+    times INTEGER NOT NULL DEFAULT 1,
+    PRIMARY KEY (run, finding, position)
+);
+CREATE INDEX mentions_of_set ON mentions (run, page_set);
+
+CREATE TABLE page_sets (
+    run INTEGER NOT NULL,
+    id BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    key BIGINT,
+    PRIMARY KEY (run, id, position)
+);
+CREATE INDEX page_sets_of_url ON page_sets (run, key);

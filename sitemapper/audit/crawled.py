@@ -1,0 +1,230 @@
+"""A site as one run saw it, for checks and reports. It keeps no page in memory."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import starmap
+from typing import NamedTuple
+
+from sitemapper.audit.missing import Missing
+from sitemapper.heuristics.views import is_view_of, name_of, subjects_of
+from sitemapper.readers.facts import Alternate, Facts
+from sitemapper.store.destinations import RedirectGraph
+from sitemapper.store.evidence import Evidence, PageData
+from sitemapper.store.figures import Figures
+from sitemapper.store.findings import Address
+from sitemapper.store.links import StoredLink
+from sitemapper.store.rows import Run
+from sitemapper.store.settings import completed
+from sitemapper.store.sites import RunStore
+from sitemapper.web.headers import SEARCH_ROBOT
+from sitemapper.web.robots import Robots
+from sitemapper.web.scope import Scope
+from sitemapper.web.urls import host_of, origin_of, split_url
+
+_NO_CONTENT = (204, 205)
+
+
+class Page:
+    """An HTML page that a run read. docs/reports.md lists what a user's check may rely on."""
+
+    def __init__(self, site: "CrawledSite", data: PageData) -> None:
+        self._site = site
+        self.data = data
+        self.key = data.key
+        self.url = data.url
+        self.status = data.status
+        self.depth = data.depth
+        self.bytes = data.bytes
+        self.elapsed_ms = data.elapsed_ms
+        self.title = data.title
+        self.description = data.description
+        self.canonical = data.canonical
+        self.is_shell = bool(data.is_shell)
+        """It is an empty frame for a script to fill."""
+        self.facts = Facts.unpack(data.facts)
+        self.lang = self.facts.lang or ""
+        self.words = self.facts.main_words or 0
+        self.noindex = bool(data.noindex or self.facts.search_noindex)
+        """To search engines, which is more than the record's `noindex`."""
+
+    @cached_property
+    def h1(self) -> list[str]:
+        return list(json.loads(self.data.h1))
+
+    @cached_property
+    def fields(self) -> dict[str, str | list[str] | None]:
+        return dict(json.loads(self.data.fields))
+
+    @cached_property
+    def links(self) -> list[StoredLink]:
+        return [StoredLink(*row) for row in self._site.store.documents.links.of(self.data.document)]
+
+    @cached_property
+    def alternates(self) -> list[Alternate]:
+        """Its hreflang alternates, whether it names them or a sitemap does."""
+        listed = json.loads(self.data.alternates) if self.data.sitemap else ()
+        return list(dict.fromkeys([*(self.facts.hreflang or ()), *starmap(Alternate, listed)]))
+
+    @property
+    def family(self) -> int:
+        """A key that it shares with its versions in other languages."""
+        return min([self.key, *(each.key for each in self.alternates if each.code != "x-default")])
+
+    @property
+    def names_another(self) -> bool:
+        """Whether its canonical is another page."""
+        return self.data.canonical_key not in (None, self.key)
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it says that it is not the page to index, by noindex or by its canonical."""
+        return self.names_another or bool(self.facts.search_noindex)
+
+    @property
+    def has_content(self) -> bool:
+        """Whether a visitor stays on it. A refresh stub is a redirect, and no page of content."""
+        return not self.facts.refresh and self.status not in _NO_CONTENT
+
+    @cached_property
+    def why_missing(self) -> str | None:
+        """Says how it is known for a soft 404, if it is one."""
+        return self._site.missing.why(self)
+
+    @property
+    def indexable(self) -> bool:
+        return self.why_not is None
+
+    @cached_property
+    def why_not(self) -> str | None:
+        """The one definition of indexable: says why the page is not."""
+        if self.status != 200:
+            return f"it answers {self.status}"
+        if self.facts.refresh:
+            return f"it refreshes at once to {self.facts.refresh.url}"
+        if self.noindex:
+            return "noindex"
+        expiry = self.facts.unavailable_after
+        if expiry is not None and expiry < self._site.run.started_at:
+            return "its unavailable_after date has passed"
+        if self.names_another:
+            return f"its canonical is {self.canonical}"
+        if self.why_missing:
+            return f"a soft 404: {self.why_missing}"
+        return "disallowed by robots.txt" if self._site.is_disallowed(self.url) else None
+
+
+class _Copy(NamedTuple):
+    url: str
+    source: str | None
+    canonical_key: int | None
+
+
+@dataclass
+class _Survey:
+    """What must be known of all pages before any one is judged."""
+
+    readings: dict[str | None, Facts] = field(default_factory=dict)
+    """One page's facts for each combination of readers."""
+    copies: list[_Copy] = field(default_factory=list)
+    refreshing: set[int] = field(default_factory=set)
+    maybe_missing: list[int] = field(default_factory=list)
+    has_https: bool = False
+
+
+class CrawledSite:
+    """Each part is read when it is first needed, and then shared. Use it inside a snapshot."""
+
+    def __init__(self, store: RunStore, run: Run) -> None:
+        self.store = store
+        self.run = run
+        self.settings = completed(run.settings)
+        self.is_audit = bool(self.settings["SITEMAPPER_AUDIT"])
+        self.evidence = Evidence(store.db, store.run)
+        self.figures = Figures(store.db, store.run)
+        self.missing = Missing(self)
+        self.page = lru_cache(maxsize=256)(self._page)
+        self._robots = lru_cache(maxsize=256)(self._read_robots)
+
+    def pages(self) -> Iterator[Page]:
+        """The HTML pages that have a record, in the order crawled."""
+        return (Page(self, data) for data in self.evidence.html_pages())
+
+    def _page(self, key: int | None) -> Page | None:
+        """Also finds a page that only the audit read, such as the target of a canonical."""
+        data = self.evidence.html_page(key) if key else None
+        return Page(self, data) if data else None
+
+    @cached_property
+    def graph(self) -> RedirectGraph:
+        return RedirectGraph(self.store)
+
+    @cached_property
+    def hosts(self) -> list[str]:
+        starts = map(host_of, self.run.starts)
+        return [*starts, *self.store.hosts.adopted(), *self.settings["SITEMAPPER_HOSTS"]]
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(self.hosts)
+
+    @cached_property
+    def start_keys(self) -> set[int]:
+        return {row.key for row in self.evidence.start_urls()}
+
+    def is_disallowed(self, url: str, robot: str = SEARCH_ROBOT) -> bool:
+        """By the robots.txt that the run read, if it read one."""
+        robots = self._robots(origin_of(url), robot)
+        return robots is not None and not robots.allows(url)
+
+    def _read_robots(self, origin: str, robot: str) -> Robots | None:
+        stored = self.store.hosts.robots(origin)
+        return Robots(stored[1], robot) if stored else None
+
+    @cached_property
+    def survey(self) -> _Survey:
+        survey = _Survey()
+        for page in self.pages():
+            survey.readings[page.facts.readers] = page.facts
+            survey.has_https |= page.url.startswith("https:")
+            if page.is_copy and page.facts.main_hash:
+                named = page.data.canonical_key if page.names_another else None
+                survey.copies.append(_Copy(page.url, page.data.source, named))
+            if page.facts.refresh:
+                survey.refreshing.add(page.key)
+            if self.missing.is_suspect(page):
+                survey.maybe_missing.append(page.key)
+        return survey
+
+    def was_read_by(self, readers: tuple[str, ...]) -> bool:
+        return all(facts.has(*readers) for facts in self.survey.readings.values())
+
+    def original_of(self, page: Page) -> Page | None:
+        return self.page(self.originals[page.url].key) if page.url in self.originals else None
+
+    @cached_property
+    def originals(self) -> dict[str, Address]:
+        """For the URL of each copy, the page which it shows, if the run has that page."""
+        copies = {copy.url: list(_possible_originals(copy)) for copy in self.survey.copies}
+        wanted = {clue for clues in copies.values() for clue in clues}
+        known: dict[int | str, Address] = {}
+        for key, url in self.evidence.html_addresses() if wanted else ():
+            clues = (key, url) if url in copies else (key, url, name_of(url))
+            known.update(dict.fromkeys(wanted.intersection(clues), Address(url, key)))
+        found = ((url, filter(None, map(known.get, clues))) for url, clues in copies.items())
+        return {url: original for url, pages in found if (original := next(pages, None))}
+
+
+def _possible_originals(copy: _Copy) -> Iterator[int | str]:
+    """Yields the key, name or URL of each page that this may be a copy of, likeliest first.
+
+    A print view or an old revision is its page's URL with a query, or names the page in it.
+    """
+    if copy.canonical_key:
+        yield copy.canonical_key
+    if split_url(copy.url).query:
+        yield from (name for name in subjects_of(copy.url) if name and not name.isdecimal())
+        if copy.source and is_view_of(copy.url, copy.source):
+            yield copy.source
+        yield split_url(copy.url).without_query
