@@ -5,7 +5,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import counts, heavy, hosts, manuals, scale
+from benchmarks import counts, heavy, hosts, manuals, reports, scale
 from benchmarks.truth import run as truth
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "heavy": heavy.run,
     "queue": scale.queue,
     "scale": scale.run,
+    "reports": reports.run,
     "postgres": scale.postgres,
     "truth": lambda folder: truth.run(folder, options),
 }

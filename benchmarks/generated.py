@@ -29,6 +29,9 @@ def links(kind: str, size: int, number: int) -> Iterable[int]:
 
 def page(kind: str, size: int, number: int, version: int) -> bytes:
     anchors = "".join(f'<li><a href="/p/{n}">Item {n}</a>' for n in links(kind, size, number))
+    if kind == "dead menu":
+        dead = "".join(f'<a href="/gone/{n}">Section {n}</a>' for n in range(20))
+        anchors = f"{anchors}</ul><nav>{dead}</nav><ul>"
     name = f"Item {number}, version {version}"
     return f"<!doctype html><title>{name}</title><h1>{name}</h1><ul>{anchors}</ul>{TEXT}".encode()
 
