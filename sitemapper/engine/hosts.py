@@ -191,6 +191,11 @@ class Hosts:
     def __iter__(self) -> Iterator[Host]:
         return iter(self._hosts.values())
 
+    @property
+    def waited_for(self) -> set[str]:
+        """The names of the hosts for which a request waits."""
+        return {name for name, host in self._hosts.items() if host.waiting}
+
     def notify(self) -> None:
         for host in self:
             host.notify()

@@ -91,7 +91,7 @@ class Lifecycle:
     def _keep_up_with_others(self) -> None:
         """Renews this worker's leases, and learns what the other workers have found."""
         for name in self._worker.renew(self._queue.busy_hosts()):
-            self._queue.wake(self._hosts[name])
+            self._queue.wake_if_forgotten(self._hosts[name])
         for twin in self._store.hosts.adopted():
             if twin not in self._policy.scope:
                 self._writer.widen_scope(twin)

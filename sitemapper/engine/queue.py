@@ -83,6 +83,11 @@ class Queue:
             self._times[host] = at
             heapq.heappush(self._heap, (at, next(self._order), host))
 
+    def wake_if_forgotten(self, host: Host) -> None:
+        """Spares a host that is waiting for its next turn a look at its queue."""
+        if host not in self._times:
+            self.wake(host)
+
     def pause(self, host: Host) -> None:
         """Hands out none of the host's rows until `resume`."""
         self._pauses[host] += 1

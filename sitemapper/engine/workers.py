@@ -11,6 +11,9 @@ from sitemapper.store.sites import RunStore
 LEASE_SECONDS = 15
 # A worker that was frozen stops trusting its leases well before another can take them.
 _TRUSTED_SECONDS = 10
+# A heartbeat renews all leases at once. Sharing the hosts out reads every one of them, so it is
+# done at this pace: at each heartbeat for a few hosts, and every ten seconds for 5,000.
+_HOSTS_A_SECOND = 500
 
 
 class Identity(NamedTuple):
@@ -70,6 +73,7 @@ class _Leases(NamedTuple):
     """The hosts that it gives up as soon as their requests have ended."""
     with_work: set[str]
     stopped: dict[str, str]
+    workers: set[str]
 
 
 class TeamMember(Solo):
@@ -79,8 +83,9 @@ class TeamMember(Solo):
         super().__init__(store, hosts, identity)
         self.id: str = identity.process
         self._workers = Workers(store.db)
-        self._leases = _Leases(set(), set(), set(), {})
+        self._leases = _Leases(set(), set(), set(), {}, set())
         self._trusted_until = 0.0
+        self._rebalance_at = 0.0
 
     def holds(self, host: Host) -> bool:
         return host.name in self._leases.held and time.time() < self._trusted_until
@@ -93,20 +98,35 @@ class TeamMember(Solo):
 
     def renew(self, busy: set[str]) -> list[str]:
         began = time.time()
-        leases = self._store.db.transaction(lambda: self._rebalance(busy))
         has_lapsed = began >= self._trusted_until
-        for name in leases.held:
-            if has_lapsed or name not in self._leases.held:
-                self._hosts[name].recall()
+        is_due = has_lapsed or began >= self._rebalance_at
+
+        def work() -> _Leases | None:
+            self._workers.beat(self.id, self.writer, self._store.db.now() + LEASE_SECONDS)
+            return self._rebalance(busy) if is_due or self._cannot_wait() else None
+
+        leases = self._store.db.transaction(work)
+        self._trusted_until = began + _TRUSTED_SECONDS
+        if leases is None:
+            return []
+        for name in leases.held if has_lapsed else leases.held - self._leases.held:
+            self._hosts[name].recall()
             self._hosts[name].notify()
         for name, why in leases.stopped.items():
             self._hosts[name].note_stopped(why)
         self._leases = leases
-        self._trusted_until = began + _TRUSTED_SECONDS
+        self._rebalance_at = began + len(leases.with_work) / _HOSTS_A_SECOND
         return sorted(leases.held & leases.with_work)
 
+    def _cannot_wait(self) -> bool:
+        """Whether a worker has come or gone, or a request waits for another worker's host."""
+        return (
+            self._workers.alive().keys() != self._leases.workers
+            or self._workers.is_asked(self.id)
+            or not self._hosts.waited_for <= self._leases.held
+        )
+
     def _rebalance(self, busy: set[str]) -> _Leases:
-        self._workers.beat(self.id, self.writer, self._store.db.now() + LEASE_SECONDS)
         self._workers.bury_dead()
         stopped = self._store.hosts.stopped()
         with_work = set(self._store.urls.queued_hosts()).difference(stopped)
@@ -118,7 +138,7 @@ class TeamMember(Solo):
         share = self._fair_share(leases, with_work, alive)
         held.update(self._workers.claim(self.id, free, share - len(held & with_work)))
 
-        needed = {host.name for host in self._hosts if host.waiting}
+        needed = self._hosts.waited_for
         held.update(self._workers.claim(self.id, needed - held, len(needed)))
         for name in sorted(needed - held):
             self._workers.ask_for(self.id, name)
@@ -131,7 +151,7 @@ class TeamMember(Solo):
                 self.save_pace(host)
                 self._workers.hand_over(self.id, name)
                 held.remove(name)
-        return _Leases(held, leaving, with_work, stopped)
+        return _Leases(held, leaving, with_work, stopped, alive)
 
     def _fair_share(self, leases: list[Lease], with_work: set[str], alive: set[str]) -> int:
         counts = Counter(lease.owner for lease in leases if lease.host in with_work)
@@ -142,7 +162,7 @@ class TeamMember(Solo):
         return least
 
     def others_have_work(self) -> bool:
-        return bool(set(self._store.urls.queued_hosts()).difference(self._store.hosts.stopped()))
+        return self._store.urls.has_open_host()
 
     def other_writers(self) -> set[str]:
         return {writer for worker, writer in self._workers.alive().items() if worker != self.id}

@@ -178,6 +178,10 @@ class Workers:
         sql = "UPDATE hosts SET wanted_by = ? WHERE name = ? AND owner <> ? AND wanted_by IS NULL"
         self._db.execute(sql, worker, host, worker)
 
+    def is_asked(self, worker: str) -> bool:
+        sql = "SELECT 1 FROM hosts WHERE wanted_by IS NOT NULL AND owner = ? LIMIT 1"
+        return bool(self._db.one(sql, worker))
+
     def hand_over(self, worker: str, host: str) -> None:
         """To the worker that asked for it, if one did."""
         sql = "UPDATE hosts SET owner = wanted_by, wanted_by = NULL WHERE name = ? AND owner = ?"

@@ -23,6 +23,15 @@ _URLS_ONE_BY_ONE = f"""
              WHERE run = wanted.run AND key = wanted.key LIMIT 1 {{lock}}) found"""
 # A queued row with a cause is deferred: a fault of ours has put it off until the run is resumed.
 _WAITING = "state = 'queued' AND cause IS NULL"
+# It steps from host to host in the index, so the length of the queue costs nothing.
+_QUEUED_HOSTS = f"""
+    WITH RECURSIVE found (host) AS (
+        SELECT MIN(host) FROM urls WHERE run = ? AND {_WAITING}
+        UNION ALL
+        SELECT (SELECT MIN(host) FROM urls WHERE run = ? AND {_WAITING} AND host > found.host)
+        FROM found WHERE host IS NOT NULL
+    )
+    SELECT host FROM found WHERE host IS NOT NULL"""
 
 
 class Urls:
@@ -63,18 +72,13 @@ class Urls:
         return [UrlRow(*row) for row in rows]
 
     def queued_hosts(self) -> list[str]:
-        """Steps from host to host in the index, so the length of the queue costs nothing."""
-        return self._db.column(
-            f"""WITH RECURSIVE found (host) AS (
-                   SELECT MIN(host) FROM urls WHERE run = ? AND {_WAITING}
-                   UNION ALL
-                   SELECT (SELECT MIN(host) FROM urls
-                           WHERE run = ? AND {_WAITING} AND host > found.host)
-                   FROM found WHERE host IS NOT NULL
-               )
-               SELECT host FROM found WHERE host IS NOT NULL""",
-            *(self._run, self._run),
-        )
+        return self._db.column(_QUEUED_HOSTS, self._run, self._run)
+
+    def has_open_host(self) -> bool:
+        """Whether any host that is not stopped has a row queued."""
+        stopped = "SELECT name FROM run_hosts WHERE run = ? AND stopped IS NOT NULL"
+        sql = f"{_QUEUED_HOSTS} AND host NOT IN ({stopped}) LIMIT 1"
+        return bool(self._db.one(sql, *[self._run] * 3))
 
     def undecided(self, host: str | None) -> Iterator[list[UrlRow]]:
         """In batches, the rows that other settings or a wider scope might place elsewhere."""
