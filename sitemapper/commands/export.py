@@ -11,7 +11,7 @@ from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import SitemapperError, UntrustedRun, UsageError, suggestion
 
 if TYPE_CHECKING:
-    from sitemapper.output.sitemappages import SitemapPages
+    from sitemapper.output.formats.sitemap import SitemapPages
 
 _WHAT = ("pages", "changes", "links", "skipped", "images", "files", "urls", "sitemap")
 _FEED_OTHER_SYSTEMS = ("changes", "urls", "sitemap")
@@ -46,7 +46,7 @@ class Command(StoreCommand):
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.audit.crawled import CrawledSite
         from sitemapper.output import exports
-        from sitemapper.output.sitemappages import SitemapPages
+        from sitemapper.output.formats.sitemap import SitemapPages
         from sitemapper.store.sites import RunStore
         from sitemapper.watch.trust import Trust
         from sitemapper.web.urls import host_of
