@@ -1,7 +1,7 @@
 """Every released store format still opens, on SQLite and PostgreSQL.
 
 tests/stores/N is a site's folder in format N, from two runs of `shop`. expected.json there has what
-the commands gave for it, and schema.sql is that release's. Format 1 also has killed.sqlite, from a
+the commands gave for it, and schema.sql is that release's. KILLED has the stores of a
 crawl that was killed while it waited for /old, with no archive and with SITEMAPPER_CHECK_ASSETS.
 """
 
@@ -23,6 +23,7 @@ from sitemapper.store.links import Links
 from sitemapper.store.sites import connect, open_for_crawl, open_for_reading
 
 FORMATS = sorted(int(path.name) for path in FROZEN.iterdir())
+KILLED = {1: "killed.sqlite", 2: FROZEN.parent / "support/killed_under_format_2.sqlite"}
 START = "http://shop.test/"
 SETTINGS = {
     "SITEMAPPER_ARCHIVE": True,
@@ -72,7 +73,8 @@ def test_the_next_run_shows_only_the_true_change_and_keeps_ages(on_both, site, n
     assert ages == dict.fromkeys(kinds, (1, 3))
 
 
-def test_a_run_that_was_killed_under_the_first_release_resumes(on_both, new_project, site):
+@pytest.mark.parametrize("number", KILLED)
+def test_a_run_that_was_killed_under_an_earlier_release_resumes(on_both, new_project, site, number):
     shop(site, price=5)
     settings = SETTINGS | {"SITEMAPPER_ARCHIVE": False, "SITEMAPPER_CHECK_ASSETS": True}
     settings |= {"site": SITE, "SITEMAPPER_PROXY": site.url}
@@ -80,7 +82,7 @@ def test_a_run_that_was_killed_under_the_first_release_resumes(on_both, new_proj
     whole.crawl(START, **settings)
     site.log.clear()
 
-    thaw(on_both, 1, "killed.sqlite")
+    thaw(on_both, number, KILLED[number])
     # A long time to resume in, and not resume=yes, which would also pass over other settings.
     assert "Resuming run 1" in on_both.crawl(START, SITEMAPPER_RESUME_HOURS=1e6, **settings).err
     assert site.paths == [START + path for path in ("old", "dead", "orphan", "i.png")]

@@ -15,23 +15,7 @@ from sitemapper.config.unused import NO_EFFECT, unused_settings
 from sitemapper.config.wiring import keep_wiring
 from sitemapper.errors import UsageError
 from sitemapper.output.rerun import CommandLine, rerun_command
-from sitemapper.store.settings import differing_settings
-
-# As the first release stored its defaults.
-FORMAT_1 = json.loads("""{
-    "DEPTH_LIMIT": 2, "CLOSESPIDER_PAGECOUNT": 100, "ROBOTSTXT_OBEY": true, "SITEMAPPER_HOSTS": [],
-    "SITEMAPPER_ALLOW": [], "SITEMAPPER_DENY": [], "SITEMAPPER_DROP_PARAMS": [],
-    "SITEMAPPER_URL_RULES": [], "SITEMAPPER_TRUST_CANONICAL": false,
-    "SITEMAPPER_OBEY_NOFOLLOW": false, "SITEMAPPER_SITEMAPS": false,
-    "SITEMAPPER_TRAP_LIMITS": {"url_length": 2048, "params": 20, "path_depth": 20,
-        "repeated_segments": 3, "urls_per_pattern": null,
-        "pages_per_host": 5000000},
-    "SITEMAPPER_CHECK_ASSETS": false,
-    "SITEMAPPER_CHECK_EXTERNAL": false, "SITEMAPPER_FIELDS": {}, "SITEMAPPER_CONTENT": "body",
-    "SITEMAPPER_EXTRAS": [], "SITEMAPPER_DOWNLOAD_TYPES": [], "SITEMAPPER_RENDER": [],
-    "SITEMAPPER_ARCHIVE": false,
-    "REQUEST_FINGERPRINTER_CLASS": "sitemapper.fingerprinter.CanonicalFingerprinter"
-}""")
+from sitemapper.store.runs import differing_settings
 
 
 def options_with(**given):
@@ -53,16 +37,13 @@ def test_the_audit_turns_on_only_what_the_user_has_not_set(priority):
     assert (options.sitemaps, options.check_assets, options.check_external) == (False, True, False)
 
 
-def test_a_run_of_the_first_release_has_the_same_settings():
-    for content in (None, "body"):
-        options = options_with(SITEMAPPER_CONTENT=content)
-        assert options.differences(FORMAT_1, may_rise=False) == []
-        assert differing_settings(options.stored(), FORMAT_1) == []
-    changed = options_with(SITEMAPPER_FOLLOW_LINKS=False, SITEMAPPER_CONTENT="main", DEPTH_LIMIT=0)
+def test_a_setting_that_an_earlier_run_did_not_have_does_not_differ():
+    earlier = options_with().stored()
+    del earlier["SITEMAPPER_OBEY_NOFOLLOW"], earlier["SITEMAPPER_TRAP_LIMITS"]["params"]
+    assert differing_settings(earlier, options_with().stored()) == []
+    changed = options_with(SITEMAPPER_FOLLOW_LINKS=False, SITEMAPPER_CONTENT="body", DEPTH_LIMIT=0)
     expected = ["SITEMAPPER_FOLLOW_LINKS", "SITEMAPPER_CONTENT"]
-    assert changed.differences(FORMAT_1, may_rise=True) == expected
-    unset = options_with().stored()
-    assert options_with(SITEMAPPER_CONTENT="body").differences(unset, may_rise=True)
+    assert changed.differences(earlier, may_rise=True) == expected
 
 
 def test_no_secret_and_no_ignore_rule_is_stored():

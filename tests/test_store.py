@@ -6,13 +6,13 @@ import pytest
 from support.stores import SITE, location_of
 
 from sitemapper.errors import SitemapperError, StoreError, UsageError
+from sitemapper.store.diffs import DiffKind, DiffRow
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.hosts import Pace, Workers
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import AT_ONCE, Delivery, Outcome, Stage, State, UrlRow, Via
 from sitemapper.store.runs import Runs
 from sitemapper.store.sites import RunStore, open_for_crawl, open_for_reading
-from sitemapper.store.verdicts import Verdict, VerdictRow
 
 HOST = "a.test"
 
@@ -173,7 +173,7 @@ def test_pruning_keeps_what_a_later_run_shares_or_was_compared_with(db):
     add_page(old, 3, link(7), link(9))
     new = new_run(db)
     add_page(new, 1, document=shared)
-    new.verdicts.save(old.run, [VerdictRow(2, url(2), Verdict.GONE, read_in=old.run)])
+    new.diffs.save(old.run, [DiffRow(2, url(2), DiffKind.GONE, read_in=old.run)])
     db.transaction(lambda: new.runs.delete_before(new.run))
     assert [run.id for run in new.runs.all()] == [2]
     assert db.column("SELECT id FROM documents ORDER BY id") == [shared, compared]

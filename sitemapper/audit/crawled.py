@@ -16,7 +16,6 @@ from sitemapper.store.figures import Figures
 from sitemapper.store.findings import Address
 from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import Run
-from sitemapper.store.settings import completed
 from sitemapper.store.sites import RunStore
 from sitemapper.web.headers import SEARCH_ROBOT
 from sitemapper.web.robots import Robots
@@ -139,7 +138,7 @@ class CrawledSite:
     def __init__(self, store: RunStore, run: Run) -> None:
         self.store = store
         self.run = run
-        self.settings = completed(run.settings)
+        self.settings = run.settings
         self.is_audit = bool(self.settings["SITEMAPPER_AUDIT"])
         self.evidence = Evidence(store.db, store.run)
         self.figures = Figures(store.db, store.run)

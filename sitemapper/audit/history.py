@@ -9,7 +9,7 @@ from sitemapper.audit.crawled import CrawledSite
 from sitemapper.readers.mainhash import without_file_version
 from sitemapper.store.findings import Finding, Findings, FindingsWriter, Mention, Standing
 from sitemapper.store.rows import Kind, Outcome, State, UrlRow
-from sitemapper.watch.alarms import alarms
+from sitemapper.watch.trust import alarms
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE, PERMANENT_REDIRECTS
 from sitemapper.web.urls import without_fragment

@@ -14,7 +14,7 @@ from sitemapper.audit.ignoring import Rule, not_ignored
 from sitemapper.audit.recording import Auditor
 from sitemapper.store.findings import Finding, Findings, Severity, Standing
 from sitemapper.store.summary import partial_notice, summarize
-from sitemapper.watch.alarms import alarms
+from sitemapper.watch.trust import alarms
 from sitemapper.web.text import count
 
 _RUNS_IN_A_TREND = 10

@@ -27,7 +27,7 @@ from sitemapper.heuristics.traps import TrapLimits
 from sitemapper.readers.document import Parser, readers_for, versions
 from sitemapper.readers.fields import Field
 from sitemapper.store.location import Location
-from sitemapper.store.settings import differing_settings
+from sitemapper.store.runs import differing_settings
 from sitemapper.web.urls import AsWritten, Canonicalizer, Resolver
 
 if TYPE_CHECKING:

@@ -4,11 +4,11 @@ from functools import cached_property
 
 from sitemapper.items import PageState
 from sitemapper.store.contents import Content
+from sitemapper.store.diffs import Diffs
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.sites import RunStore
-from sitemapper.store.verdicts import Verdicts
-from sitemapper.watch.definition import Yardstick, differences
+from sitemapper.watch.definition import Comparable, differences
 from sitemapper.watch.standins import is_a_notice_for
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE, REDIRECTS
@@ -43,8 +43,8 @@ class ChangeDetector:
 
     def _was_away(self, previous: PageRow, page: PageRow) -> bool:
         """Whether the URL was gone or redirected in a run since it was last fetched."""
-        verdict = Verdicts(self._store.db, page.run - 1).of(page.final_key)
-        if verdict and verdict.carried and verdict.read_in == previous.run:
+        row = Diffs(self._store.db, page.run - 1).of(page.final_key)
+        if row and row.carried and row.read_in == previous.run:
             return False  # What came since was not believed.
         statuses = self._store.pages.statuses_since(page.final_key, previous.run)
         return any(status in (*GONE, *REDIRECTS) and status != page.status for status in statuses)
@@ -58,8 +58,8 @@ class ChangeDetector:
         if is_a_notice_for(old, new):
             return False
         # Of a run that has been pruned, only the copy is left, and the next run stands for it.
-        run = min(number for number in self._yardsticks if number >= old.run)
-        return bool(differences(old, new, self._yardsticks[run]))
+        run = min(number for number in self._comparable if number >= old.run)
+        return bool(differences(old, new, self._comparable[run]))
 
     def _last_read(self, key: int) -> Content | None:
         old = self._store.contents.last_before(self._store.run, key)
@@ -68,13 +68,13 @@ class ChangeDetector:
         return old
 
     def _was_a_stand_in(self, copy: Content) -> bool:
-        verdict = Verdicts(self._store.db, copy.run).of(copy.key)
-        return bool(verdict and verdict.carried)
+        row = Diffs(self._store.db, copy.run).of(copy.key)
+        return bool(row and row.carried)
 
     @cached_property
-    def _yardsticks(self) -> dict[int, Yardstick]:
+    def _comparable(self) -> dict[int, Comparable]:
         runs = {run.id: run for run in self._store.runs.all()}
-        return {n: Yardstick.between(run, runs[self._store.run]) for n, run in runs.items()}
+        return {n: Comparable.between(run, runs[self._store.run]) for n, run in runs.items()}
 
 
 def _is_the_same_reading(page: PageRow, previous: PageRow) -> bool:

@@ -11,8 +11,7 @@ from sitemapper.store.database import Database
 from sitemapper.store.figures import Figures
 from sitemapper.store.hosts import Workers
 from sitemapper.store.rows import Outcome, Review, Run
-from sitemapper.store.runs import Runs, Terms
-from sitemapper.store.settings import differing_settings
+from sitemapper.store.runs import Runs, Terms, differing_settings
 from sitemapper.store.sites import RunStore
 from sitemapper.web.text import count
 from sitemapper.web.timing import DAY, HOUR

@@ -8,7 +8,7 @@ from sitemapper.store.figures import Figures, Unread
 from sitemapper.store.rows import Outcome, Reason, State, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.store.summary import Summary, run_of, statuses
-from sitemapper.watch.lostfields import lost_field_warnings
+from sitemapper.watch.diff import lost_field_warnings
 from sitemapper.watch.trust import alarms
 from sitemapper.watch.wording import totals
 from sitemapper.web.failures import Cause
@@ -23,8 +23,8 @@ _LIFTS = {Reason.CEILING: "CLOSESPIDER_PAGECOUNT", Reason.TOO_DEEP: "DEPTH_LIMIT
 def warnings(store: RunStore) -> list[str]:
     """What must be said before all else: little was checked, or a field has stopped matching."""
     run = run_of(store)
-    verdicts = store.verdicts.all() if run.compared_with else ()
-    return [*alarms(store, run), *lost_field_warnings(store, run, verdicts)]
+    rows = store.diffs.all() if run.compared_with else ()
+    return [*alarms(store, run), *lost_field_warnings(store, run, rows)]
 
 
 def closing_lines(
@@ -65,7 +65,7 @@ def _recrawl(store: RunStore, summary: Summary) -> Iterator[str]:
         f"{not_due}, which saved {size(recrawl['bytes_saved'])}."
     )
     earlier = run_of(store).compared_with
-    counts = store.verdicts.counts() if earlier else None
+    counts = store.diffs.counts() if earlier else None
     if counts:
         yield f"Since run {earlier}: {totals(counts)}. `diff` has the details."
 

@@ -176,10 +176,6 @@ class Run:
     cut_short: int
     compared_with: int | None = None
 
-    @property
-    def is_of_first_release(self) -> bool:
-        return "SITEMAPPER_AUDIT" not in self.settings
-
 
 @dataclass(slots=True)
 class UrlRow:

@@ -1,7 +1,7 @@
 """Runs: starting, ending and pruning them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sitemapper.store.database import Database, to_json
@@ -12,7 +12,7 @@ from sitemapper.store.rows import Columns, Outcome, Review, Run
 _RUN = Columns(Run)
 _TABLES_BY_RUN = (
     *("run_hosts", "robots", "quotas", "attempts", "redirects", "listings", "files"),
-    *("verdicts", "doubts", "callback_items", "open_callbacks"),
+    *("diffs", "doubts", "callback_items", "open_callbacks"),
 )
 
 
@@ -25,6 +25,15 @@ class Terms(NamedTuple):
     per_host: int | None = None
     continued_hosts: Sequence[str] = ()
     """Hosts that stopped the run before, and whose pages from that run are not asked for again."""
+
+
+def differing_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """The names of those that differ. A setting or a trap limit that one side lacks does not."""
+    names = [name for name, value in new.items() if old.get(name, value) != value]
+    limits = "SITEMAPPER_TRAP_LIMITS"
+    if limits in names and not differing_settings(old[limits], new[limits]):
+        names.remove(limits)
+    return names
 
 
 class Runs:
@@ -122,7 +131,7 @@ class Runs:
             self._db.execute(f"DELETE FROM {table} WHERE run < ?", run)
         for table in FINDINGS:  # The run before keeps its own, which date those of the next.
             self._db.execute(f"DELETE FROM {table} WHERE run < ?", run - 1)
-        compared = "SELECT read_in, key FROM verdicts WHERE read_in IS NOT NULL"
+        compared = "SELECT read_in, key FROM diffs WHERE read_in IS NOT NULL"
         for table, key in (("urls", "key"), ("pages", "final_key")):
             self._db.execute(
                 f"""DELETE FROM {table} WHERE id IN (

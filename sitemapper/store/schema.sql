@@ -18,7 +18,7 @@ CREATE TABLE runs (
     counted BIGINT NOT NULL DEFAULT 0,        -- places taken under the ceiling
     rechecked INTEGER NOT NULL DEFAULT 0,
     review INTEGER NOT NULL DEFAULT 0,        -- see Review in rows.py
-    compared_with INTEGER,                    -- the earlier run, once `verdicts` has this one's
+    compared_with INTEGER,                    -- the earlier run, once `diffs` has this one's
     terms TEXT NOT NULL DEFAULT '{{}}'        -- JSON: see Terms in runs.py
 );
 
@@ -241,11 +241,11 @@ CREATE TABLE archives (
 );
 
 -- What became of each page that is not as it was when it was last read.
-CREATE TABLE verdicts (
+CREATE TABLE diffs (
     run INTEGER NOT NULL,
     key BIGINT NOT NULL,
     url TEXT NOT NULL,
-    verdict TEXT NOT NULL,                    -- see Verdict in verdicts.py
+    kind TEXT NOT NULL,                       -- see DiffKind in diffs.py
     entry TEXT NOT NULL,                      -- JSON: what the diff says of it
     read_in INTEGER,                          -- the run that has the earlier copy, if one has
     carried INTEGER NOT NULL,                 -- whether the next run is compared with that copy too

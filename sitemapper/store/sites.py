@@ -8,6 +8,7 @@ from sitemapper.errors import SitemapperError, StoreError, UsageError, suggestio
 from sitemapper.store import migrations
 from sitemapper.store.contents import Contents
 from sitemapper.store.database import Database
+from sitemapper.store.diffs import Diffs
 from sitemapper.store.documents import Documents
 from sitemapper.store.files import Files
 from sitemapper.store.hosts import Hosts
@@ -18,7 +19,6 @@ from sitemapper.store.redirects import Redirects
 from sitemapper.store.runs import Runs
 from sitemapper.store.sqlite import Sqlite
 from sitemapper.store.urls import Urls
-from sitemapper.store.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from sitemapper.store.postgres import Postgres
@@ -41,7 +41,7 @@ class RunStore:
         self.links = RunLinks(self.db, self.run)
         self.files = Files(self.db, self.run)
         self.contents = Contents(self.db)
-        self.verdicts = Verdicts(self.db, self.run)
+        self.diffs = Diffs(self.db, self.run)
 
 
 def open_for_crawl(location: Location, site: str) -> Database:

@@ -4,10 +4,10 @@ import json
 from collections import Counter, defaultdict
 from typing import Any
 
+from sitemapper.store.diffs import DiffKind
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Outcome, Reason, Run, State, Via
 from sitemapper.store.sites import RunStore
-from sitemapper.store.verdicts import Verdict
 from sitemapper.web.timing import iso
 
 Summary = dict[str, Any]
@@ -64,8 +64,8 @@ def summarize(store: RunStore, site: str) -> Summary:
     totals["robots_disallowed"] = skipped[Reason.ROBOTS]
     totals["skipped_stopped_host"] = skipped[Reason.STOPPED_HOST]
     if run.compared_with is not None:
-        verdicts = store.verdicts.counts()
-        totals["changed"] = verdicts[Verdict.ADDED] + verdicts[Verdict.CHANGED]
+        kinds = store.diffs.counts()
+        totals["changed"] = kinds[DiffKind.ADDED] + kinds[DiffKind.CHANGED]
     return {
         "site": site,
         "run": run.id,

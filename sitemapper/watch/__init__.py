@@ -1,1 +1,1 @@
-"""What changed: the one definition, the verdict on each page, and the diff made of them."""
+"""What changed between two runs, and how far a run can be trusted."""

@@ -12,7 +12,7 @@ from sitemapper.readers.facts import Facts
 from sitemapper.readers.mainhash import has_same_text
 from sitemapper.store.contents import Content
 from sitemapper.store.rows import Run
-from sitemapper.store.settings import differing_settings
+from sitemapper.store.runs import differing_settings
 from sitemapper.web.urls import host_of
 
 Changes = dict[str, dict[str, Any]]
@@ -27,13 +27,11 @@ _SHAPES_THE_TEXT = {"SITEMAPPER_CONTENT", "SITEMAPPER_RENDER"}
 _ETAG_NOISE = re.compile(r'^W/|-(?:gzip|br|zstd)(?="$)')
 
 
-class Yardstick(NamedTuple):
+class Comparable(NamedTuple):
     """What two runs read by the same rules, so that it can be compared."""
 
     fields: tuple[str, ...]
     has_same_text_rules: bool
-    is_of_first_release: bool
-    """Its diff had no descriptions and no file dates, and must stay as it was."""
 
     @classmethod
     def between(cls, old: Run, new: Run) -> Self:
@@ -43,31 +41,28 @@ class Yardstick(NamedTuple):
         return cls(
             fields=tuple(name for name in now if before.get(name) == now[name]),
             has_same_text_rules=_SHAPES_THE_TEXT.isdisjoint(differing),
-            is_of_first_release=new.is_of_first_release,
         )
 
 
-def differences(old: Content, new: Content, yardstick: Yardstick) -> Changes:
+def differences(old: Content, new: Content, comparable: Comparable) -> Changes:
     if old.status != new.status:
         return as_changes({"status": (old.status, new.status)})
     before = Facts.unpack(old.facts)
     now = Facts.unpack(new.facts)
     pairs = _declarations(old, new, before, now)
-    if not yardstick.is_of_first_release:
-        pairs["description"] = (old.description, new.description)
     if old.file and new.file:
         pairs["file"] = (old.file, new.file)
-    elif old.document is None and new.document is None and not yardstick.is_of_first_release:
+    elif old.document is None and new.document is None:
         pairs |= _validators(old, new)
-    pairs |= _fields(old, new, yardstick, before.is_read_like(now, "fields"))
-    if yardstick.has_same_text_rules and not (_is_a_view(old) and _is_a_view(new)):
+    pairs |= _fields(old, new, comparable, before.is_read_like(now, "fields"))
+    if comparable.has_same_text_rules and not (_is_a_view(old) and _is_a_view(new)):
         pairs |= _main_content(old, new, before, now)
     return as_changes(pairs)
 
 
-def differs_in_template(old: Content, new: Content, yardstick: Yardstick) -> bool:
+def differs_in_template(old: Content, new: Content, comparable: Comparable) -> bool:
     """For a page that has no `differences`."""
-    return yardstick.has_same_text_rules and old.content_hash != new.content_hash
+    return comparable.has_same_text_rules and old.content_hash != new.content_hash
 
 
 def as_changes(pairs: _Pairs) -> Changes:
@@ -76,6 +71,7 @@ def as_changes(pairs: _Pairs) -> Changes:
 
 def _declarations(old: Content, new: Content, before: Facts, now: Facts) -> _Pairs:
     pairs: _Pairs = {"title": (old.title, new.title)}
+    pairs["description"] = (old.description, new.description)
     # Another reading may have looked for the canonical in other places.
     is_read_alike = before.is_read_like(now, "head") and old.document and new.document
     if is_read_alike or (old.canonical and new.canonical):
@@ -105,13 +101,13 @@ def _validators(old: Content, new: Content) -> _Pairs:
     return {name: pair for name, pair in pairs.items() if None not in pair}
 
 
-def _fields(old: Content, new: Content, yardstick: Yardstick, is_read_alike: bool) -> _Pairs:
+def _fields(old: Content, new: Content, comparable: Comparable, is_read_alike: bool) -> _Pairs:
     if old.fields == new.fields:
         return {}
     before = json.loads(old.fields)
     now = json.loads(new.fields)
     pairs = {}
-    for name in yardstick.fields:
+    for name in comparable.fields:
         pair = (before.get(name), now.get(name))
         # Another reading may have put other spaces between the same words.
         if is_read_alike or _squeezed(pair[0]) != _squeezed(pair[1]):

@@ -8,39 +8,38 @@ from itertools import chain
 from typing import Any
 
 from sitemapper.store.contents import Content
+from sitemapper.store.diffs import DiffKind, DiffRow
+from sitemapper.store.figures import Figures
 from sitemapper.store.links import Links
 from sitemapper.store.records import main_text
 from sitemapper.store.rows import Run
-from sitemapper.store.settings import completed, differing_settings
+from sitemapper.store.runs import differing_settings
 from sitemapper.store.sites import RunStore
 from sitemapper.store.summary import partial_notice
-from sitemapper.store.verdicts import Verdict, VerdictRow
+from sitemapper.watch.comparison import Comparison, diff_rows, earlier_run
 from sitemapper.watch.definition import TEXT_CHANGES
-from sitemapper.watch.judge import Judge
-from sitemapper.watch.lostfields import lost_field_warnings
-from sitemapper.watch.sequence import earlier_run, verdicts_on
-from sitemapper.watch.targets import changed_targets
 from sitemapper.watch.trust import Trust
-from sitemapper.watch.words import changed_words
+from sitemapper.watch.words import changed_targets, changed_words
+from sitemapper.web.urls import host_of
 
 Entry = dict[str, Any]
 
 LISTS = {
-    "added": [Verdict.ADDED],
-    "changed": [Verdict.CHANGED],
-    "gone": [Verdict.GONE],
-    "unlinked": [Verdict.UNLINKED],
-    "not_observed": [Verdict.FAILING, Verdict.NOT_OBSERVED],
+    "added": [DiffKind.ADDED],
+    "changed": [DiffKind.CHANGED],
+    "gone": [DiffKind.GONE],
+    "unlinked": [DiffKind.UNLINKED],
+    "not_observed": [DiffKind.FAILING, DiffKind.NOT_OBSERVED],
 }
-"""The lists that programs get, and the verdicts in each."""
+"""The lists that programs get, and the kinds in each."""
 
 _LISTED = list(chain(*LISTS.values()))
 
 
 class Diff:
-    """The verdicts on a run's pages. Entries are made as they are asked for, in a snapshot."""
+    """What became of a run's pages. Entries are made as they are asked for, in a snapshot."""
 
-    def __init__(self, store: RunStore, old: int, new: Run, verdicts: Iterable[VerdictRow]) -> None:
+    def __init__(self, store: RunStore, old: int, new: Run, rows: Iterable[DiffRow]) -> None:
         self.old_number = old
         self.new = new
         self.whole = False
@@ -49,11 +48,11 @@ class Diff:
         self._store = store
         # The old run may have been pruned, and only the copies of its pages kept.
         self._old = next((run for run in store.runs.all() if run.id == old), None)
-        self.rows: list[VerdictRow] = []
-        for verdict in verdicts:
-            self.counts[verdict.verdict] += 1
-            if verdict.verdict in _LISTED:
-                self.rows.append(verdict)
+        self.rows: list[DiffRow] = []
+        for row in rows:
+            self.counts[row.kind] += 1
+            if row.kind in _LISTED:
+                self.rows.append(row)
         self.rows.sort(key=lambda row: row.url)
 
     @cached_property
@@ -61,8 +60,8 @@ class Diff:
         """Those that differ."""
         if self._old is None:
             return {}
-        old = {"start": sorted(self._old.starts), **completed(self._old.settings)}
-        new = {"start": sorted(self.new.starts), **completed(self.new.settings)}
+        old = {"start": sorted(self._old.starts), **self._old.settings}
+        new = {"start": sorted(self.new.starts), **self.new.settings}
         names = differing_settings(self._old.settings, self.new.settings)
         if old["start"] != new["start"]:
             names.insert(0, "start")
@@ -87,10 +86,10 @@ class Diff:
             return False
         return any('"content_hash":' in row.entry for row in self.rows)
 
-    def rows_of(self, *verdicts: Verdict) -> Iterator[VerdictRow]:
-        return (row for row in self.rows if row.verdict in verdicts)
+    def rows_of(self, *kinds: DiffKind) -> Iterator[DiffRow]:
+        return (row for row in self.rows if row.kind in kinds)
 
-    def entry(self, row: VerdictRow) -> Entry:
+    def entry(self, row: DiffRow) -> Entry:
         entry: Entry = {"url": row.url, **json.loads(row.entry)}
         changes = entry.get("changes", {})
         if not changes.keys() & TEXT_CHANGES:
@@ -106,7 +105,7 @@ class Diff:
             entry["links"] = changed_targets(Links(self._store.db), old.document, new.document)
         return entry
 
-    def content(self, row: VerdictRow) -> Content | None:
+    def content(self, row: DiffRow) -> Content | None:
         """Returns the page as the new run has it or, if that has none, as it last was."""
         new = self._content(self.new.id, row.key)
         if new and new.document and not new.is_empty:
@@ -129,9 +128,33 @@ def since_last_read(store: RunStore, run: Run) -> Diff | None:
     """Compares each page with its last copy. Returns None for a site's first run."""
     earlier = earlier_run(store.runs.all(), run.id)
     old = run.compared_with or (earlier and earlier.id)
-    return Diff(store, old, run, verdicts_on(store.db, run)) if old else None
+    return Diff(store, old, run, diff_rows(store.db, run)) if old else None
 
 
 def between(store: RunStore, old: Run, new: Run) -> Diff:
     """Compares just these two runs."""
-    return Diff(store, old.id, new, Judge(store.db, old, new, ()).verdicts())
+    return Diff(store, old.id, new, Comparison(store.db, old, new, ()).rows())
+
+
+def lost_field_warnings(store: RunStore, run: Run, rows: Iterable[DiffRow]) -> list[str]:
+    """Fields that a host's pages no longer match. A host that was not read has lost none."""
+    names = set(run.settings["SITEMAPPER_FIELDS"])
+    if not names:
+        return []
+    matches = Figures(store.db, store.run).field_matches()
+    unmatched = {host: names - set(matched) for host, matched in matches.items()}
+    lost = []
+    for row in rows:
+        host = host_of(row.url)
+        if row.carried or row.read_in is None or not unmatched.get(host):
+            continue
+        for old in store.contents.of(row.read_in, [row.key]).values():
+            values = json.loads(old.fields)
+            for name in [name for name in unmatched[host] if values.get(name)]:
+                unmatched[host].remove(name)
+                lost.append((host, name, old.url))
+    return [
+        f"The field {name} no longer matches anywhere on {host}, as it did on {url}. "
+        "The site may have changed its layout."
+        for host, name, url in sorted(lost)
+    ]

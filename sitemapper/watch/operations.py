@@ -7,19 +7,19 @@ from typing import Any
 from sitemapper.items import PageState
 from sitemapper.readers.facts import Facts
 from sitemapper.store.contents import Content
+from sitemapper.store.diffs import DiffKind, DiffRow
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import metadata
 from sitemapper.store.rows import Run
 from sitemapper.store.sites import RunStore
-from sitemapper.store.verdicts import Verdict, VerdictRow
-from sitemapper.watch.sequence import earlier_run, verdicts_on
+from sitemapper.watch.comparison import diff_rows, earlier_run
 from sitemapper.watch.trust import Trust
 from sitemapper.web.headers import REDIRECTS
 from sitemapper.web.urls import host_of
 
-_FRESH = (Verdict.ADDED, Verdict.CHANGED, Verdict.FIRST_SEEN)
-_UNREAD = (Verdict.FAILING, Verdict.NOT_OBSERVED)
+_FRESH = (DiffKind.ADDED, DiffKind.CHANGED, DiffKind.FIRST_SEEN)
+_UNREAD = (DiffKind.FAILING, DiffKind.NOT_OBSERVED)
 _SHAPES_A_RECORD = ("SITEMAPPER_EXTRAS", "SITEMAPPER_FIELDS", "SITEMAPPER_CONTENT")
 
 
@@ -28,14 +28,14 @@ def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
     trust = Trust(store, run)
     fresh = set()
     left_out = set()
-    for verdict in verdicts_on(store.db, run):
-        if not trust.believes(host_of(verdict.url)) or verdict.verdict in _UNREAD:
-            left_out.add(verdict.key)
-        elif _has_left(verdict) or _newly_says_not_found(store, verdict):
-            left_out.add(verdict.key)
-            yield {"op": "delete", "url": verdict.url}
-        elif verdict.verdict in _FRESH:
-            fresh.add(verdict.key)
+    for row in diff_rows(store.db, run):
+        if not trust.believes(host_of(row.url)) or row.kind in _UNREAD:
+            left_out.add(row.key)
+        elif _has_left(row) or _newly_says_not_found(store, row):
+            left_out.add(row.key)
+            yield {"op": "delete", "url": row.url}
+        elif row.kind in _FRESH:
+            fresh.add(row.key)
 
     earlier = earlier_run(store.runs.all(), run.id)
     is_all_fresh = earlier is not None and _has_other_records(earlier, run)
@@ -51,23 +51,23 @@ def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
             yield {"op": "upsert", "url": page.final_url, "record": record}
 
 
-def _has_left(verdict: VerdictRow) -> bool:
-    entry = json.loads(verdict.entry)
-    if verdict.verdict == Verdict.UNLINKED:
+def _has_left(row: DiffRow) -> bool:
+    entry = json.loads(row.entry)
+    if row.kind == DiffKind.UNLINKED:
         return entry["status"] in REDIRECTS
     redirect = entry.get("changes", {}).get("redirect", {})
-    return verdict.verdict == Verdict.GONE or bool(redirect.get("new") and not redirect["old"])
+    return row.kind == DiffKind.GONE or bool(redirect.get("new") and not redirect["old"])
 
 
-def _newly_says_not_found(store: RunStore, verdict: VerdictRow) -> bool:
-    if verdict.verdict != Verdict.CHANGED or verdict.read_in is None:
+def _newly_says_not_found(store: RunStore, row: DiffRow) -> bool:
+    if row.kind != DiffKind.CHANGED or row.read_in is None:
         return False
 
     def says_so(run: int) -> bool | None:
-        content = store.contents.of(run, [verdict.key]).get(verdict.key)
+        content = store.contents.of(run, [row.key]).get(row.key)
         return Facts.unpack(content.facts).says_not_found if content else None
 
-    return bool(says_so(store.run)) and says_so(verdict.read_in) is False
+    return bool(says_so(store.run)) and says_so(row.read_in) is False
 
 
 def _has_other_records(earlier: Run, run: Run) -> bool:

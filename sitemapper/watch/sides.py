@@ -15,11 +15,13 @@ from sitemapper.store.rows import Kind, Reason, Stage, State, UrlRow, Via
 from sitemapper.store.urls import Urls
 from sitemapper.web.failures import BLOCKING_STATUSES
 
+NO_WAY = "no way led to it"
+
 Carried = Mapping[int, int | None]
 """For each page that a run could not read, the run that last did. It is None for a new page."""
 
 
-class Blindness(Enum):
+class Obstacle(Enum):
     """Why a run did not read a page, or one on the way to it. The first that applies counts."""
 
     FAILURE = auto()
@@ -44,6 +46,10 @@ class Side:
 
     def run_of(self, key: int) -> int | None:
         return self.carried.get(key, self.run)
+
+    def stand_in(self, row: UrlRow) -> str | None:
+        """Says what came in the page's place, at its URL or where that redirects to."""
+        return self.stand_ins.get(row.key) or self.stand_ins.get(end_of(self.rows, row).key)
 
     def load(self, keys: set[int]) -> None:
         while keys:
@@ -71,27 +77,27 @@ class Side:
                 by_run[run].append(key)
         return by_run
 
-    def hidden_from(self, viewer: "Side") -> dict[int, Blindness]:
+    def hidden_from(self, viewer: "Side") -> dict[int, Obstacle]:
         """Returns the pages of this side that the viewer could not read, or could not reach."""
         unseen = {key: row for key, row in self.rows.items() if not viewer._has_read(row)}
         has_sitemaps = Figures(self._db, viewer.run).read_all_sitemaps()
-        blind_spots = defaultdict(list)
+        by_obstacle = defaultdict(list)
         for row in unseen.values():
-            blind_spots[viewer._blindness(row, has_sitemaps)].append(row)
-        hidden: dict[int, Blindness] = {}
-        for blindness in Blindness:
-            waiting = blind_spots[blindness]
+            by_obstacle[viewer._obstacle(row, has_sitemaps)].append(row)
+        hidden: dict[int, Obstacle] = {}
+        for obstacle in Obstacle:
+            waiting = by_obstacle[obstacle]
             for row in waiting:
-                hidden.setdefault(row.key, blindness)
+                hidden.setdefault(row.key, obstacle)
             while waiting and len(hidden) < len(unseen):
                 holder = waiting.pop()
                 for key in self._leads_to(holder):
                     if (
                         key in unseen
                         and key not in hidden
-                        and _hides(holder, unseen[key], blindness)
+                        and _hides(holder, unseen[key], obstacle)
                     ):
-                        hidden[key] = blindness
+                        hidden[key] = obstacle
                         waiting.append(unseen[key])
         return hidden
 
@@ -110,7 +116,7 @@ class Side:
 
     def _is_unread(self, row: UrlRow) -> bool:
         end = end_of(self.rows, row)
-        if row.key in self.stand_ins or end.key in self.stand_ins:
+        if self.stand_in(row):
             return True
         if end.kind == Kind.EXTERNAL:
             return False
@@ -118,28 +124,28 @@ class Side:
             return True
         return has_failed(end) or end.status in BLOCKING_STATUSES
 
-    def _blindness(self, page: UrlRow, has_sitemaps: bool) -> Blindness | None:
+    def _obstacle(self, page: UrlRow, has_sitemaps: bool) -> Obstacle | None:
         own = self.rows.get(page.key)
         if own is None:
             if page.via == Via.SITEMAP and not has_sitemaps:
-                return Blindness.RULE
-            return Blindness.RULE if page.via == Via.START else None
+                return Obstacle.RULE
+            return Obstacle.RULE if page.via == Via.START else None
         if own.kind == Kind.RECHECK:
             return None
         end = end_of(self.rows, own)
         if end.detail == VIEWS:
-            return Blindness.VIEW
+            return Obstacle.VIEW
         is_ruled_out = own.reason or (end.reason and end.kind != Kind.EXTERNAL)
         if is_ruled_out and end.reason != Reason.STOPPED_HOST and not end.cause:
-            return Blindness.RULE
+            return Obstacle.RULE
         if own.kind == Kind.PAGE and self._is_unread(own):
-            return Blindness.FAILURE
+            return Obstacle.FAILURE
         return None
 
 
-def _hides(holder: UrlRow, linked: UrlRow, blindness: Blindness) -> bool:
+def _hides(holder: UrlRow, linked: UrlRow, obstacle: Obstacle) -> bool:
     """A view repeats its page's links, so it hides only what was first found in it."""
-    return blindness != Blindness.VIEW or bool(holder.target) or linked.source == holder.url
+    return obstacle != Obstacle.VIEW or bool(holder.target) or linked.source == holder.url
 
 
 def two_sides(db: Database, old: int, new: int, carried: Carried) -> tuple[Side, Side, set[int]]:

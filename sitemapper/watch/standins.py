@@ -1,8 +1,10 @@
 """Stand-ins: answers that look fine and are not the page, such as a maintenance page.
 
-Few of them can be told from one answer. Most show only against the pages' earlier copies.
+Few of them can be told from one answer. Most show only against the pages' earlier copies. A host
+on which they hide most pages is in doubt.
 """
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from enum import StrEnum
@@ -12,11 +14,13 @@ from sitemapper.readers.facts import Facts
 from sitemapper.store.contents import Content, Contents
 from sitemapper.store.database import Database
 from sitemapper.store.destinations import end_of
+from sitemapper.store.diffs import DiffKind, DiffRow, Doubt
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Run, State, UrlRow
 from sitemapper.store.runs import Runs
-from sitemapper.watch.sides import Side, is_page
+from sitemapper.watch.sides import NO_WAY, Side, is_page
 from sitemapper.web.headers import GONE, PERMANENT_REDIRECTS
+from sitemapper.web.text import count
 from sitemapper.web.urls import host_of, split_url
 
 MOST_RUNS_UNLINKED = 30
@@ -64,17 +68,59 @@ class StandIns:
         self._before = before
         self._after = after
         self._unlinked = unlinked
-        self.has_login = bool(
+        self._has_login = bool(
             Runs(db).terms(run.id).login or run.settings.get("SITEMAPPER_COOKIES")
         )
-        self._read = Figures(db, run.id).pages_read_by_host()
+        self._figures = Figures(db, run.id)
+        self._read = self._figures.pages_read_by_host()
 
-    def find(self) -> dict[int, StandIn]:
+    def mark(self) -> set[int]:
+        """Notes them in the new side, loads their rows into both, and returns their keys."""
         found = dict.fromkeys(self._dead_ends(), StandIn.DEAD_END)
         found |= self._diverted()
         found |= dict.fromkeys(self._with_one_text(), StandIn.SAME_TEXT)
         found |= dict.fromkeys(self._notices(), StandIn.NOTICE)
-        return found | dict.fromkeys(self._after.empty - self._before.empty, StandIn.EMPTY)
+        found |= dict.fromkeys(self._after.empty - self._before.empty, StandIn.EMPTY)
+        self._after.stand_ins.update(found)
+        self._before.load(set(found))
+        self._after.load(set(found))
+        return set(found)
+
+    def doubts(self, lost: list[DiffRow]) -> Iterator[Doubt]:
+        """`lost` has the known pages that are newly gone, failed, or lie behind one that did."""
+        by_host = defaultdict(list)
+        for row in lost:
+            by_host[host_of(row.url)].append(row)
+        unfinished = self._figures.unfinished_hosts() if lost else set()
+        for host, rows in by_host.items():
+            doubt = self._doubt(host, rows)
+            if doubt and (doubt.is_misleading or host not in unfinished):
+                yield doubt
+
+    def _doubt(self, host: str, lost: list[DiffRow]) -> Doubt | None:
+        after = self._after
+        rows = [after.rows[each.key] for each in lost if each.key in after.rows]
+        stand_ins = sorted(filter(after.stand_in, rows), key=lambda row: row.rank)
+        logins = [row for row in stand_ins if after.stand_in(row) == StandIn.LOGIN]
+        if self._has_login and len(logins) > 1:
+            why = f"The login to {host} is lost: {count(len(logins), 'page')} that worked"
+            why += f" now lead to a login page, such as {logins[0].url}. Log in again."
+            return Doubt(host, why, is_misleading=True)
+        read = max(0, self._read[host] - len({end_of(after.rows, row).key for row in stand_ins}))
+        if read and not is_most(len(lost), read):
+            return None
+        opening = f"Nearly nothing was checked on {host}: {read:,} of {read + len(lost):,} pages."
+        if stand_ins:
+            why = f"{opening} As for {stand_ins[0].url}, {after.stand_in(stand_ins[0])}."
+            why += " Crawl again when the site is back, or with -a site=NEW_NAME if it stays so."
+            return Doubt(host, why, is_misleading=True)
+        if is_most(sum(each.kind == DiffKind.GONE for each in lost), read):
+            why = f"{opening} Most others are gone at once, as after a deploy that went wrong."
+            return Doubt(host, f"{why} If the next run agrees, it counts.", is_misleading=True)
+        details = [json.loads(each.entry).get("detail") for each in lost if each.carried]
+        cause = next((f" ({detail})" for detail in details if detail not in (None, NO_WAY)), "")
+        why = f"{opening} The others could not be read{cause}."
+        return Doubt(host, why, is_misleading=False) if details else None
 
     def _copies(self, keys: Collection[int]) -> list[tuple[Content, Content]]:
         """Returns the old and the new copy of each page that has both."""
@@ -123,7 +169,7 @@ class StandIns:
         for (host, end), rows in by_end.items():
             temporary = [row for row in rows if row.status not in PERMANENT_REDIRECTS]
             is_the_rule = len(temporary) >= _TIMES_AS_MANY * max(1, self._read[host] - 1)
-            if is_login_url(end) and (self.has_login or is_the_rule):
+            if is_login_url(end) and (self._has_login or is_the_rule):
                 yield from ((row.key, StandIn.LOGIN) for row in rows)
             elif is_the_rule or (temporary and self._is_a_notice(temporary[0])):
                 yield from ((row.key, StandIn.DIVERTED) for row in temporary)

@@ -10,13 +10,12 @@ from functools import cached_property
 from typing import Any
 
 from sitemapper.readers.facts import Facts
+from sitemapper.store.diffs import Doubt
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Outcome, Reason, Run
-from sitemapper.store.settings import completed
 from sitemapper.store.sites import RunStore
 from sitemapper.store.summary import partial_notice
-from sitemapper.store.verdicts import Doubt
-from sitemapper.watch.sequence import doubts_on
+from sitemapper.watch.comparison import doubts_of
 from sitemapper.watch.standins import is_most
 from sitemapper.web.text import count
 from sitemapper.web.urls import host_of
@@ -81,7 +80,7 @@ class Trust:
 
     @cached_property
     def _doubts(self) -> dict[str, Doubt]:
-        doubts = doubts_on(self._store.db, self._run)
+        doubts = doubts_of(self._store.db, self._run)
         if doubts is None:
             doubts = list(self._closed_from_the_start())
         return {doubt.host: doubt for doubt in doubts}
@@ -104,7 +103,7 @@ class Trust:
         figures = self._figures
         if self._run.outcome == Outcome.FAILED and not figures.reached_a_start():
             return [f"Nothing was checked. {why}" for why in _why_failed(figures)]
-        settings = completed(self._run.settings)
+        settings = self._run.settings
         found = [*_kept_out(figures), *_only_by_script(figures, settings)]
         if settings["SITEMAPPER_FOLLOW_LINKS"] and not found and not self._doubts:
             found += _no_html(self._store, self._run, figures)

@@ -4,17 +4,17 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sitemapper.store.verdicts import Verdict
+from sitemapper.store.diffs import DiffKind
 from sitemapper.watch.diff import Diff, Entry
 from sitemapper.web.text import count, cut
 
 TITLES = {
-    Verdict.ADDED: "Added",
-    Verdict.CHANGED: "Changed",
-    Verdict.GONE: "Gone",
-    Verdict.FAILING: "Newly failing",
-    Verdict.UNLINKED: "Unlinked",
-    Verdict.NOT_OBSERVED: "Not observed",
+    DiffKind.ADDED: "Added",
+    DiffKind.CHANGED: "Changed",
+    DiffKind.GONE: "Gone",
+    DiffKind.FAILING: "Newly failing",
+    DiffKind.UNLINKED: "Unlinked",
+    DiffKind.NOT_OBSERVED: "Not observed",
 }
 TEXT_SENTENCES = {
     "content_hash": "the text differs",
@@ -25,8 +25,8 @@ _LONGEST_VALUE = 200
 
 
 def totals(counts: Mapping[str, int]) -> str:
-    listed = [verdict for verdict in TITLES if counts.get(verdict)]
-    parts = [f"{counts[verdict]:,} {TITLES[verdict].lower()}" for verdict in listed]
+    listed = [kind for kind in TITLES if counts.get(kind)]
+    parts = [f"{counts[kind]:,} {TITLES[kind].lower()}" for kind in listed]
     return ", ".join(parts) or "no changes"
 
 
@@ -40,11 +40,11 @@ def notes(diff: Diff) -> Iterator[str]:
     if diff.settings:
         pairs = (f"{name} {_pair(values)}" for name, values in diff.settings.items())
         yield f"The runs had different settings: {'; '.join(pairs)}."
-    if diff.counts[Verdict.TEMPLATE]:
-        pages = count(diff.counts[Verdict.TEMPLATE], "page")
+    if diff.counts[DiffKind.TEMPLATE]:
+        pages = count(diff.counts[DiffKind.TEMPLATE], "page")
         yield f"Only the template differs, outside the main content, on {pages}."
-    if diff.counts[Verdict.FIRST_SEEN]:
-        pages = count(diff.counts[Verdict.FIRST_SEEN], "page")
+    if diff.counts[DiffKind.FIRST_SEEN]:
+        pages = count(diff.counts[DiffKind.FIRST_SEEN], "page")
         yield f"Not counted as added: {pages} that run {diff.old_number} could not see."
     older = sum(row.read_in not in (None, diff.old_number) for row in diff.rows if not row.carried)
     if older:

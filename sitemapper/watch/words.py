@@ -1,10 +1,14 @@
-"""The words that differ between two texts, at a bounded cost."""
+"""The words and the links that differ between two copies of a page, at a bounded cost."""
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from sitemapper.readers.mainhash import lasting_form
+from sitemapper.store.links import Links, StoredLink
+
 MOST_PASSAGES = 50
 MOST_WORDS_A_PASSAGE = 200
+MOST_TARGETS = 50
 
 # The matcher takes quadratic time. A longer stretch is shown whole, as removed and added.
 _MOST_COMPARED = 2_000
@@ -55,3 +59,25 @@ def _passages(stretches: list[list[str]]) -> list[str]:
     if len(stretches) > MOST_PASSAGES:
         passages.append(f"[{len(stretches) - MOST_PASSAGES:,} more passages]")
     return passages
+
+
+def changed_targets(links: Links, old: int | None, new: int | None) -> dict[str, list[str]]:
+    """Returns the URLs that were "removed" and "added". `old` and `new` are documents."""
+    before = _targets(links, old)
+    now = _targets(links, new)
+    removed = [url for form, url in before.items() if form not in now]
+    added = [url for form, url in now.items() if form not in before]
+    return {"removed": _bounded(removed), "added": _bounded(added)}
+
+
+def _targets(links: Links, document: int | None) -> dict[str, str]:
+    """By their lasting form."""
+    own = [link for link in map(StoredLink._make, links.of(document)) if link.in_content]
+    urls = [f"{link.url}#{link.fragment}".removesuffix("#") for link in own]
+    return {lasting_form([url]): url for url in urls}
+
+
+def _bounded(urls: list[str]) -> list[str]:
+    if len(urls) <= MOST_TARGETS:
+        return urls
+    return [*urls[:MOST_TARGETS], f"[{len(urls) - MOST_TARGETS:,} more links]"]

@@ -9,10 +9,10 @@ from sitemapper.audit.crawled import CrawledSite
 from sitemapper.heuristics.spellings import folder_of
 from sitemapper.readers.facts import Alternate
 from sitemapper.store.destinations import describe
+from sitemapper.store.diffs import DiffKind
 from sitemapper.store.findings import Finding, Source
 from sitemapper.store.sites import RunStore
-from sitemapper.store.verdicts import Verdict
-from sitemapper.watch.sequence import earlier_run, verdicts_on
+from sitemapper.watch.comparison import diff_rows, earlier_run
 from sitemapper.web.languages import is_language_code
 from sitemapper.web.urls import host_of, split_url
 
@@ -155,12 +155,12 @@ class LostIndexing(Check):
         if self._previous is None:
             return
         last_read: dict[int, int | None] = dict.fromkeys(self._kept_out, self._previous.id)
-        for verdict in verdicts_on(self.site.store.db, self.site.run):
-            was_kept_from_it = verdict.carried and verdict.verdict != Verdict.STILL_UNLINKED
-            if was_kept_from_it and self.site.is_disallowed(verdict.url):
-                self._kept_out.setdefault(verdict.key, "disallowed by robots.txt")
-            if verdict.key in self._kept_out:
-                last_read[verdict.key] = verdict.read_in
+        for row in diff_rows(self.site.store.db, self.site.run):
+            was_kept_from_it = row.carried and row.kind != DiffKind.STILL_UNLINKED
+            if was_kept_from_it and self.site.is_disallowed(row.url):
+                self._kept_out.setdefault(row.key, "disallowed by robots.txt")
+            if row.key in self._kept_out:
+                last_read[row.key] = row.read_in
         for key, run in last_read.items():
             before = self._earlier_site(run).page(key) if run else None
             if before and before.data.is_record and before.indexable:

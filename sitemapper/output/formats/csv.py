@@ -46,8 +46,8 @@ def diff(diff: Diff) -> Iterator[str]:
 
 
 def _diff_rows(diff: Diff) -> Iterator[_Cells]:
-    for name, verdicts in LISTS.items():
-        for row in diff.rows_of(*verdicts):
+    for name, kinds in LISTS.items():
+        for row in diff.rows_of(*kinds):
             content = diff.content(row)
             entry = diff.entry(row)
             is_new = name == "added" or _is_back(entry)

@@ -117,8 +117,8 @@ class PageData:
         diff = self._diff
         if diff is None:
             return
-        for verdict, title in diff_wording.TITLES.items():
-            for entry in map(diff.entry, diff.rows_of(verdict)):
+        for kind, title in diff_wording.TITLES.items():
+            for entry in map(diff.entry, diff.rows_of(kind)):
                 words = diff_wording.passages(entry)
                 remark = diff_wording.remark(entry)
                 values = []

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from sitemapper.output.table import Table
+from sitemapper.store.diffs import DiffKind
 from sitemapper.store.findings import Finding, Source
 from sitemapper.store.summary import Summary
-from sitemapper.store.verdicts import Verdict
 from sitemapper.watch.diff import LISTS, Diff
 
 if TYPE_CHECKING:
@@ -64,8 +64,8 @@ def diff(diff: Diff) -> Iterator[str]:
         "partial": bool(diff.notices),
         "settings": diff.settings,
     }
-    lists = {name: map(diff.entry, diff.rows_of(*verdicts)) for name, verdicts in LISTS.items()}
-    rest = {"template": diff.counts[Verdict.TEMPLATE], "warnings": diff.warnings}
+    lists = {name: map(diff.entry, diff.rows_of(*kinds)) for name, kinds in LISTS.items()}
+    rest = {"template": diff.counts[DiffKind.TEMPLATE], "warnings": diff.warnings}
     return _object({**head, **lists, **rest})
 
 

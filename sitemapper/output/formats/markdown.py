@@ -109,13 +109,13 @@ def _edits(report: Report) -> Iterator[str]:
 def diff(diff: Diff) -> Iterator[str]:
     yield f"## {diff_wording.headline(diff)}\n\n"
     yield from (f"> {_text(note)}\n\n" for note in diff_wording.notes(diff))
-    for verdict, title in diff_wording.TITLES.items():
-        total = diff.counts[verdict]
+    for kind, title in diff_wording.TITLES.items():
+        total = diff.counts[kind]
         most = total if diff.whole else _MOST_LINES
         if not total:
             continue
         yield f"### {title}: {total:,}\n\n"
-        for entry in map(diff.entry, islice(diff.rows_of(verdict), most)):
+        for entry in map(diff.entry, islice(diff.rows_of(kind), most)):
             yield f"- {_code(entry['url'])} {_text(diff_wording.remark(entry))}".rstrip() + "\n"
             items = [f"  - {_text(line)}\n" for line in diff_wording.change_lines(entry)]
             for side, passages in diff_wording.passages(entry).items():

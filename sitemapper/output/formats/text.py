@@ -145,13 +145,13 @@ def _foot(report: Report) -> Iterator[str]:
 def diff(diff: Diff) -> Iterator[str]:
     yield diff_wording.headline(diff)
     yield from diff_wording.notes(diff)
-    for verdict, title in diff_wording.TITLES.items():
-        total = diff.counts[verdict]
+    for kind, title in diff_wording.TITLES.items():
+        total = diff.counts[kind]
         most = total if diff.whole else _MOST_DIFF_ENTRIES
         if total:
             yield ""
             yield f"{title}: {total:,}"
-        for entry in map(diff.entry, islice(diff.rows_of(verdict), most)):
+        for entry in map(diff.entry, islice(diff.rows_of(kind), most)):
             yield f"  {entry['url']}"
             lines = [diff_wording.remark(entry), *diff_wording.change_lines(entry)]
             lines += _words(diff_wording.passages(entry), whole=diff.whole)

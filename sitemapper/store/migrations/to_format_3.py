@@ -13,11 +13,30 @@ _ERRORS = (
     "lost_indexing",
     "bad_canonical",
 )
+# Format 1 had no such settings, and acted as these values say.
+_UNSTORED_SETTINGS = {
+    "REDIRECT_ENABLED": True,
+    "SITEMAPPER_AUDIT": False,
+    "SITEMAPPER_COOKIES": False,
+    "SITEMAPPER_DOCUMENT_ROOT": False,
+    "SITEMAPPER_FOLLOW_ACTIONS": False,
+    "SITEMAPPER_FOLLOW_LINKS": True,
+}
 
 
 def migrate(db: Database) -> None:
     db.run_script("migrations/to_format_3.sql")
+    _complete_settings(db)
     _keep_ages(db)
+
+
+def _complete_settings(db: Database) -> None:
+    for run, stored in db.all("SELECT id, settings FROM runs"):
+        settings = json.loads(stored)
+        if "SITEMAPPER_AUDIT" not in settings and settings["SITEMAPPER_CONTENT"] == "body":
+            del settings["SITEMAPPER_CONTENT"]  # Format 1 stored that for unset as well.
+        completed = json.dumps(_UNSTORED_SETTINGS | settings)
+        db.execute("UPDATE runs SET settings = ? WHERE id = ?", completed, run)
 
 
 def _keep_ages(db: Database) -> None:

@@ -41,12 +41,25 @@ CREATE TABLE doubts (
     PRIMARY KEY (run, host)
 );
 
+CREATE TABLE diffs (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    entry TEXT NOT NULL,
+    read_in INTEGER,
+    carried INTEGER NOT NULL,
+    PRIMARY KEY (run, key)
+);
+INSERT INTO diffs SELECT * FROM verdicts;
+DROP TABLE verdicts;
+
 -- A day of maintenance was known by the many pages that it unlinked.
 INSERT INTO doubts (run, host, why, is_misleading)
 SELECT p.run, p.host,
        'Nearly nothing was checked on ' || p.host || ': it may have shown a maintenance page.', 1
-FROM pages p JOIN (SELECT run, COUNT(*) AS lost FROM verdicts
-                   WHERE verdict = 'unlinked' GROUP BY run) v ON v.run = p.run
+FROM pages p JOIN (SELECT run, COUNT(*) AS lost FROM diffs
+                   WHERE kind = 'unlinked' GROUP BY run) v ON v.run = p.run
 WHERE p.state = 'fetched' AND p.status < 300
 GROUP BY p.run, p.host, v.lost HAVING v.lost >= 5 AND v.lost >= 3 * COUNT(*);
 

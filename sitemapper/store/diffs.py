@@ -1,4 +1,4 @@
-"""What became of a run's pages since they were last read: the table `verdicts`."""
+"""What became of a run's pages since they were last read: the tables `diffs` and `doubts`."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,8 +12,8 @@ from sitemapper.store.rows import Columns
 _BATCH = 2_000
 
 
-class Verdict(StrEnum):
-    """What became of a page. One that is as it was has no verdict."""
+class DiffKind(StrEnum):
+    """What became of a page. One that is as it was has no row."""
 
     ADDED = "added"
     CHANGED = "changed"
@@ -32,12 +32,12 @@ class Verdict(StrEnum):
     """There is nothing to say until a later run reads it."""
 
 
-class VerdictRow(NamedTuple):
-    """The verdict on one page. schema.sql explains the columns."""
+class DiffRow(NamedTuple):
+    """What became of one page. schema.sql explains the columns."""
 
     key: int
     url: str
-    verdict: str
+    kind: str
     entry: str = "{}"
     read_in: int | None = None
     carried: int = 0
@@ -53,24 +53,24 @@ class Doubt(NamedTuple):
     """Even the pages that were read are not to be believed, as on a day of maintenance."""
 
 
-_VERDICT = Columns(VerdictRow)
+_ROW = Columns(DiffRow)
 
 
-class Verdicts:
-    """A run's stored verdicts. They count only if the run has `compared_with`."""
+class Diffs:
+    """A run's stored diff. It counts only if the run has `compared_with`."""
 
     def __init__(self, db: Database, run: int) -> None:
         self._db = db
         self._run = run
 
     def save(
-        self, compared_with: int, verdicts: Iterable[VerdictRow], doubts: Iterable[Doubt] = ()
+        self, compared_with: int, rows: Iterable[DiffRow], doubts: Iterable[Doubt] = ()
     ) -> None:
         """Call it inside a transaction."""
-        self._db.execute("DELETE FROM verdicts WHERE run = ?", self._run)
-        insert = f"INSERT INTO verdicts (run, {_VERDICT.listed}) VALUES (?, {_VERDICT.marks})"
-        rows = ((self._run, *verdict) for verdict in verdicts)
-        while batch := list(islice(rows, _BATCH)):
+        self._db.execute("DELETE FROM diffs WHERE run = ?", self._run)
+        insert = f"INSERT INTO diffs (run, {_ROW.listed}) VALUES (?, {_ROW.marks})"
+        values = ((self._run, *row) for row in rows)
+        while batch := list(islice(values, _BATCH)):
             self._db.execute_many(insert, batch)
         self._db.execute("DELETE FROM doubts WHERE run = ?", self._run)
         self._db.execute_many(
@@ -80,19 +80,19 @@ class Verdicts:
         sql = "UPDATE runs SET compared_with = ? WHERE id = ?"
         self._db.execute(sql, compared_with, self._run)
 
-    def all(self) -> Iterable[VerdictRow]:
-        sql = f"SELECT {_VERDICT.listed} FROM verdicts WHERE run = ?"
-        return (VerdictRow(*row) for row in self._db.stream(sql, self._run))
+    def all(self) -> Iterable[DiffRow]:
+        sql = f"SELECT {_ROW.listed} FROM diffs WHERE run = ?"
+        return (DiffRow(*row) for row in self._db.stream(sql, self._run))
 
-    def of(self, key: int) -> VerdictRow | None:
-        sql = f"SELECT {_VERDICT.listed} FROM verdicts WHERE run = ? AND key = ?"
+    def of(self, key: int) -> DiffRow | None:
+        sql = f"SELECT {_ROW.listed} FROM diffs WHERE run = ? AND key = ?"
         row = self._db.one(sql, self._run, key)
-        return VerdictRow(*row) if row else None
+        return DiffRow(*row) if row else None
 
     def doubts(self) -> list[Doubt]:
         sql = "SELECT host, why, is_misleading FROM doubts WHERE run = ? ORDER BY host"
         return [Doubt(host, why, bool(flag)) for host, why, flag in self._db.all(sql, self._run)]
 
     def counts(self) -> Counter[str]:
-        sql = "SELECT verdict, COUNT(*) FROM verdicts WHERE run = ? GROUP BY verdict"
+        sql = "SELECT kind, COUNT(*) FROM diffs WHERE run = ? GROUP BY kind"
         return Counter(dict(self._db.all(sql, self._run)))
