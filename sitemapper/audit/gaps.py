@@ -57,6 +57,13 @@ def missing_sitemap(store: RunStore) -> list[Gap]:
     return [Gap(text, is_cut=False)]
 
 
+def cut_in_browser(pages_by_reason: dict[str, list[str]]) -> list[Gap]:
+    return [
+        Gap(f"The rest of {count(len(urls), 'page')}, cut in the browser: {why}.", tuple(urls[:2]))
+        for why, urls in pages_by_reason.items()
+    ]
+
+
 def why_unread(row: UrlRow, settings: dict[str, Any]) -> str:
     """Returns the rest of a sentence that starts with "a URL"."""
     reason = (row.state, row.reason, row.detail, row.cause, row.status, row.error)
@@ -100,6 +107,10 @@ def _explain(unread: Unread, settings: dict[str, Any]) -> tuple[str, bool]:
 def _explain_failure(unread: Unread) -> str:
     if unread.cause == Cause.TOO_LARGE:
         return f"not read, for a limit of ours such as DOWNLOAD_MAXSIZE ({unread.error})."
+    if unread.cause == Cause.SCRIPT:
+        return "left half drawn by a script that failed (script_error)."
+    if unread.cause == Cause.HELD_BACK:
+        return "left half drawn by what the crawl does not do unasked (needs_rendering)."
     if unread.cause and Cause(unread.cause).owner == Owner.US:
         return f"not read, by a fault on our side ({unread.error})."
     answer = unread.error or status_phrase(unread.status or 0)

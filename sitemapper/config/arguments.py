@@ -17,7 +17,7 @@ from sitemapper.config.starturls import looks_like_url, parse_start_url
 from sitemapper.config.values import Values, as_flag
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.store.location import folder_name
-from sitemapper.web.urls import bare, host_of
+from sitemapper.web.urls import bare, host_of, with_route_only
 
 if TYPE_CHECKING:
     from sitemapper.config.redirectmap import RedirectMap
@@ -92,7 +92,7 @@ class Arguments:
             )
         old_urls = (url for url, _ in redirect_map.rows) if redirect_map else ()
         keys = UrlKeys(chain(map(bare, urls), old_urls))
-        starts = tuple(dict.fromkeys(keys.hide(bare(url)) for url in urls))
+        starts = tuple(dict.fromkeys(keys.hide(with_route_only(url)) for url in urls))
         site = _site(chosen.get("site") or chosen.get("target"), starts[0])
         if redirect_map and "site" not in given:
             site += "-redirects"  # Its runs are no crawls of the site, to be compared with those.

@@ -94,7 +94,7 @@ class HttpHandler:
                     status = answer.status
                     reader = BodyReader(answer.content.readany, header_lines(answer.raw_headers))
                     body, flags = b"", [UNREAD]
-                    if 200 <= status < 300 or is_users(request):
+                    if 200 <= status < 300 or _wants_error_body(request, answer):
                         want = request.meta.get(WANT, Want.ALL)
                         body, flags = await reader.read(want, self._options, allow_longer)
                     elif not _asks_for_a_pause(answer) and not answer.content.at_eof():
@@ -125,6 +125,13 @@ class HttpHandler:
 
     async def close(self) -> None:
         await self._client.close()
+
+
+def _wants_error_body(request: Request, answer: aiohttp.ClientResponse) -> bool:
+    """A callback or a page's script may read what an error says."""
+    if is_users(request):
+        return True
+    return request.meta[WANT] == Want.ALL and answer.status >= 400 and not _asks_for_a_pause(answer)
 
 
 def _asks_for_a_pause(answer: aiohttp.ClientResponse) -> bool:

@@ -22,7 +22,7 @@ from sitemapper.store.rows import AT_ONCE, Hop, Kind, Rank, Reason, Stage, State
 from sitemapper.web.failures import Cause, Code, FetchError, Owner
 from sitemapper.web.sitemaps import LISTS_NOTHING, NOT_A_SITEMAP, Sitemap
 from sitemapper.web.timing import REFUSALS_TO_STOP, backoff
-from sitemapper.web.urls import Resolver, Url, bare, host_of, resolve
+from sitemapper.web.urls import Resolver, Url, host_of, resolve, route_of, with_route_only
 
 OUR_LIMITS = (Cause.TOO_LARGE, Cause.RENDER)
 """The causes of ours that asking again would not mend. Such a page gets a failed record."""
@@ -155,12 +155,15 @@ def _back_off(row: UrlRow, known: Known) -> Change:
 def target_of(row: UrlRow, answer: Answer, resolver: Resolver) -> Url | None:
     """Where a redirect leads, unless that is no http(s) URL."""
     resolved = answer.location and resolve(answer.location, next_url(row).request)
+    route = route_of(next_url(row).request)
+    if resolved and route and "#" not in resolved:
+        resolved += f"#{route}"  # A browser takes its fragment along.
     target = resolver.url(resolved) if resolved else None
     if target and row.stage == Stage.SITEMAP:
         target = as_sitemap(target)
     if target and resolved and _goes_back(row, target):
         # Another spelling of a page is requested as the server gave it, session id and all.
-        target = target._replace(request=bare(resolved))
+        target = target._replace(request=with_route_only(resolved))
     return target
 
 

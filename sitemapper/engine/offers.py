@@ -25,7 +25,7 @@ from sitemapper.store.rows import (
 )
 from sitemapper.store.sites import RunStore
 from sitemapper.web.sitemaps import Listing, Sitemap
-from sitemapper.web.urls import Resolver, Url, host_of, split_url
+from sitemapper.web.urls import Resolver, Url, host_of, route_of, split_url, without_fragment
 
 MADE_UP_NAME = "sitemapper-no-such-page-7f3a9c1e"
 USUAL_SITEMAPS = (
@@ -163,10 +163,13 @@ class Offers:
         self, draft: Draft, page: UrlRow, links: Sequence[LinkRow]
     ) -> Iterator[tuple[Via, Url]]:
         """What an audit must request to judge a page's canonical, alternates and links."""
-        once_a_host = f"made-up URL on {host_of(page.url)}"
-        if not draft.counters.used(once_a_host):
-            draft.counters.add(once_a_host)
-            made_up = self._resolver.url(MADE_UP_NAME, page.url)
+        area, name = host_of(page.url), MADE_UP_NAME
+        if route := route_of(page.url):  # An app has its own page for a route that is missing.
+            area, name = without_fragment(page.url), f"#{route.partition('/')[0]}/{MADE_UP_NAME}"
+        once = f"made-up URL on {area}"
+        if not draft.counters.used(once):
+            draft.counters.add(once)
+            made_up = self._resolver.url(name, page.url)
             if made_up:
                 yield Via.MADE_UP, made_up
         document = self._store.documents.get(page.document)

@@ -9,6 +9,7 @@ from sitemapper.config.options import Options
 from sitemapper.heuristics.actions import action_in_url, is_admin_area
 from sitemapper.heuristics.filetypes import may_be_of
 from sitemapper.store.rows import START, Kind, Reason, Stage, UrlRow, Via
+from sitemapper.web.routes import as_path
 from sitemapper.web.scope import Scope
 from sitemapper.web.urls import host_of
 
@@ -32,7 +33,9 @@ class Policy:
     def __init__(self, options: Options, scope: Scope, starts: list[str]) -> None:
         self._options = options
         self.scope = scope
-        self._avoids_admin_area = options.has_login and not any(map(is_admin_area, starts))
+        self._avoids_admin_area = options.has_login and not any(
+            map(is_admin_area, map(as_path, starts))
+        )
         # A site may keep its sitemaps on any host (sitemaps.org, "cross submits").
         self._for_sitemaps = (self._not_a_start, self._nested_too_deep, self._too_long)
         self._for_pages = (
@@ -124,9 +127,9 @@ class Policy:
         if has_login and row.via == Via.ACTION:
             return Skip(Reason.ACTION, row.detail)
         is_a_screen = has_login and row.stage != Stage.CHECK
-        if is_a_screen and self._avoids_admin_area and is_admin_area(row.url):
+        if is_a_screen and self._avoids_admin_area and is_admin_area(as_path(row.url)):
             return Skip(Reason.ACTION, "admin area")
-        guess = action_in_url(row.url, has_login=has_login)
+        guess = action_in_url(as_path(row.url), has_login=has_login)
         return Skip(Reason.ACTION, f"{guess.rule}: {guess.evidence}") if guess else None
 
     def _nested_too_deep(self, row: UrlRow) -> Skip | None:
@@ -153,7 +156,7 @@ class Policy:
         return None
 
     def _endless_shape(self, row: UrlRow) -> Skip | None:
-        limit = self._options.traps.broken_by(row.url)
+        limit = self._options.traps.broken_by(as_path(row.url))
         return Skip(Reason.TRAP, limit) if limit else None
 
     def _too_long(self, row: UrlRow) -> Skip | None:

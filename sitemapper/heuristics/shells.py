@@ -1,18 +1,44 @@
-"""What a page leaves to its scripts, which a plain crawl does not run."""
+"""What a page's HTML leaves to its scripts. It is judged from that page alone."""
 
 import re
-from typing import Literal
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 
 from turbohtml import Element
 
+from sitemapper.heuristics.vocabulary import Guess, any_of, words
 from sitemapper.readers.links import PAGE_ELEMENTS, Link
 from sitemapper.web.markup import Markup
 from sitemapper.web.urls import Url
 
-_APP_ROOTS = "#root,#app,#__next,#__nuxt,#___gatsby,#svelte,app-root,[ng-app],[data-reactroot]"
-_PLACEHOLDER = re.compile(rb"(?i).{0,60}(loading|javascript).{0,60}")
-_MOST_SHELL_BYTES = 200
+if TYPE_CHECKING:
+    from sitemapper.readers.page import Page
+
+# In characters. A page with more text, or with more outside links and headings, has content.
+_LONGEST_SHELL = 2000
+_MOST_PROSE = 250
+
+_ROOTS = """main, [role=main], app-root, router-outlet, router-view, ui-view, [ng-app], [ng-view],
+    [ui-view], [data-reactroot], [data-page]"""
+_BUSY = "[aria-busy=true], [role=progressbar]:not([aria-valuenow]), progress:not([value])"
+_TEMPLATES = "[ng-app], [ng-repeat], [v-cloak], [v-for], [v-if]"
+_MEDIA = "img, video, audio, canvas, iframe, frame, embed, object, input, textarea, select"
 _SETS_LOCATION = re.compile(r"\blocation\s*(?:\.\s*(?:replace|assign)\s*\(|(?:\.href\s*)?=(?!=))")
+_LEFT_TO_THE_CLIENT = "<!--$!-->"  # React marks so what its server has not drawn.
+_NAMED_ROUTE = re.compile(r"!?/[^\W\d]")
+
+
+@cache
+def placeholder_text() -> str:
+    """Returns the pattern of "Loading", "Loading…" and "Loading your orders…"."""
+    start = any_of("scripts.placeholder.text")
+    return rf"^(?:(?:\.\.\.|…)?{start}[.!]?|{start}(?:,? \S+){{0,4}} ?(?:\.\.\.|…|⋯)|\.\.\.\.*|…)$"
+
+
+@cache
+def placeholder_name() -> str:
+    """Returns the pattern of a class or an id such as "page-spinner"."""
+    return rf"(?:^|[^a-z]){any_of('scripts.placeholder.name')}(?:$|[^a-z])"
 
 
 def scripts_of(markup: Markup) -> list[Element]:
@@ -20,18 +46,84 @@ def scripts_of(markup: Markup) -> list[Element]:
     return [script for script in markup.all("script") if "json" not in (script.attr("type") or "")]
 
 
-def is_shell(markup: Markup, text: bytes) -> bool:
-    """Whether a page with this squeezed text is an empty frame for a script to fill."""
-    if len(text) >= _MOST_SHELL_BYTES or not scripts_of(markup):
+def guess_shell(page: "Page") -> Guess | None:
+    """Says why a page that has scripts is a frame for them to fill, if it is.
+
+    Its main content, headings and links have been read, and its tree has lost its scripts.
+    """
+    document, text = page.document, page.main_text
+    if page.facts.only_by_script == "routes" and _has_named_routes(page.markup, document.links):
+        return Guess("routes")
+    if len(text) > _LONGEST_SHELL:
+        return None
+    if "{{" in text and page.markup.tree.select_one(_TEMPLATES):
+        return Guess("template")
+
+    lines = [line.strip() for line in text.split("\n")]
+    headings = document.h1 + document.h2 + document.h3
+    links = [link for link in document.links if link.in_content and link.element in PAGE_ELEMENTS]
+    labels = [link.text for link in links]
+    notices = [line for line in lines if _is_notice(line) and line not in labels]
+    prose = _length(lines) - _length(notices) - _length(headings) - _length(labels)
+    if prose > _MOST_PROSE:
+        return None
+    # An article may be headed "Loading".
+    if any(notice not in headings or prose <= 0 for notice in notices):
+        return Guess("placeholder", notices[0])
+    if page.facts.only_by_script == "redirect":
+        return Guess("redirect")
+    if any(link.element in ("frame", "iframe") for link in document.links):
+        return None
+    return _by_empty_elements(page, has_prose=prose > 0, has_links=bool(links))
+
+
+def _by_empty_elements(page: "Page", *, has_prose: bool, has_links: bool) -> Guess | None:
+    def in_content(css: str) -> list[Element]:
+        return [element for root in page.main.roots for element in root.select(css)]
+
+    boxes = in_content(":is(div, section, ul, ol, tbody)[id]")
+    roots = [box for box in boxes if words("scripts.page.root").fullmatch(box.attr("id") or "")]
+    if any(map(_is_empty, roots + in_content(_ROOTS) + page.main.roots)):
+        return Guess("empty_root")
+    if in_content(_BUSY):
+        return Guess("placeholder", "a progress bar")
+    if has_prose:
+        return None
+    if any(map(_is_spinner, in_content("[class], [id]"))):
+        return Guess("placeholder", "a spinner")
+    if has_links or in_content(_MEDIA):
+        return None
+    has_place = any(map(_is_empty, boxes)) or _LEFT_TO_THE_CLIENT in page.markup.source()
+    return Guess("only_headings") if has_place else None
+
+
+def _length(texts: list[str]) -> int:
+    return sum(len(word) for text in texts for word in text.split())
+
+
+def _is_empty(element: Element) -> bool:
+    return not element.text.strip() and not element.select_one(f"[href], {_MEDIA}")
+
+
+def _is_spinner(element: Element) -> bool:
+    names = f"{element.attr('id')} {element.attr('class')}"
+    return bool(re.search(placeholder_name(), names, re.IGNORECASE)) and _is_empty(element)
+
+
+def _is_notice(line: str) -> bool:
+    """Whether the line stands in for the content. "Loading comments…" stands in for less."""
+    if len(line) > _MOST_PROSE:
         return False
-    if any(not root.text.strip() for root in markup.tree.select(_APP_ROOTS)):
-        return True
-    if text and not _PLACEHOLDER.fullmatch(text):
-        return False
-    links = markup.all("a") + markup.all("area")
-    frames = markup.all("frame") + markup.all("iframe")
-    has_links = any(link.attr("href") is not None for link in links)
-    return not has_links and not any(frame.attr("src") for frame in frames)
+    if re.match(placeholder_text(), line, re.IGNORECASE) and any(map(str.isalpha, line)):
+        return not any(map(words("scripts.placeholder.side").fullmatch, re.findall(r"\w+", line)))
+    return "javascript" in line.lower() and bool(words("scripts.page.needs_scripts").search(line))
+
+
+def _has_named_routes(markup: Markup, links: list[Link]) -> bool:
+    """A deck of slides links to #/2 or #/intro too, but has them all in its HTML."""
+    ids = {element.attr("id") for element in markup.with_id}
+    routes = [link.fragment for link in links if _NAMED_ROUTE.match(link.fragment)]
+    return any(route.lstrip("!/") not in ids for route in routes)
 
 
 def only_by_script(

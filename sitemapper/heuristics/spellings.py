@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 
 from sitemapper.heuristics.vocabulary import any_of, words
+from sitemapper.web.routes import as_path
 from sitemapper.web.urls import split_url
 
 _FILE_NAME = re.compile(rf"(?:/{any_of('urls.path.index')})?(?:\.[a-z]\w+)?/?$", re.IGNORECASE)
@@ -13,7 +14,7 @@ _BARE_NUMBER = re.compile(r"/\d+$")
 
 def folder_of(url: str) -> str:
     """Returns "a.test/guide" for /guide/, /Guide/index.html, /guide?x=1 and /guide/page/2."""
-    parts = split_url(url)
+    parts = split_url(as_path(url))
     return parts.host + _PAGE_NUMBER.sub("", _FILE_NAME.sub("", parts.path.lower(), count=1))
 
 
@@ -26,7 +27,7 @@ def list_of(url: str, folders: Container[str], *, is_numbered: bool) -> str:
     shorter = _BARE_NUMBER.sub("", folder)
     if is_numbered or shorter in folders:
         folder = shorter
-    kept = (param for param in split_url(url).params if not _is_page_number(*param))
+    kept = (param for param in split_url(as_path(url)).params if not _is_page_number(*param))
     return f"{folder}?{'&'.join(map('='.join, kept))}"
 
 

@@ -18,6 +18,7 @@ from sitemapper.readers.markdown import read_markdown
 from sitemapper.readers.page import Document as Document
 from sitemapper.readers.page import Page, Reader, Stage, When
 from sitemapper.readers.product import read_product
+from sitemapper.readers.routes import with_routes
 from sitemapper.web import visible
 from sitemapper.web.headers import SEARCH_ROBOT, HeaderLines
 from sitemapper.web.text import decode_text, shorten
@@ -72,8 +73,6 @@ def _read_content_hash(page: Page) -> None:
     text = visible.squeezed(markup, markup.all("body"))
     page.facts.rearranged = markup.is_rearranged or None
     page.facts.has_scripts = bool(shells.scripts_of(markup))
-    if not page.head.refreshes:
-        page.document.needs_rendering = shells.is_shell(markup, text)
     if page.parser.content:
         # Where SITEMAPPER_CONTENT matches nothing, an empty hash would hide every change.
         parts = markup.tree.select(page.parser.content) or markup.all("body")
@@ -111,6 +110,8 @@ def _read_links(page: Page) -> None:
 
     document, facts = page.document, page.facts
     document.links = collector.links()
+    if facts.rendered:
+        document.links = with_routes(document.links, page.url, markup, page.parser.resolver)
     document.links_found = collector.anchors_found
     document.raw_links = collector.anchors_found + collector.others_found
     document.not_http = collector.not_http
@@ -151,6 +152,11 @@ def _read_main_content(page: Page) -> None:
         document.extras["main_text"] = text
 
 
+def _read_shell(page: Page) -> None:
+    if page.facts.has_scripts and not page.facts.rendered and not page.head.refreshes:
+        page.document.needs_rendering = shells.guess_shell(page) is not None
+
+
 READERS = (
     Reader("head", 2, When.ALWAYS, Stage.WHOLE, _read_head),
     Reader("actions", 1, When.LOGIN, Stage.WHOLE, _read_actions),
@@ -166,6 +172,7 @@ READERS = (
     Reader("links", 2, When.ALWAYS, Stage.MAIN, _read_links),
     Reader("anchors", 2, When.ALWAYS, Stage.MAIN, _read_anchors),
     Reader("main", 2, When.ALWAYS, Stage.MAIN, _read_main_content),
+    Reader("shell", 1, When.ALWAYS, Stage.MAIN, _read_shell),
 )
 """Within a stage they run in this order, so a reader may use what an earlier one has found."""
 
@@ -201,9 +208,12 @@ class Parser:
     def _versions(self) -> str:
         return versions(readers_for(self.extras, audit=self.audit, has_login=self.has_login))
 
-    def parse(self, body: bytes, url: str, headers: HeaderLines) -> Document:
+    def parse(
+        self, body: bytes, url: str, headers: HeaderLines, *, rendered: bool = False
+    ) -> Document:
         """Raises FetchError, and nothing else, if the page is past a limit."""
         page = Page(self, body, url, headers)
+        page.facts.rendered = rendered or None
         for stage, readers in self._readers.items():
             page.enter(stage)
             for reader in readers:

@@ -62,6 +62,16 @@ class Facts:
     rearranged: bool | None = None
     """The page has streamed parts, closed tabs or the like, which `hash` misread in version 1."""
     has_scripts: bool | None = None
+    rendered: bool | None = None
+    """True if a browser has drawn the page."""
+    script_error: str | None = None
+    """What failed, if that has left a rendered page without its content."""
+    held_back: str | None = None
+    """What the crawl did not do for the page, if that has, and the cure."""
+    render_cut: str | None = None
+    """Why a rendered page may have more than was read."""
+    lacks_data: bool | None = None
+    """True if the data that a rendered page is named after answers 404."""
     only_by_script: Literal["", "redirect", "routes"] | None = None
     """How a page with no link to another page of its host leads on all the same."""
     malformed: tuple[Malformed, ...] | None = None

@@ -28,6 +28,8 @@ class Owner(StrEnum):
     """The link is `broken`."""
     UNKNOWN = "unknown"
     """The link is `blocked`, and may well work in a browser."""
+    PAGE = "page"
+    """The link works. The page behind it is half drawn, and has a finding of its own."""
     US = "us"
     """It is no finding about the site, and the run is not complete."""
 
@@ -44,6 +46,10 @@ class Cause(StrEnum):
     HTTP = "http"
     REDIRECT = "redirect"
     RENDER = "render"
+    SCRIPT = "script"
+    """In the browser, a script or a request of the page's failed, and left it half drawn."""
+    HELD_BACK = "held_back"
+    """The page is half drawn for want of something that the crawl does not do."""
     PRIVATE_ADDRESS = "private_address"
     CHALLENGE = "challenge"
     """A firewall answered in place of the site, to keep robots out."""
@@ -73,6 +79,8 @@ class Cause(StrEnum):
 
 
 _OWNERS = {
+    Cause.SCRIPT: Owner.PAGE,
+    Cause.HELD_BACK: Owner.PAGE,
     Cause.PRIVATE_ADDRESS: Owner.UNKNOWN,
     Cause.CHALLENGE: Owner.UNKNOWN,
     Cause.UNREADABLE: Owner.UNKNOWN,

@@ -5,12 +5,16 @@ import sys
 from collections.abc import Callable, Iterable
 from fnmatch import translate
 from functools import lru_cache
+from hashlib import sha1
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from ada_url import join_url
 
 TRACKING_PARAMS = ("utm_*", "gclid", "fbclid", "msclkid", "sessionid", "phpsessid", "jsessionid")
+
+ROUTE = ("/", "!/")
+"""How a fragment starts that is a route."""
 
 _PATH_PARAM = re.compile(r";([^;/=]+)=[^;/]*")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
@@ -123,6 +127,19 @@ def bare(url: str) -> str:
     return f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
 
 
+def route_of(url: str) -> str:
+    """The fragment if it names a page of an app, as "/guide" does. "/" is the app itself."""
+    fragment = url.partition("#")[2]
+    route = fragment.partition("#")[0]
+    return route if route.startswith(ROUTE) and route not in ROUTE else ""
+
+
+def with_route_only(url: str) -> str:
+    """A resolved URL without its userinfo, and without a fragment that is no route."""
+    route = route_of(url)
+    return f"{bare(url)}#{route}" if route else bare(url)
+
+
 def as_requested(canonical: str, request: str | None) -> str:
     """The URL with its parameters in the order sent, if that is all in which the two differ."""
     if request and sorted(re.split("[?&]", request)) == sorted(re.split("[?&]", canonical)):
@@ -184,6 +201,11 @@ class Canonicalizer:
             return self._clean(bare(url))
         return canonical, request
 
+    def clean_route(self, route: str) -> str:
+        """Drops and sorts the parameters of a route, as those of any URL."""
+        path, mark, query = route.partition("?")
+        return path + self._clean(mark + query)[0]
+
     def _clean(self, url: str) -> tuple[str, str]:
         path, mark, query = url.partition("?")
         if ";" in path:
@@ -228,6 +250,8 @@ class Resolver:
         """Takes the secrets out of a URL's query."""
         self.is_outside: Callable[[str], bool] = lambda host: False
         """Whether a host is another site's, whose links are requested as they are written."""
+        self.has_routes: Callable[[str], bool] = lambda url: False
+        """Whether a URL's route makes it a page of its own, as it does for a browser."""
         self._canonicalizer = canonicalizer
         self._keeping_tracking = canonicalizer.keeping_tracking()
         self._key_of = key_of
@@ -245,6 +269,8 @@ class Resolver:
         url = self._urls.get(resolved)
         if url is None:
             url = self._identify(resolved)
+            if "#" in resolved:
+                url = self._with_route(url, route_of(resolved))
             self._charge(resolved)
             self._urls[resolved] = url
         return url
@@ -274,6 +300,15 @@ class Resolver:
         if request == canonical:
             request = canonical  # One string for both saves memory.
         return Url(canonical, request, sys.intern(host_of(canonical)), key)
+
+    def _with_route(self, app: Url, route: str) -> Url:
+        """A fingerprinter knows nothing of fragments, so the key is made of the app's."""
+        route = route and self._canonicalizer.clean_route(route)
+        canonical = f"{app.canonical}#{route}"
+        if not route_of(canonical) or self.is_outside(app.host) or not self.has_routes(canonical):
+            return app
+        digest = sha1(f"{app.key}#{unquote(route)}".encode(), usedforsecurity=False).digest()
+        return Url(canonical, f"{app.request}#{route}", app.host, int.from_bytes(digest[:8]) >> 1)
 
     def for_page(self, base: str, encoding: str) -> Callable[[str], Url | None]:
         """Resolves one page's hrefs, sharing the work with the pages of its folder and host."""

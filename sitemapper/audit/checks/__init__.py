@@ -6,6 +6,7 @@ from sitemapper.audit.checks import of_duplicates, of_indexing, of_links, of_pag
 _ALL: tuple[type[Check], ...] = (
     of_links.Broken,
     of_links.Soft404,
+    of_pages.ScriptError,
     of_links.MalformedLink,
     of_links.BrokenFragment,
     of_indexing.LostIndexing,

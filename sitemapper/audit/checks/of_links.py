@@ -16,6 +16,7 @@ from sitemapper.store.findings import Finding, Source
 from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import http_spelling_key
 from sitemapper.web.failures import Owner
+from sitemapper.web.routes import anchor_of, with_fragment
 from sitemapper.web.urls import host_of
 
 _MAY_BE_HTML = (*PAGE_ELEMENTS, "object", "embed")
@@ -139,20 +140,23 @@ class BrokenFragment(Check):
     def check_link(self, link: StoredLink) -> Fault | None:
         if not link.fragment or link.element == "meta":
             return None
+        fragment = anchor_of(link.fragment)
         key = self.site.graph.end_key(link.target)
         anchors = self._anchors(key)
-        if anchors is None or not _is_missing(link.fragment, anchors):
+        if anchors is None or not _is_missing(fragment, anchors):
             return None
         page = self.site.page(key)
-        if page is None or (page.facts.has_scripts and _SCRIPT_STATE.search(link.fragment)):
+        if page is None or (page.facts.has_scripts and _SCRIPT_STATE.search(fragment)):
             return None
         # A browser takes a redirect's own fragment in place of the link's.
         if any(hop.fragment is not None for hop in self.site.graph.chain(link.target, link.url)):
             return None
         if self._is_inherited(page, link):
             return None
-        name = unquote(link.fragment)
-        url = self._spellings.setdefault((link.target, name), f"{link.url}#{link.fragment}")
+        name = unquote(fragment)
+        url = self._spellings.setdefault(
+            (link.target, name), with_fragment(link.url, link.fragment)
+        )
         return Fault(url, f"the page has no id or name {name!r}", 200, link.target)
 
     def _is_inherited(self, page: Page, link: StoredLink) -> bool:
