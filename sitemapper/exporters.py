@@ -18,10 +18,10 @@ from scrapy.exporters import BaseItemExporter, JsonLinesItemExporter, XmlItemExp
 
 from sitemapper.config.values import Values
 from sitemapper.output.spreadsheet import Lines, flatten
+from sitemapper.web.text import fit_for_xml
 
 logger = logging.getLogger(__name__)
 
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_IN_AN_XML_NAME = re.compile(
     "^(?=[0-9.-]|$)|[^A-Za-z0-9_.\xc0-\xd6\xd8-\xf6\xf8-\u02ff\u0388-\u1fff\u3041-\ud7a3-]"
 )
@@ -153,16 +153,16 @@ class WellFormedXmlExporter(XmlItemExporter):
     """Scrapy's XML, which stays well-formed whatever a site puts in a text or in a key."""
 
     def serialize_field(self, field: Any, name: str, value: Any) -> Any:
-        return _fit_for_xml(super().serialize_field(field, name, value))
+        return _well_formed(super().serialize_field(field, name, value))
 
 
-def _fit_for_xml(value: Any) -> Any:
+def _well_formed(value: Any) -> Any:
     if isinstance(value, str):
-        return _NOT_IN_XML.sub("\ufffd", value)
+        return fit_for_xml(value)
     if isinstance(value, Mapping):
-        return {_NOT_IN_AN_XML_NAME.sub("_", str(key)): _fit_for_xml(value[key]) for key in value}
+        return {_NOT_IN_AN_XML_NAME.sub("_", str(key)): _well_formed(value[key]) for key in value}
     if isinstance(value, list | tuple):
-        return [_fit_for_xml(item) for item in value]
+        return [_well_formed(item) for item in value]
     return value
 
 

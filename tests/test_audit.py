@@ -291,7 +291,7 @@ def test_markdown_keeps_a_sites_text_as_text(project, site):
         assert not any(word in plain for word in ("evil", "@team", "#1"))
 
 
-@pytest.mark.parametrize("name", ["out.xlsx", "out.parquet", "out.xml"])
+@pytest.mark.parametrize("name", ["out.xls", "out.parquet", "out.jsonl"])
 def test_an_extension_that_is_not_written_is_refused(project, name):
     assert name in project.run("report", "-o", name, code=2).err
     assert not (project.folder / name).exists()

@@ -11,9 +11,10 @@ from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import SitemapperError, UntrustedRun, UsageError, suggestion
 
 if TYPE_CHECKING:
+    from sitemapper.config.inputs import Inputs
     from sitemapper.output.formats.sitemap import SitemapPages
 
-_WHAT = ("pages", "changes", "links", "skipped", "images", "files", "urls", "sitemap")
+_WHAT = ("pages", "inventory", "changes", "links", "skipped", "images", "files", "urls", "sitemap")
 _FEED_OTHER_SYSTEMS = ("changes", "urls", "sitemap")
 
 
@@ -26,7 +27,7 @@ class Command(StoreCommand):
         return f"{'|'.join(_WHAT)} [options]"
 
     def short_desc(self) -> str:
-        return "Write out a run's pages, changes, links, skipped URLs, images, files or sitemap"
+        return "Write out a run's pages, inventory, changes, links, images, sitemap and more"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
@@ -54,6 +55,9 @@ class Command(StoreCommand):
         run = self.chosen_run(opts.run)
         store = RunStore(self.db, run.id)
         self.tell_if_partial(run)
+        if args[0] == "inventory":
+            self._write_inventory(run.id, opts)
+            return
         with self.db.snapshot():
             trust = Trust(store, run)
             if args[0] in _FEED_OTHER_SYSTEMS:
@@ -65,10 +69,22 @@ class Command(StoreCommand):
                 # Without its first host, a run's sitemap would be that of its second.
                 for url in filter(None, (run.starts[0], pages.origin)):
                     _refuse_if(trust.why_incomplete(host_of(f"{url}/")), opts)
-                _write_sitemap(opts.output, pages)
+                _write_sitemap(opts.output, pages, self.inputs)
             else:
                 self.write(opts, exports.TABLES[args[0]](store, run))
             for alarm in trust.alarms:
+                tell(alarm)
+
+    def _write_inventory(self, run: int, opts: argparse.Namespace) -> None:
+        from sitemapper.audit.checks import CHECKS
+        from sitemapper.audit.recording import auditing
+        from sitemapper.audit.report import Choices, Report
+        from sitemapper.output.inventory import Inventory
+
+        with auditing(self.db, CHECKS) as auditor:
+            report = Report(auditor, run, self.site, Choices(self.ignore_rules()))
+            self.write(opts, Inventory(report.site, report.findings).table())
+            for alarm in report.alarms:
                 tell(alarm)
 
 
@@ -77,7 +93,7 @@ def _refuse_if(why: str | None, opts: argparse.Namespace) -> None:
         raise UntrustedRun(f"{why} So nothing was written. --allow-partial accepts the run.")
 
 
-def _write_sitemap(output: str | None, pages: "SitemapPages") -> None:
+def _write_sitemap(output: str | None, pages: "SitemapPages", inputs: "Inputs") -> None:
     from sitemapper.output.formats import sitemap
 
     files = sitemap.urlsets(pages)
@@ -95,6 +111,7 @@ def _write_sitemap(output: str | None, pages: "SitemapPages") -> None:
         urls = []
         for number, lines in enumerate(chain([first, second], files), 1):
             part = plain.with_name(f"{plain.stem}-{number}{ending}")
+            inputs.protect_from("The sitemap's part", part)
             write(str(part), lines)
             urls.append(f"{pages.origin}/{quote(part.name)}")
         write(output, sitemap.index(urls))

@@ -84,6 +84,11 @@ class Pages:
             *(run, self._run, key),
         )
 
+    def rows(self) -> Iterator[PageRow]:
+        """In the order made. Use a snapshot."""
+        sql = f"SELECT {PAGE.listed} FROM pages WHERE run = ? ORDER BY id"
+        return (PageRow(*row) for row in self._db.stream(sql, self._run))
+
     def whole(
         self, delivery: Delivery | None = None, feed: str | None = None
     ) -> Iterator[tuple[PageRow, DocumentRow, str | None]]:

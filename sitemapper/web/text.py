@@ -6,6 +6,7 @@ from urllib.parse import unquote
 from turbohtml.detect import detect
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # A password as people type it may hold "@" or "/", so this takes all up to the last "@".
 _LOGIN = re.compile(r"(://|^|[\s='\"])[^\s:/='\"]*:(?!//|\d+/|[\"'])\S*@")
 _ESCAPED_LETTERS = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
@@ -30,6 +31,11 @@ def shorten(text: str, most: int) -> str:
 def printable(text: str) -> str:
     """One line with no terminal escapes, NULs or changes of writing direction."""
     return _CONTROLS.sub("\ufffd", text)
+
+
+def fit_for_xml(text: str) -> str:
+    """The text without the characters that XML 1.0 forbids, even when they are escaped."""
+    return _NOT_IN_XML.sub("\ufffd", text)
 
 
 def readable(text: str) -> str:

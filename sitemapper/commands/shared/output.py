@@ -1,7 +1,6 @@
 """Errors without tracebacks, and writing to a file or a pipe."""
 
 import gzip
-import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,7 +14,7 @@ from sitemapper.wholefile import replacing
 
 # Whoever names a file so expects a format that no command writes.
 _FOREIGN_EXTENSIONS = (
-    *(".xlsx", ".xls", ".ods", ".tsv", ".parquet", ".arrow", ".feather", ".avro", ".pickle"),
+    *(".xls", ".ods", ".tsv", ".parquet", ".arrow", ".feather", ".avro", ".pickle"),
     *(".pdf", ".docx", ".yaml", ".yml", ".toml", ".sarif", ".sql", ".sqlite", ".db"),
     *(".zip", ".bz2", ".xz", ".zst", ".png", ".svg"),
 )
@@ -43,8 +42,9 @@ def choose_format(what: str, asked: str | None, output: str | None) -> str:
         return str(asked)
     extension = Path((output or "").lower().removesuffix(".gz")).suffix
     named = [name for name, format_ in FORMATS.items() if extension in format_.extensions]
-    if named and named[0] in formats:
-        return named[0]
+    for name in named:
+        if name in formats:
+            return name
     # Any text may go into a .txt file.
     if (named and named != ["text"]) or extension in _FOREIGN_EXTENSIONS:
         extensions = ", ".join(FORMATS[name].extensions[0] for name in formats)
@@ -52,14 +52,14 @@ def choose_format(what: str, asked: str | None, output: str | None) -> str:
     return formats[0]
 
 
-def write(output: str | None, parts: Iterable[str]) -> None:
+def write(output: str | None, parts: Iterable[str | bytes]) -> None:
     """A file is replaced only by a whole new one, and .gz is gzip. A closed pipe is no error."""
     to_stdout = output in (None, "-")
     try:
         with ExitStack() as stack:
             file = _open(stack, None if to_stdout else Path(str(output)))
-            text = io.TextIOWrapper(file, encoding="utf-8", errors="replace", newline="")
-            stack.enter_context(text).writelines(parts)
+            for part in parts:
+                file.write(part.encode(errors="replace") if isinstance(part, str) else part)
     except BrokenPipeError:
         pass
     except OSError as error:
@@ -75,5 +75,5 @@ def _open(stack: ExitStack, path: Path | None) -> BinaryIO | gzip.GzipFile:
         target = stack.enter_context(replacing(path.resolve()))
     file = stack.enter_context(target.open("wb"))
     if path.suffix.lower() == ".gz":
-        return gzip.GzipFile(path.name, "wb", fileobj=file)
+        return stack.enter_context(gzip.GzipFile(path.name, "wb", fileobj=file))
     return file

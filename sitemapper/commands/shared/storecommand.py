@@ -55,6 +55,8 @@ class StoreCommand(ScrapyCommand):
         with exit_on_error():
             self.check(args, opts)
             self.format = choose_format(self.writes, opts.format, opts.output)
+            if self.format == "xlsx" and opts.output is None:
+                raise UsageError("A workbook needs a file: -o audit.xlsx")
             targets = Values(self.settings).mapping("SITEMAPPER_TARGETS")
             site = opts.site
             if site in targets:

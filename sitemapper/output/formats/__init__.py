@@ -1,6 +1,7 @@
 """The formats. A new one is a file here and a line in `FORMATS`.
 
-Its file has a function for each thing that it writes, under that thing's name, which yields text.
+Its file has a function for each thing that it writes, under that thing's name, which yields text
+or bytes.
 """
 
 from collections.abc import Callable, Iterable
@@ -22,6 +23,8 @@ FORMATS = {
     "csv": Format((".csv",), ("report", "diff", "table")),
     "html": Format((".html", ".htm"), ("report",)),
     "markdown": Format((".md", ".markdown"), ("report", "diff")),
+    "xlsx": Format((".xlsx",), ("report",)),
+    "junit": Format((".xml",), ("report",)),
     "sitemap": Format((".xml",), ("sitemap",)),
 }
 """The first that writes a thing is its default."""
@@ -31,7 +34,7 @@ def formats_of(what: str) -> list[str]:
     return [name for name, format_ in FORMATS.items() if what in format_.writes]
 
 
-def writer(what: str, format_: str) -> Callable[[Any], Iterable[str]]:
+def writer(what: str, format_: str) -> Callable[[Any], Iterable[str | bytes]]:
     module = import_module(f"{__name__}.{format_}")
-    function: Callable[[Any], Iterable[str]] = getattr(module, what)
+    function: Callable[[Any], Iterable[str | bytes]] = getattr(module, what)
     return function

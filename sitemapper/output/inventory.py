@@ -1,0 +1,173 @@
+"""`export inventory`: a row for each page, with its place in the site."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sitemapper.audit.crawled import CrawledSite, Page
+from sitemapper.items import PageState
+from sitemapper.output.linkgraph import Link, Linker, LinkGraph
+from sitemapper.output.sections import Sections
+from sitemapper.output.table import Table
+from sitemapper.readers.links import PAGE_ELEMENTS
+from sitemapper.store.findings import Finding
+from sitemapper.store.links import StoredLink
+from sitemapper.store.pagerow import PageRow
+from sitemapper.web.urls import host_of, without_fragment
+
+
+class InventoryRow(NamedTuple):
+    """One page. docs/reference.md explains the columns."""
+
+    url: str
+    status: int | None
+    indexable: bool
+    why_not: str | None
+    depth: int | None
+    section: str
+    links_in: int
+    links_out: int
+    link_score: int
+    words: int | None
+    title: str
+    description: str
+    h1: str
+    elapsed_ms: int
+    bytes: int
+    findings: int
+
+
+class Entry(NamedTuple):
+    """A row, and what a report needs to know of its page besides."""
+
+    row: InventoryRow
+    key: int
+    source: str | None
+    is_html: bool
+    links_from_originals: int
+    """Links in, without those from pages that are noindex or name another as canonical."""
+
+
+class _Target(NamedTuple):
+    """Where a link on the site leads: its URL's key, and each page that it counts for."""
+
+    key: int
+    links: tuple[Link, ...]
+
+
+class Inventory:
+    """Rows are made as they are asked for. Memory holds a few numbers for each page."""
+
+    def __init__(self, site: CrawledSite, findings: Iterable[Finding]) -> None:
+        self._site = site
+        self._numbers: dict[int, int] = {}
+        """The number of the page for each key that has a record, or ended in one."""
+        self._pages = 0
+        hosts: Counter[str] = Counter()
+        for record in site.store.pages.rows():
+            hosts[host_of(_url_of(record))] += 1
+            if _key_of(record) not in self._numbers:
+                self._numbers[_key_of(record)] = self._pages
+                self._pages += 1
+        home = max(hosts, key=hosts.__getitem__, default="")
+        self._sections = Sections(lambda: map(_url_of, self._records()), home)
+        self._links_out = array("I", [0]) * self._pages
+        self._graph = LinkGraph(self._pages, self._linkers())
+        self._findings = _count_by_page(findings)
+
+    def __len__(self) -> int:
+        return self._pages
+
+    def __iter__(self) -> Iterator[Entry]:
+        for number, record in enumerate(self._records()):
+            url = _url_of(record)
+            key = _key_of(record)
+            page = self._site.page(key) if record.document else None
+            why_not = page.why_not if page else _why_no_page(record)
+            row = InventoryRow(
+                url=url,
+                status=record.status,
+                indexable=why_not is None,
+                why_not=why_not,
+                depth=record.depth,
+                section=self._sections.of(url),
+                links_in=self._graph.links_in[number],
+                links_out=self._links_out[number],
+                link_score=self._graph.scores[number],
+                words=page.words if page else None,
+                title=page.title if page else "",
+                description=page.description if page else "",
+                h1=_first_heading(page),
+                elapsed_ms=record.elapsed_ms,
+                bytes=record.bytes or record.length or 0,
+                findings=self._findings[hash(url)],
+            )
+            originals = self._graph.links_from_originals[number]
+            yield Entry(row, key, record.source, page is not None, originals)
+
+    def table(self) -> Table:
+        return Table(InventoryRow._fields, (entry.row._asdict() for entry in self))
+
+    def _records(self) -> Iterator[PageRow]:
+        """One for each page, in the order of their numbers."""
+        expected = 0
+        for record in self._site.store.pages.rows():
+            if self._numbers[_key_of(record)] == expected:
+                expected += 1
+                yield record
+
+    def _linkers(self) -> Iterator[Linker]:
+        copies = {self._numbers.get(page.key) for page in self._site.pages() if page.is_copy}
+        done = bytearray(self._pages)
+        for holder, targets in self._site.store.links.converted(self._target_of):
+            number = self._numbers.get(holder.key)
+            if holder.is_page and number is not None and not done[number]:
+                done[number] = True
+                on_site = [target for target in targets if target]
+                self._links_out[number] = len({target.key for target in on_site} - {holder.key})
+                links = [link for target in on_site for link in target.links]
+                yield Linker(number, links, is_original=number not in copies)
+
+    def _target_of(self, link: StoredLink) -> _Target | None:
+        """None for a file or another site. A link that redirects counts for its end too."""
+        if link.element not in PAGE_ELEMENTS or host_of(link.url) not in self._site.scope:
+            return None
+        keys = {link.target, self._site.graph.end_key(link.target)}
+        pages = (self._numbers[key] for key in keys if key in self._numbers)
+        in_content = link.in_content != 0
+        return _Target(link.target, tuple(Link(n, in_content, bool(link.nofollow)) for n in pages))
+
+
+def _url_of(record: PageRow) -> str:
+    """A record that stands for a redirect is listed under the URL that was linked."""
+    return record.final_url if record.state == PageState.FETCHED else record.url
+
+
+def _key_of(record: PageRow) -> int:
+    return record.final_key if record.state == PageState.FETCHED else record.key
+
+
+def _first_heading(page: Page | None) -> str:
+    return page.h1[0] if page and page.h1 else ""
+
+
+def _why_no_page(record: PageRow) -> str:
+    if record.state == PageState.REDIRECTED:
+        return "it redirects"
+    if record.status != 200:
+        return f"it answers {record.status}" if record.status else f"no answer ({record.error})"
+    return record.error or "it is not HTML"
+
+
+def _count_by_page(findings: Iterable[Finding]) -> Counter[int]:
+    """By the hash of a page's URL: the findings at it, and those of the links that it holds.
+
+    The template's are left out, since every page would have them.
+    """
+    counts: Counter[int] = Counter()
+    for finding in findings:
+        own = (each for each in finding.mentions if each.element and not each.in_template)
+        urls = {page.url for mention in own for page in mention.pages}
+        counts.update(map(hash, urls | {without_fragment(finding.url)}))
+    return counts
