@@ -34,8 +34,10 @@ class Wording(IntEnum):
     """As in "Remove old paint"."""
     UNCLEAR = 3
     """As in "Watch"."""
-    COMMAND = 4
-    """As in "Remove", "Adresse löschen" and "Watch this topic"."""
+    UNCLEAR_COMMAND = 4
+    """As in "Close ticket", and in "Complete your profile"."""
+    COMMAND = 5
+    """As in "Remove" and "Adresse löschen"."""
 
 
 def plain_words(text: str) -> str:
@@ -63,7 +65,7 @@ def _wordings() -> list[tuple[Wording, re.Pattern[str]]]:
     either = f"(?:{thing}|{filler})"
     patterns = [
         (Wording.COMMAND, f"(?:{either} ?){{0,3}}{clear}(?: ?{thing}| {filler}){{0,4}}"),
-        (Wording.COMMAND, f"{unclear}(?: {filler})? ?{thing}(?: {either}){{0,2}}"),
+        (Wording.UNCLEAR_COMMAND, f"{unclear}(?: {filler})? ?{thing}(?: {either}){{0,2}}"),
         (Wording.COMMAND, f".{{0,6}}{unspaced}.{{0,4}}"),
         (Wording.UNCLEAR, f"(?:{either} )?{unclear}(?: {filler})?"),
         (Wording.CLEAR_START, f"{clear} .+|.+ {clear}|.*{unspaced}.*"),
@@ -236,7 +238,7 @@ def _suspect_in_path(address: Address) -> str | None:
     if address.is_a_title and (address.parent != "api" or name != address.name):
         return None
     wording = wording_of(name)
-    if wording == Wording.COMMAND or is_log_out(name) or _is_command(address.parent, name):
+    if wording >= Wording.UNCLEAR_COMMAND or is_log_out(name) or _is_command(address.parent, name):
         return name
     if wording == Wording.UNCLEAR and address.follows_an_id:
         return name
@@ -249,14 +251,14 @@ def _suspect_in_path(address: Address) -> str | None:
 
 def _is_command(first: str, second: str) -> bool:
     """Whether two names are one together, as in /mark/read and cart.php?action=add."""
-    is_a_phrase = wording_of(f"{first} {second}") == Wording.COMMAND
-    return is_a_phrase and wording_of(first) < Wording.COMMAND and not is_id(first)
+    is_a_phrase = wording_of(f"{first} {second}") >= Wording.UNCLEAR_COMMAND
+    return is_a_phrase and wording_of(first) < Wording.UNCLEAR_COMMAND and not is_id(first)
 
 
 def _is_a_command_folder(folder: str, address: Address) -> bool:
     """In /tag/delete/page/2 it is the name of a list."""
     is_paged = words("urls.path.paging").fullmatch(address.name) or address.name == "feed"
-    return wording_of(folder) == Wording.COMMAND and not is_paged
+    return wording_of(folder) >= Wording.UNCLEAR_COMMAND and not is_paged
 
 
 def _is_a_switch(name: str, value: str) -> bool:
@@ -264,7 +266,7 @@ def _is_a_switch(name: str, value: str) -> bool:
     wording = wording_of(name)
     if wording == Wording.UNCLEAR:
         return is_id(value) and not words("urls.parameter.paging").fullmatch(name)
-    return wording == Wording.COMMAND
+    return wording >= Wording.UNCLEAR_COMMAND
 
 
 def _is_a_route(name: str, value: str) -> bool:

@@ -50,7 +50,7 @@ class Control:
             self.other_method()
             or self._confirmation()
             or self._by_text(is_repeated)
-            or self._by_style(is_repeated)
+            or self._by_style()
         )
 
     def _confirmation(self) -> Guess | None:
@@ -72,6 +72,8 @@ class Control:
             return None
         if wording == Wording.COMMAND:
             acts = True
+        elif wording == Wording.UNCLEAR_COMMAND:
+            acts = _names_an_object(address) or _has_a_verb(address)
         elif wording == Wording.UNCLEAR:
             acts = _names_an_object(address) and (is_control or _has_more_than_an_id(address))
         elif wording == Wording.CLEAR_START:
@@ -80,11 +82,11 @@ class Control:
             acts = address.has_id and is_control and _has_a_verb(address)
         return Guess("text", label) if acts else None
 
-    def _by_style(self, is_repeated: bool) -> Guess | None:
+    def _by_style(self) -> Guess | None:
         """For an icon, and for a text in a language that the lists lack."""
         icons = [] if self.has_words else list(_icon_names(self._anchor))
         is_dangerous = _has_word("danger", self._classes)
-        if not (icons or is_dangerous or is_repeated or self._classes):
+        if not (icons or self._classes or self._looks_like_a_button()):
             return None
         address = Address.of(self.url.canonical)
         for name in [*(self._anchor.attr("class") or "").split(), *icons]:
@@ -99,20 +101,25 @@ class Control:
                 return Guess("style", name)
         if (icons or self._is_button()) and _has_a_verb(address):
             return Guess("style", "a button")
+        if self._looks_like_a_button() and (word := _unknown_command(address)):
+            return Guess("style", f"a button to {word}")
         return None
 
     def _is_button(self) -> bool:
         anchor = self._anchor
-        if anchor.attr("role") == "button" or _has_word("button", self._classes):
+        if self._looks_like_a_button() or _has_word("control", self._classes):
             return True
-        if any(map(words("actions.markup.in_place").fullmatch, anchor.attrs)):
+        return any(map(words("actions.markup.in_place").fullmatch, anchor.attrs))
+
+    def _looks_like_a_button(self) -> bool:
+        if self._anchor.attr("role") == "button" or _has_word("button", self._classes):
             return True
-        return anchor.select_one("button") is not None
+        return self._anchor.select_one("button") is not None
 
     def _is_a_title(self, label: str, address: Address) -> bool:
         """Whether the text names the page, as "Remove old paint" does /12/remove-old-paint."""
         parent = self._anchor.parent
-        is_a_command = wording_of(label) == Wording.COMMAND
+        is_a_command = wording_of(label) >= Wording.UNCLEAR_COMMAND
         if isinstance(parent, Element) and parent.tag in _HEADINGS and not is_a_command:
             return True
         if address.is_in_a_manual and not address.has_id:
@@ -186,13 +193,17 @@ def _names_an_object(address: Address) -> bool:
     """Whether there is something to act on: /posts/tea/star has it, and /products/watch has not."""
     if address.has_id or address.params:
         return True
-    if any(map(words("actions.folder.of_goods").fullmatch, address.folders)):
+    if _is_goods(address):
         return False
     is_a_list = _OBJECT_FOLDER.fullmatch
     folders = address.folders
     if folders and wording_of(address.parent) == Wording.UNCLEAR:
         return True
     return len(folders) > 1 and bool(is_a_list(folders[-2])) and not is_a_list(folders[-1])
+
+
+def _is_goods(address: Address) -> bool:
+    return any(map(words("actions.folder.of_goods").fullmatch, address.folders))
 
 
 def _has_more_than_an_id(address: Address) -> bool:
@@ -206,6 +217,24 @@ def _has_a_verb(address: Address) -> bool:
         if not words("urls.parameter.paging").fullmatch(name):
             names += (name, value)
     return any(wording_of(name) >= Wording.CLEAR_START for name in names)
+
+
+def _unknown_command(address: Address) -> str | None:
+    """Finds what a button does to an item, in any language: /tickets/3/zap and /tickets/3?zap."""
+    if not address.has_id:
+        return None
+    names = [name for name, value in address.params[-1:] if not value and len(address.params) < 3]
+    commands = words("urls.parameter.command").fullmatch
+    names += [value for name, value in address.params if commands(name)]
+    # A title has hyphens, and a file has an ending.
+    is_a_word = not re.search("[-.]", address.stem) and not _is_goods(address)
+    if address.follows_an_id and is_a_word and not address.ends_in_id:
+        names.append(address.stem)
+    for name in names:
+        parts = plain_words(name).split()
+        if parts and not is_id(name) and not any(map(words("actions.view.name").fullmatch, parts)):
+            return name
+    return None
 
 
 def form_of(url: str) -> str:
