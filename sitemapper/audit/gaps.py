@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
+from sitemapper.store.cleanurls import CleanUrls
 from sitemapper.store.destinations import status_phrase
 from sitemapper.store.evidence import Evidence
 from sitemapper.store.figures import Figures, Unread
@@ -37,7 +38,17 @@ def gaps(store: RunStore, run: Run) -> list[Gap]:
     waiting, example = figures.unchecked_outside_links()
     if waiting:
         found.append(Gap(f"{count(waiting, 'link')} to other sites, still queued.", (example,)))
+    found += _clean_urls(store)
     return sorted(found, key=lambda gap: not gap.is_cut)
+
+
+def _clean_urls(store: RunStore) -> list[Gap]:
+    number, example = CleanUrls(store.db, store.run).links()
+    text = (
+        f"{count(number, 'link')} rel{'ies' if number == 1 else 'y'} on a host that serves /about "
+        "from about.html. If yours does not: -s SITEMAPPER_CLEAN_URLS=False"
+    )
+    return [Gap(text, (example,), is_cut=False)] if number else []
 
 
 def outside_anchors(store: RunStore) -> list[Gap]:
@@ -99,7 +110,11 @@ def _explain(unread: Unread, settings: dict[str, Any]) -> tuple[str, bool]:
         Reason.ROBOTS: ("that robots.txt disallows.", False),
         Reason.DENIED: (f"ruled out by {unread.detail}.", False),
         Reason.NOFOLLOW: ("behind nofollow links or copies.", False),
-        Reason.ACTION: ("that may act when requested, as a link to log out does.", False),
+        Reason.ACTION: (
+            "that may act when requested, as a link to log out does. To request some: "
+            "-s SITEMAPPER_FOLLOW_ACTIONS=PATTERN",
+            False,
+        ),
     }
     return sentences.get(unread.reason, (f"skipped as {unread.reason}.", True))
 

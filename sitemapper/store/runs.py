@@ -12,6 +12,7 @@ from sitemapper.store.rows import Columns, Outcome, Review, Run
 _RUN = Columns(Run)
 _TABLES_BY_RUN = (
     *("run_hosts", "robots", "quotas", "attempts", "redirects", "listings", "files"),
+    "clean_urls",
     *("diffs", "doubts", "callback_items", "open_callbacks"),
 )
 

@@ -212,6 +212,13 @@ CREATE TABLE bounces (
     form TEXT PRIMARY KEY                     -- a URL, or its form with the ids left out
 );
 
+-- The URLs that a built folder has answered only because /about stands for about.html.
+CREATE TABLE clean_urls (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    PRIMARY KEY (run, key)
+);
+
 -- The entries of the sitemaps.
 CREATE TABLE listings (
     run INTEGER NOT NULL,

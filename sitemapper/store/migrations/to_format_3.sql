@@ -115,3 +115,9 @@ CREATE TABLE page_sets (
     PRIMARY KEY (run, id, position)
 );
 CREATE INDEX page_sets_of_url ON page_sets (run, key);
+
+CREATE TABLE clean_urls (
+    run INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    PRIMARY KEY (run, key)
+);
