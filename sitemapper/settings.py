@@ -78,10 +78,16 @@ SITEMAPPER_EXTRAS: list[str] = []  # links, images, headers, text, html, markdow
 SITEMAPPER_CONTENT: str | None = None  # CSS for the main content. None finds it on each page.
 SITEMAPPER_DOWNLOAD_TYPES: list[str] = []  # ["application/pdf", "image/*"]
 SITEMAPPER_ARCHIVE = False  # Keep responses as WARC, for `scrapy reparse`.
-SITEMAPPER_RENDER: list[str] = []  # URL patterns to load in Chromium.
-SITEMAPPER_BROWSER: str | None = None  # Its path, if it is neither Playwright's nor on PATH.
 
 ITEM_PIPELINES: dict[str, int] = {}
+
+# ---- Pages that scripts draw ---------------------------------------------------------------------
+
+SITEMAPPER_RENDER: list[str] | None = None  # None renders shells; patterns, just those; [], none.
+SITEMAPPER_RENDER_WAIT: str | None = None  # CSS for what a page must show before it is taken.
+SITEMAPPER_RENDER_CLICK: str | None = None  # CSS for what to click, such as "button.more".
+SITEMAPPER_RENDER_POST: list[str] = []  # Where scripts may POST: ["/graphql$"]
+SITEMAPPER_BROWSER: str | None = None  # Chromium's path, if it is not Playwright's or on PATH.
 
 # ---- Where it goes -------------------------------------------------------------------------------
 
@@ -104,8 +110,6 @@ REQUEST_FINGERPRINTER_CLASS = "sitemapper.fingerprinter.CanonicalFingerprinter"
 ITEM_PROCESSOR = "sitemapper.extensions.ending.CheckedPipelines"
 
 DOWNLOADER_MIDDLEWARES = {
-    # First, so that it sees a response last, when pacing has let go of the host.
-    "sitemapper.middlewares.rendering.RenderingMiddleware": 200,
     "sitemapper.middlewares.repeats.CallbackRepeatMiddleware": 550,
     "sitemapper.middlewares.actions.BounceMiddleware": 570,
     "sitemapper.middlewares.login.LoginMiddleware": 580,

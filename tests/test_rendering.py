@@ -24,7 +24,7 @@ fetch("/api").then(reply => reply.text()).then(text => {
 
 @pytest.fixture(autouse=True)
 def browser():
-    pytest.importorskip("scrapy_playwright")
+    pytest.importorskip("playwright")
     need("chromium")
 
 
@@ -40,7 +40,7 @@ def app(site):
 
 def test_only_matching_pages_are_rendered_and_the_browser_is_polite(project, app):
     app.etags = True
-    assert "SITEMAPPER_RENDER" in project.crawl(app).err
+    assert "SITEMAPPER_RENDER" in project.crawl(app, SITEMAPPER_RENDER=[]).err
     app.log.clear()
     settings = {"SITEMAPPER_RENDER": "/app$", "SITEMAPPER_ARCHIVE": True, "DOWNLOAD_DELAY": 0.2}
     project.crawl(app, **settings)
@@ -91,9 +91,10 @@ def test_a_page_that_hangs_fails_and_the_crawl_goes_on(project, site):
     site.page("/hangs", body="<script>for (;;);</script>")
     site.page("/leaves", body="<script>location = '/there'</script>")
     site.page("/there")
-    project.crawl(site, SITEMAPPER_RENDER=".", DOWNLOAD_TIMEOUT=6)
+    project.crawl(site, SITEMAPPER_RENDER=".", DOWNLOAD_TIMEOUT=2)
     states = {path: page["state"] for path, page in project.pages.items()}
-    assert states == {"/": "fetched", "/hangs": "failed", "/leaves": "fetched", "/there": "fetched"}
+    assert states == {"/": "fetched", "/hangs": "failed", "/leaves": "fetched"}
+    assert project.pages["/leaves"]["final_url"] == f"{site.url}/there"
     assert project.pages["/hangs"]["error"].startswith("render:")
 
 

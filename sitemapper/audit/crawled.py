@@ -40,9 +40,10 @@ class Page:
         self.title = data.title
         self.description = data.description
         self.canonical = data.canonical
-        self.is_shell = bool(data.is_shell)
-        """It is an empty frame for a script to fill."""
         self.facts = Facts.unpack(data.facts)
+        self.is_half_drawn = bool(self.facts.script_error or self.facts.held_back)
+        self.is_shell = bool(data.is_shell) or self.is_half_drawn
+        """It is a frame that no script has filled."""
         self.lang = self.facts.lang or ""
         self.words = self.facts.main_words or 0
         self.noindex = bool(data.noindex or self.facts.search_noindex)
@@ -84,7 +85,7 @@ class Page:
     @property
     def has_content(self) -> bool:
         """Whether a visitor stays on it. A refresh stub is a redirect, and no page of content."""
-        return not self.facts.refresh and self.status not in _NO_CONTENT
+        return not (self.facts.refresh or self.is_half_drawn or self.status in _NO_CONTENT)
 
     @cached_property
     def why_missing(self) -> str | None:
@@ -102,6 +103,8 @@ class Page:
             return f"it answers {self.status}"
         if self.facts.refresh:
             return f"it refreshes at once to {self.facts.refresh.url}"
+        if self.is_half_drawn:
+            return "its scripts did not draw it"
         if self.noindex:
             return "noindex"
         expiry = self.facts.unavailable_after
@@ -130,6 +133,8 @@ class _Survey:
     refreshing: set[int] = field(default_factory=set)
     maybe_missing: list[int] = field(default_factory=list)
     has_https: bool = False
+    cut_in_browser: dict[str, list[str]] = field(default_factory=dict)
+    """For each reason, the rendered pages that may have more than was read."""
 
 
 class CrawledSite:
@@ -190,6 +195,8 @@ class CrawledSite:
             if page.is_copy and page.facts.main_hash:
                 named = page.data.canonical_key if page.names_another else None
                 survey.copies.append(_Copy(page.url, page.data.source, named))
+            if page.facts.render_cut:
+                survey.cut_in_browser.setdefault(page.facts.render_cut, []).append(page.url)
             if page.facts.refresh:
                 survey.refreshing.add(page.key)
             if self.missing.is_suspect(page):

@@ -11,7 +11,8 @@ from sitemapper.heuristics.spellings import folder_of
 from sitemapper.store.rows import Kind, UrlRow
 from sitemapper.web.headers import HTML_TYPES
 from sitemapper.web.languages import is_language_code
-from sitemapper.web.urls import host_of, split_url
+from sitemapper.web.routes import as_path
+from sitemapper.web.urls import host_of, route_of, split_url, without_fragment
 
 if TYPE_CHECKING:
     from sitemapper.audit.crawled import CrawledSite, Page
@@ -28,6 +29,11 @@ def _is_outside_error_page(row: UrlRow) -> bool:
     return row.kind == Kind.EXTERNAL and row.status == 200 and is_error_address(row.url)
 
 
+def _area_of(url: str) -> str:
+    """Returns what has one page for all that is missing: the host or, for a route, its app."""
+    return without_fragment(url) if route_of(url) else host_of(url)
+
+
 class Missing:
     """Finds the soft 404s of a run. `pages` and `files` say, by key, how each is known."""
 
@@ -36,23 +42,31 @@ class Missing:
 
     @cached_property
     def _samples(self) -> "dict[str, tuple[Page, bool]]":
-        """For each host that has no 404: the page that a made-up URL gets, and if by a redirect."""
+        """For each area that has no 404: the page that a made-up URL gets, and if by a redirect."""
         samples = {}
         for row in self._site.evidence.made_up_urls() if self._site.is_audit else ():
             page = self._site.page(self._site.graph.end_key(row.key) if row.target else row.key)
             # A login page is shown for what exists, too.
-            if page and not _LOGIN.search(f"{split_url(page.url).path} {page.title}"):
-                samples[host_of(row.url)] = (page, page.key != row.key)
+            if (
+                page
+                and not page.is_half_drawn
+                and not _LOGIN.search(f"{split_url(as_path(page.url)).path} {page.title}")
+            ):
+                samples[_area_of(row.url)] = (page, page.key != row.key)
         return samples
 
     def is_suspect(self, page: "Page") -> bool:
         if page.status != 200 or page.is_shell:
             return False
-        return bool(page.facts.says_not_found) or self._is_like_the_sample(page)
+        return bool(page.facts.says_not_found or page.facts.lacks_data) or self._is_like_the_sample(
+            page
+        )
 
     def why(self, page: "Page") -> str | None:
         if not self.is_suspect(page):
             return None
+        if page.facts.lacks_data:
+            return "it answers 200, but the request for its data answers 404"
         if not page.facts.says_not_found:
             return "it answers 200 with the page that a made-up URL gets"
         return (
@@ -62,7 +76,7 @@ class Missing:
     def _is_an_article(self, page: "Page") -> bool:
         """A site that answers 200 for a made-up URL may show any page for a missing one."""
         is_possible = explains_the_error(page.url, page.title, page.words)
-        if not is_possible or host_of(page.url) in self._samples:
+        if not is_possible or _area_of(page.url) in self._samples:
             return False
         return self._suspect_texts[page.facts.main_hash] <= 1
 
@@ -72,11 +86,12 @@ class Missing:
         return Counter(page.facts.main_hash for page in suspects if not page.is_copy)
 
     def _is_like_the_sample(self, page: "Page") -> bool:
-        if not self._samples or host_of(page.url) not in self._samples:
+        if not self._samples or _area_of(page.url) not in self._samples:
             return False
-        sample, is_a_landing = self._samples[host_of(page.url)]
+        sample, is_a_landing = self._samples[_area_of(page.url)]
         # Where a script fills each page, all are alike. Only the title can then tell them apart.
-        is_filled_later = page.facts.has_scripts and page.title != sample.title
+        may_be_filled = page.facts.has_scripts and not page.facts.rendered
+        is_filled_later = may_be_filled and page.title != sample.title
         if is_a_landing or is_filled_later:
             return False
         return nearly_same(page.facts, sample.facts) and not self._is_home(page.url)
@@ -118,7 +133,7 @@ class Missing:
         return found
 
     def _leads_home(self, url: str, end: str) -> bool:
-        is_respelled = split_url(url).segments == split_url(end).segments
+        is_respelled = split_url(as_path(url)).segments == split_url(as_path(end)).segments
         return is_respelled or self._is_home(url) or bool(_SWITCH.search(split_url(url).target))
 
     def _is_home(self, url: str) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sitemapper.audit.baseline import Baseline
 from sitemapper.audit.edits import Edit, list_edits, with_template_marked
-from sitemapper.audit.gaps import Gap, gaps, missing_sitemap, outside_anchors
+from sitemapper.audit.gaps import Gap, cut_in_browser, gaps, missing_sitemap, outside_anchors
 from sitemapper.audit.history import judge_absent
 from sitemapper.audit.ignoring import Rule, not_ignored
 from sitemapper.audit.recording import Auditor
@@ -173,6 +173,7 @@ class Report:
                 found.append(Gap(f"{what}. To check them: -s {name}=True", is_cut=False))
         if self.site.settings["SITEMAPPER_CHECK_EXTERNAL"]:
             found += outside_anchors(self.site.store)
+        found += cut_in_browser(self.site.survey.cut_in_browser)
         found += missing_sitemap(self.site.store)
         for why in dict.fromkeys(self.not_checked.values()):
             kinds = [kind for kind, obstacle in self.not_checked.items() if obstacle == why]

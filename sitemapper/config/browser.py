@@ -1,6 +1,7 @@
-"""Finding a browser for SITEMAPPER_RENDER."""
+"""Finding a browser, and saying how to get one."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,11 @@ from importlib.util import find_spec
 
 from sitemapper.errors import UsageError
 
-_ON_PATH = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+# The headless shell comes first, since it costs a fraction of the whole browser.
+_ON_PATH = (
+    *("chromium-headless-shell", "chrome-headless-shell"),
+    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"),
+)
 # Playwright's blocking API cannot run beside the crawl's event loop.
 _ASK_PLAYWRIGHT = """
 from playwright.sync_api import sync_playwright
@@ -17,20 +22,33 @@ with sync_playwright() as playwright:
 """
 
 
+class NoBrowser(UsageError):
+    """Pages cannot be rendered. `cure` is the one command that installs what is missing."""
+
+    def __init__(self, problem: str) -> None:
+        python = shlex.quote(sys.executable)
+        steps = []
+        if not find_spec("playwright"):
+            steps.append(f"{python} -m pip install playwright")
+        if not steps or not _on_path():
+            steps.append(f"{python} -m playwright install --with-deps chromium")
+        self.problem = problem
+        self.cure = " && ".join(steps)
+        super().__init__(f"Pages cannot be rendered: {problem}. To install: {self.cure}")
+
+
 def find_browser(named: str) -> str:
-    """SITEMAPPER_BROWSER, else one on PATH, else Playwright's own."""
-    if not find_spec("scrapy_playwright"):
-        raise UsageError(
-            "SITEMAPPER_RENDER needs an extra. Install it: pip install scrapy-playwright"
-        )
+    """Returns SITEMAPPER_BROWSER, else one on PATH, else Playwright's own."""
+    if not find_spec("playwright"):
+        raise NoBrowser("the render extra is not installed")
     if named:
         found = shutil.which(os.path.expanduser(named))  # noqa: PTH111  (Path would drop a "./")
-        problem = f"SITEMAPPER_BROWSER: {named} is no program"
+        problem = f"SITEMAPPER_BROWSER, {named}, is no program"
     else:
         found = _on_path() or _of_playwright()
-        problem = "SITEMAPPER_RENDER needs a browser"
+        problem = "no browser was found"
     if not found:
-        raise UsageError(f"{problem}. Install one: playwright install chromium")
+        raise NoBrowser(problem)
     return found
 
 

@@ -28,7 +28,7 @@ from sitemapper.readers.document import Parser, readers_for, versions
 from sitemapper.readers.fields import Field
 from sitemapper.store.location import Location
 from sitemapper.store.runs import differing_settings
-from sitemapper.web.urls import AsWritten, Canonicalizer, Resolver
+from sitemapper.web.urls import AsWritten, Canonicalizer, Resolver, without_fragment
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -66,6 +66,10 @@ def _stored_fields(fields: tuple[Field, ...]) -> dict[str, list[Any]]:
             keys = keys[:3]
         stored[name] = _as_json(tuple(keys))
     return stored
+
+
+def _stored_render(patterns: Patterns | None) -> list[str]:
+    return [pattern.pattern for pattern in patterns or ()]
 
 
 # It has no repr, which would show the proxy's password.
@@ -164,7 +168,18 @@ class Options:
     download_types: tuple[str, ...] = setting(
         "SITEMAPPER_DOWNLOAD_TYPES", readers.read_media_ranges, stored=True, shapes=True
     )
-    render: Patterns = setting("SITEMAPPER_RENDER", Values.patterns, stored=True, shapes=True)
+    render: Patterns | None = setting(
+        "SITEMAPPER_RENDER", readers.read_render, stored=_stored_render, shapes=True
+    )
+    render_wait: str | None = setting(
+        "SITEMAPPER_RENDER_WAIT", readers.read_css, stored=True, shapes=True
+    )
+    render_click: str | None = setting(
+        "SITEMAPPER_RENDER_CLICK", readers.read_css, stored=True, shapes=True
+    )
+    render_post: Patterns = setting(
+        "SITEMAPPER_RENDER_POST", Values.patterns, stored=True, shapes=True
+    )
     browser: str = setting("SITEMAPPER_BROWSER", Values.text)
     archive: bool = setting("SITEMAPPER_ARCHIVE", Values.flag, stored=True)
 
@@ -215,7 +230,12 @@ class Options:
         return any(fnmatchcase(media_type, wanted) for wanted in self.download_types)
 
     def renders(self, url: str) -> bool:
-        return any(pattern.search(url) for pattern in self.render)
+        """Whether SITEMAPPER_RENDER names the page or, for a route, its app."""
+        spellings = {url, without_fragment(url)} if self.render else ()
+        return any(pattern.search(each) for each in spellings for pattern in self.render or ())
+
+    def may_render(self, url: str) -> bool:
+        return self.render is None or self.renders(url)
 
     def stored(self) -> dict[str, Any]:
         """What a run keeps of its settings, as JSON: all that bears on its result, no secret."""

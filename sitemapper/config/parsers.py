@@ -17,6 +17,7 @@ from sitemapper.errors import UsageError
 from sitemapper.heuristics.traps import TrapLimits
 from sitemapper.items import EXTRAS
 from sitemapper.readers.fields import Field
+from sitemapper.web.markup import is_selector
 from sitemapper.web.robots import product_token
 from sitemapper.web.urls import host_of, resolve
 
@@ -176,6 +177,18 @@ def read_content(values: Values, name: str) -> str | None:
     if not values.text(name):
         return None
     return selectors.read_content(values.text(name))
+
+
+def read_css(values: Values, name: str) -> str | None:
+    css = values.text(name)
+    if css and not is_selector(css):
+        raise UsageError(f"{name} must be a CSS selector, such as button.more, and is {css!r}.")
+    return css or None
+
+
+def read_render(values: Values, name: str) -> tuple[re.Pattern[str], ...] | None:
+    """None leaves it to each page, and no pattern at all renders none."""
+    return None if values.settings[name] is None else values.patterns(name)
 
 
 def read_extras(values: Values, name: str) -> tuple[str, ...]:

@@ -37,6 +37,10 @@ class Copy(NamedTuple):
     length: int
     """That of the server's own body."""
 
+    @property
+    def is_rendered(self) -> bool:
+        return bool(self.warc_headers.get_header("WARC-Concurrent-To"))
+
 
 def read_copy(folder: Path, copy: str | None) -> Copy | None:
     """None if it is not on this machine, or damaged."""

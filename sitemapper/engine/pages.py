@@ -172,7 +172,9 @@ class PageWriter:
     def _read_answer(self, page: PageRow, answer: Answer, previous: PageRow | None) -> DocumentRow:
         headers, links = answer.headers, answer.links
         page.shape = self._shape
-        if answer.ok:
+        # What scripts make of a page can change while its HTML stays the same.
+        is_shell = answer.document is not None and answer.document.needs_rendering
+        if answer.ok and answer.unrendered is None and not is_shell:
             page.etag = first_line(headers, "etag") or None
             page.last_modified = first_line(headers, "last-modified") or None
         if "headers" in self._options.extras:

@@ -23,6 +23,7 @@ class Reparser:
         # A record shows no keys, so any identity will do.
         resolver = Resolver(options.canonicalizer(), hash)
         resolver.mask = options.without_tokens
+        resolver.has_routes = options.may_render
         self._parser = options.parser(resolver)
         self.missing = 0
 
@@ -41,7 +42,9 @@ class Reparser:
         if page.document is None:
             return None
         try:
-            document = self._parser.parse(copy.body, copy.url, copy.headers)
+            document = self._parser.parse(
+                copy.body, copy.url, copy.headers, rendered=copy.is_rendered
+            )
         except FetchError:
             return None
         page.noindex = int(bool(document.facts.noindex))

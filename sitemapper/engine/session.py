@@ -220,4 +220,6 @@ def resolver_for(
         # A user's fingerprint may be of any length, and need not be a hash.
         return int.from_bytes(sha1(fingerprint, usedforsecurity=False).digest()[:8]) >> 1
 
-    return Resolver(options.canonicalizer(), key_of)
+    resolver = Resolver(options.canonicalizer(), key_of)
+    resolver.has_routes = options.may_render
+    return resolver

@@ -31,7 +31,6 @@ logger = logging.getLogger(__name__)
 # Keys of Request.meta.
 TASK = "_sitemapper_task"
 WANT = "_sitemapper_want"
-UNRENDERED = "_sitemapper_unrendered"
 HEADERS = "_sitemapper_headers"
 """The headers that a browser would add, which may go to any host."""
 COOKIES = "_sitemapper_cookies"
@@ -153,7 +152,6 @@ class Answer:
             elapsed=response.meta.get("download_latency", 0),
             headers=headers_of(response),
             body=response.body,
-            unrendered=response.meta.get(UNRENDERED),
             flags=tuple(response.flags),
         )
         if answer.ok and not {HTML, SITEMAP, UNREAD}.intersection(answer.flags):

@@ -39,8 +39,7 @@ class ConditionalMiddleware(SessionMiddleware):
             return Response(request.url, 304, flags=[NOT_DUE], request=request)
         if self.options.revisit == Revisit.ALL:
             return None
-        # What a script makes of a page can change while its HTML stays the same.
-        if (page.etag or page.last_modified) and not self.options.renders(task.url.canonical):
+        if page.etag or page.last_modified:
             task.previous = page
             if page.etag:
                 request.headers["If-None-Match"] = _spellings(page.etag)

@@ -99,6 +99,8 @@ def _cut_by_a_limit(unread: Unread) -> Iterator[str]:
             yield f"  To lift it: -s SITEMAPPER_TRAP_LIMITS='{{\"{unread.detail}\": 0}}'"
     elif unread.reason == Reason.ACTION:
         yield f"Left alone, since a request may change something: {urls}"
+    elif unread.cause in (Cause.SCRIPT, Cause.HELD_BACK):
+        yield f"Half drawn, so not observed: {urls}. `report` says why."
     elif unread.state == State.DONE and unread.cause in (Cause.TOO_LARGE, Cause.RENDER):
         yield f"Not read: {urls} ({unread.error})"
     elif unread.state == State.QUEUED and unread.cause:
@@ -129,7 +131,7 @@ def _data(figures: Figures, summary: Summary) -> Iterator[str]:
     if urls:
         yield f"Saved {count(files, 'file')} from {count(urls, 'URL')}. `export files` maps them."
     if shells := summary["needs_rendering"]:
-        yield f"{count(shells, 'page')} may be empty without JavaScript. See SITEMAPPER_RENDER."
+        yield f"{count(shells, 'page')} may be empty without a browser. See SITEMAPPER_RENDER."
 
 
 def _what_is_left(

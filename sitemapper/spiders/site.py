@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from scrapy import Request, signals
@@ -13,10 +14,12 @@ from scrapy.spiders import CrawlSpider, Rule
 from twisted.python.failure import Failure
 
 from sitemapper.config.arguments import Arguments, is_a_trial, own_arguments
+from sitemapper.download.rendering import Renderer
 from sitemapper.engine.pages import link_rows
 from sitemapper.engine.queue import LARGE_BYTES
 from sitemapper.engine.session import Session, open_session
 from sitemapper.engine.tasks import (
+    COOKIES,
     HTML,
     SITEMAP,
     TASK,
@@ -53,6 +56,7 @@ class SiteSpider(CrawlSpider):
     _callbacks: ResumableCallbacks
     """Set by that middleware, if the spider has code of its own."""
     _parser: Parser
+    _renderer: Renderer
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -69,6 +73,7 @@ class SiteSpider(CrawlSpider):
         )
         spider.session = open_session(spider, arguments, may_carry_over=not has_own_code)
         spider._parser = spider.session.options.parser(spider.session.resolver)
+        spider._renderer = Renderer(crawler, spider.session)
         crawler.signals.connect(spider._callback_raised, signals.spider_error)
         return spider
 
@@ -101,7 +106,10 @@ class SiteSpider(CrawlSpider):
                 if outputs and self.has_own_code:
                     self._callbacks.open_page(task)
             else:
-                self._read_for_report(task, answer, response.url)
+                await self._read_for_report(task, answer, response)
+        except Postponed:
+            self.session.queue.release(task)
+            return
         except SitemapperError as error:
             self.session.control.stop(error)
             self.session.queue.release(task)
@@ -126,21 +134,31 @@ class SiteSpider(CrawlSpider):
         """Parses the page, and has the rules choose its links."""
         if HTML not in answer.flags:
             return response
-        document = await self._parse_page(answer, response.url)
-        document.needs_rendering &= answer.unrendered is None
+        await self._read_html(task, answer, response)
+        document = answer.document
+        if document is None:  # A script has redirected.
+            return response
         response = self._as_html(response, document)
         found_by = self._rule_that_found(task)
         rules = self._rules if found_by is None or found_by.follow else []
         answer.links = apply_rules(rules, response, document, self._parser.resolver)
-        answer.document = document
         return response
+
+    async def _read_html(self, task: Task, answer: Answer, response: Response) -> None:
+        """Gives the answer its document: the server's, or the one that a browser makes of it."""
+        answer.document = await self._parse_page(answer, response.url)
+        if self._renderer.wants(task.url, answer.document):
+            parse_again = partial(self._parse_page, answer, task.url.request)
+            cookies = response.meta.get(COOKIES, [])
+            await self._renderer.render(task.url, answer, cookies, parse_again)
 
     async def _parse_page(self, answer: Answer, url: str) -> Document:
         """A large page is parsed in a thread, so that other requests go on meanwhile."""
+        parse = partial(self._parser.parse, rendered=answer.unrendered is not None)
         if len(answer.body) < LARGE_BYTES:
-            return self._parser.parse(answer.body, url, answer.headers)
+            return parse(answer.body, url, answer.headers)
         async with self.session.inbox.large_page:
-            return await asyncio.to_thread(self._parser.parse, answer.body, url, answer.headers)
+            return await asyncio.to_thread(parse, answer.body, url, answer.headers)
 
     async def _call_back(
         self, task: Task, answer: Answer, response: Response
@@ -170,12 +188,14 @@ class SiteSpider(CrawlSpider):
         )
         return request
 
-    def _read_for_report(self, task: Task, answer: Answer, url: str) -> None:
+    async def _read_for_report(self, task: Task, answer: Answer, response: Response) -> None:
         """Reads a probe's facts, or the files that a stylesheet names."""
         if task.row.kind == Kind.PROBE and HTML in answer.flags:
-            answer.document = self._parser.parse(answer.body, url, answer.headers)
+            await self._read_html(task, answer, response)
         elif task.row.kind == Kind.ASSET and answer.body and answer.media_type == "text/css":
-            answer.document = self._parser.parse_stylesheet(answer.body, url, answer.headers)
+            answer.document = self._parser.parse_stylesheet(
+                answer.body, response.url, answer.headers
+            )
             answer.links = link_rows(answer.document.links, {})
 
     def page_failed(self, failure: Failure) -> Iterator[Any]:
@@ -231,5 +251,5 @@ class SiteSpider(CrawlSpider):
         """Returns the response as extractors and callbacks get it, decoded as a browser does."""
         response.meta[DOCUMENT] = document
         response.meta[PARSER] = self._parser
-        body = response.body if document.encoding.lower() == "utf-8" else document.html
+        body = document.body if document.encoding.lower() == "utf-8" else document.html
         return with_utf8_body(response, body)

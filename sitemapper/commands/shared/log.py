@@ -13,7 +13,7 @@ from sitemapper.errors import SitemapperError, UsageError
 from sitemapper.heuristics.tokens import MASK
 from sitemapper.web.text import printable, without_passwords
 
-_LIBRARIES = ("scrapy", "scrapy-playwright", "twisted", "asyncio", "py.warnings", "filelock")
+_LIBRARIES = ("scrapy", "twisted", "asyncio", "py.warnings", "filelock")
 _STATS = "scrapy.statscollectors"
 
 

@@ -1,0 +1,1 @@
+"""Chromium, through Playwright. It has no network of its own: see network.py."""
