@@ -79,7 +79,7 @@ def test_a_site_on_this_machine_is_no_proof_of_a_network(project, site):
 def test_a_link_that_failed_in_an_outage_gets_no_verdict_when_that_ends(project, site, new_site):
     other, outside = new_site(), new_site()
     other.page("/")
-    # The site answers last, and so is the first witness.
+    # The site answers last, and so gets the first health check.
     site["/"] = lambda hit: wait_until(lambda: other.paths) and Reply(html(outside.url), wait=0.3)
     silence = Reply(wait=3)
     outside.fallback = silence

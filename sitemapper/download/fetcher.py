@@ -30,7 +30,7 @@ class HostStopped(Postponed):
 class Fetcher:
     """Gets a URL through Scrapy's downloader, so that each hop and each try obeys its rules.
 
-    It serves robots.txt, an outage's witness, the proof of a login, and a rendered page's scripts.
+    It serves robots.txt, a health check, the proof of a login, and a rendered page's scripts.
     """
 
     def __init__(

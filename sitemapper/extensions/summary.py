@@ -76,7 +76,7 @@ class Summary:
         return {
             "outcome": str(self._session.lifecycle.outcome),
             "error": error and without_passwords(str(error)),
-            "finished_at": iso(self._session.frontier.clock.date()),
+            "finished_at": iso(self._session.clock.date()),
         }
 
     def _output(self) -> list[str]:

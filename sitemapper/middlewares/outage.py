@@ -17,13 +17,13 @@ from sitemapper.web.failures import Cause, Code, FetchError, Owner
 from sitemapper.web.scope import is_private
 from sitemapper.web.urls import host_of, hostname_of
 
-_MOST_WITNESSES = 3
+_MOST_HEALTH_CHECKS = 3
 
 
 class OutageMiddleware(SessionMiddleware):
-    """Before a URL is given up, asks for a witness: a URL that has answered before in this run.
+    """Before a URL is given up, a health check asks for one that has answered in this run.
 
-    If the witness fails too, there is no verdict on the URL, and it stays queued.
+    If that fails too, nothing is known of the URL, and it stays queued.
     """
 
     def __init__(self, crawler: Crawler) -> None:
@@ -34,7 +34,7 @@ class OutageMiddleware(SessionMiddleware):
             crawler, Want.ROBOTS, redirects=0, retries=1, retries_timeouts=False
         )
         self._asking: dict[str, asyncio.Task[bool]] = {}
-        self._verdicts: dict[Host, Cause] = {}
+        self._causes: dict[Host, Cause] = {}
         """For the hosts whose robots.txt got no answer while there was no outage."""
 
     async def process_response(self, request: Request, response: Response) -> Response:
@@ -43,9 +43,9 @@ class OutageMiddleware(SessionMiddleware):
             return response
         host = self.host_for(request)
         if self._is_last_try(task) and not host.is_held and not host.stopped:
-            witness = self._witness_on(host)
-            if witness and not await self._answers(witness):
-                host.stop(f"it is down: {witness} worked before, and fails too")
+            url = self._health_url(host)
+            if url and not await self._answers(url):
+                host.stop(f"it is down: {url} worked before, and fails too")
                 raise Postponed
         return response
 
@@ -60,9 +60,9 @@ class OutageMiddleware(SessionMiddleware):
             return
         # The host's robots.txt could not be read.
         if exception.cause.is_silence:
-            if host not in self._verdicts:
-                self._verdicts[host] = await self._judge(host, task, exception.cause)
-            exception.cause = self._verdicts[host]
+            if host not in self._causes:
+                self._causes[host] = await self._judge(host, task, exception.cause)
+            exception.cause = self._causes[host]
         if exception.cause.owner == Owner.US:
             code, _, detail = str(exception.detail).partition(": ")
             raise FetchError(Code(code), detail, cause=exception.cause, final=True)
@@ -72,10 +72,10 @@ class OutageMiddleware(SessionMiddleware):
 
     async def _judge(self, host: Host, task: Task, cause: Cause) -> Cause:
         """Returns the cause of the URL's silence. Raises Postponed if more than it is silent."""
-        own = self._witness_on(host)
+        own = self._health_url(host)
         if own and await self._answers(own):
             return Cause.UNREACHABLE if cause == Cause.NO_NETWORK else cause
-        others = self._witnesses_besides(host)
+        others = self._health_urls_besides(host)
         answered = await self._first_to_answer(others)
         if others and not answered:
             self.control.halt(f"the network is down: {others[0]} no longer answers")
@@ -92,10 +92,10 @@ class OutageMiddleware(SessionMiddleware):
             has_network = not _is_near(host_of(answered))
         return Cause.UNREACHABLE if cause == Cause.NO_NETWORK and has_network else cause
 
-    async def _first_to_answer(self, witnesses: list[str]) -> str | None:
-        for witness in witnesses:
-            if await self._answers(witness):
-                return witness
+    async def _first_to_answer(self, urls: list[str]) -> str | None:
+        for url in urls:
+            if await self._answers(url):
+                return url
         return None
 
     async def _was_an_outage(self, silent: str, answered: str) -> bool:
@@ -104,39 +104,39 @@ class OutageMiddleware(SessionMiddleware):
             return True
         return await self._answers(silent)
 
-    def _witness_on(self, host: Host) -> str | None:
+    def _health_url(self, host: Host) -> str | None:
         if host.is_on_disk:
             return None
-        return self.session.store.hosts.witness(host.name)
+        return self.session.store.hosts.health_url(host.name)
 
-    def _witnesses_besides(self, host: Host) -> list[str]:
+    def _health_urls_besides(self, host: Host) -> list[str]:
         """Prefers hosts beyond our own network, then the site's, then those asked last."""
         hosts = self.session.hosts
         candidates = {*hosts, *(hosts[host_of(url)] for url in self.session.run.starts)} - {host}
         scope = self.session.scope
-        witnesses: list[str] = []
+        urls: list[str] = []
         for other in sorted(
             (other for other in candidates if not other.stopped and not other.is_held),
             key=lambda other: (_is_near(other.name), other.name not in scope, -other.answered_at),
         ):
-            witness = self._witness_on(other)
-            if witness:
-                witnesses.append(witness)
-            if len(witnesses) == _MOST_WITNESSES:
+            url = self._health_url(other)
+            if url:
+                urls.append(url)
+            if len(urls) == _MOST_HEALTH_CHECKS:
                 break
-        return witnesses
+        return urls
 
-    async def _answers(self, witness: str) -> bool:
+    async def _answers(self, url: str) -> bool:
         """The URLs that fail at one time share one request."""
-        if witness not in self._asking:
-            asking = asyncio.create_task(self._ask(witness))
-            asking.add_done_callback(lambda _: self._asking.pop(witness))
-            self._asking[witness] = asking
-        return await asyncio.shield(self._asking[witness])
+        if url not in self._asking:
+            asking = asyncio.create_task(self._ask(url))
+            asking.add_done_callback(lambda _: self._asking.pop(url))
+            self._asking[url] = asking
+        return await asyncio.shield(self._asking[url])
 
-    async def _ask(self, witness: str) -> bool:
+    async def _ask(self, url: str) -> bool:
         try:
-            response = await self._fetcher.get(witness, {})
+            response = await self._fetcher.get(url, {})
         except HostTaken:
             return True  # Another worker is busy with it.
         except Postponed:

@@ -83,7 +83,7 @@ class Hosts:
             *(self._run, origin, fetched_at, body),
         )
 
-    def witness(self, host: str) -> str | None:
+    def health_url(self, host: str) -> str | None:
         """Returns a URL on the host that has answered in this run, robots.txt if it can."""
         origin = self._db.value(
             "SELECT MAX(origin) FROM robots WHERE run = ? AND origin IN (?, ?)",
