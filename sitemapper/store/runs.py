@@ -11,6 +11,7 @@ from sitemapper.store.rows import Columns, Outcome, Review, Run
 
 _RUN = Columns(Run)
 _TABLES_BY_RUN = (
+    "redirect_map",
     *("run_hosts", "robots", "quotas", "attempts", "redirects", "listings", "files"),
     "clean_urls",
     *("diffs", "doubts", "callback_items", "open_callbacks"),

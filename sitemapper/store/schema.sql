@@ -84,6 +84,7 @@ CREATE TABLE urls (
     document BIGINT,
     cause TEXT,                               -- of the failure: see Cause in web/failures.py
     content_type TEXT,
+    revisit_after DOUBLE PRECISION,           -- of a link to another site, which has a due_at too
     UNIQUE (run, key)
 );
 -- Reading a whole run through this index follows the table's own order.
@@ -120,6 +121,16 @@ CREATE TABLE redirects (
     fragment TEXT                             -- that of the Location, if it has one
 );
 CREATE INDEX redirects_of_url ON redirects (run, key);
+
+-- The rows of -a redirect_map, in the sheet's order.
+CREATE TABLE redirect_map (
+    run INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    expected TEXT,                            -- see RedirectMap in config/redirectmap.py
+    PRIMARY KEY (run, position)
+);
 
 CREATE TABLE pages (
     id {serial},

@@ -121,3 +121,13 @@ CREATE TABLE clean_urls (
     key BIGINT NOT NULL,
     PRIMARY KEY (run, key)
 );
+
+ALTER TABLE urls ADD COLUMN revisit_after DOUBLE PRECISION;
+CREATE TABLE redirect_map (
+    run INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    key BIGINT NOT NULL,
+    url TEXT NOT NULL,
+    expected TEXT,
+    PRIMARY KEY (run, position)
+);
