@@ -56,6 +56,7 @@ SITEMAPPER_COOKIES: str | None = None  # The path of a cookies.txt with a browse
 SITEMAPPER_LOGIN_FORM: dict[str, Any] | None = None
 SITEMAPPER_LOGIN_PROOF: str | None = None  # A pattern that the start page has only when logged in.
 SITEMAPPER_DOCUMENT_ROOT: str | None = None  # A built site's folder, read in place of its host.
+SITEMAPPER_CLEAN_URLS = True  # In that folder, /about finds about.html.
 
 # ---- How gently ----------------------------------------------------------------------------------
 
@@ -113,6 +114,7 @@ DOWNLOADER_MIDDLEWARES = {
     "sitemapper.middlewares.repeats.CallbackRepeatMiddleware": 550,
     "sitemapper.middlewares.actions.BounceMiddleware": 570,
     "sitemapper.middlewares.login.LoginMiddleware": 580,
+    "sitemapper.middlewares.cookies.StartCookiesMiddleware": 585,
     "sitemapper.middlewares.outage.OutageMiddleware": 590,
     # It sees a response before those above, so a challenge is no outage and no lost login.
     "sitemapper.middlewares.challenges.ChallengeMiddleware": 595,

@@ -6,7 +6,7 @@ import pytest
 from support.cli import short
 from support.server import html
 
-from sitemapper.download.folder import Folder
+from sitemapper.download.folder import Folder, NotInFolder
 
 
 @pytest.fixture
@@ -59,7 +59,101 @@ def test_the_host_is_answered_from_the_folder_and_others_are_asked(project, site
     ],
 )
 def test_no_url_leads_outside_the_folder(built, path, status):
-    assert Folder(built).find(f"https://a.test{path}").status == status
+    assert Folder(built, "https://a.test/").find(f"https://a.test{path}").status == status
+
+
+RULES = """# Moved pages
+/old          /docs/
+/news/*       /blog/:splat      302
+/y/:year/:id  /blog/:id?y=:year 308  # by date
+/store id=:id /blog/:id
+/about        /shadowed
+/docs/forced.html /about        301!
+/             /de  302  Language=de
+/slash        /slash/           301
+https://www.a.test/* https://a.test/:splat 301!
+/gone/*       /404.html         410
+/api/*        https://api.test/:splat 200
+/escape/*     /:splat           200
+/app/*        /app/index.html   200
+no rule at all
+"""
+
+
+@pytest.fixture
+def hosted(built):
+    (built / "app").mkdir()
+    for name in ("index", "about", "404", "docs", "docs/404", "docs/forced", "app/index"):
+        (built / f"{name}.html").write_text(name)
+    (built / "_redirects").write_text(RULES.replace("\n", "\r\n"), "utf-8-sig")
+    return built
+
+
+def answer(folder, path):
+    try:
+        found = folder.find(f"https://a.test{path}")
+    except NotInFolder:
+        return "unknown"
+    location = found.headers.get("Location", "").removeprefix("https://a.test")
+    return f"{found.status} {found.file.read_text() if found.file else location}".strip()
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("/about", "200 about"),
+        ("/about.html", "200 about"),
+        ("/about/", "301 /about"),
+        ("/About", "404 404"),
+        ("/docs", "200 docs"),
+        ("/docs/none", "404 docs/404"),
+        ("/", "200 index"),
+        ("/old/?a=1", "301 /docs/?a=1"),
+        ("/news/a/caf%C3%A9/", "302 /blog/a/caf%C3%A9/"),
+        ("/news", "302 /blog/"),
+        ("/newsletter", "404 404"),
+        ("/y/2020/tea", "308 /blog/tea?y=2020"),
+        ("/store?id=7", "301 /blog/7"),
+        ("/store", "404 404"),
+        ("/docs/forced.html", "301 /about"),
+        ("/slash/", "404 404"),
+        ("/gone/x", "410 404"),
+        ("/api/x", "unknown"),
+        ("/app/orders/7", "200 app/index"),
+        ("/escape/..%2fsecret.html", "404 404"),
+        ("/_redirects", "404 404"),
+    ],
+)
+def test_a_folder_answers_as_its_host(hosted, path, expected):
+    assert answer(Folder(hosted, "https://a.test/"), path) == expected
+
+
+@pytest.mark.parametrize(
+    ("start", "path", "expected"),
+    [
+        ("/v2/", "/v2/about", "200 about"),
+        ("/v2", "/v2", "301 /v2/"),
+        ("/v2/en/about", "/v2/en/", "200 index"),
+        ("/v2/", "/v2/old", "301 /v2/docs/"),
+        ("/v2/", "/about", "404"),
+        ("/v2/", "/pricing", "unknown"),
+        ("/docs/", "/about", "200 about"),
+        ("/typo.html", "/typo.html", "404 404"),
+    ],
+)
+def test_a_folder_stands_for_a_start_path_that_it_lacks(hosted, start, path, expected):
+    assert answer(Folder(hosted, f"https://a.test{start}"), path) == expected
+
+
+def test_the_report_counts_the_links_that_rely_on_clean_urls(project, built):
+    (built / "index.html").write_text(html("about", "about#top", "about.html", "/shop"))
+    (built / "about.html").write_text(html())
+    project.crawl("https://a.test/manual/", SITEMAPPER_DOCUMENT_ROOT=built)
+    assert "2 links rely on" in project.ask("report").out
+    assert "broken" not in project.findings()
+
+    project.crawl("https://a.test/manual/", SITEMAPPER_DOCUMENT_ROOT=built, SITEMAPPER_CLEAN_URLS=0)
+    assert list(project.findings()["broken"]) == ["https://a.test/manual/about"]
 
 
 def test_a_folder_as_the_start_names_the_setting(project):

@@ -92,6 +92,13 @@ def test_a_cookie_outlasts_its_chain_only_from_a_start_url_or_a_gate(project, si
     ]
 
 
+def test_a_resumed_run_has_the_cookies_of_its_start_url(project, site):
+    site["/"] = sets("currency=EUR", html("/a"))
+    project.crawl(site, CLOSESPIDER_PAGECOUNT=1)
+    project.crawl(site, resume="yes")
+    assert site.hits("/a")[0].headers["Cookie"] == "currency=EUR"
+
+
 class Members:
     """A site that gives a new session with each page, and takes only the newest."""
 

@@ -154,6 +154,7 @@ class Options:
     document_root: Path | None = setting(
         "SITEMAPPER_DOCUMENT_ROOT", Values.path, stored=bool, shapes=True
     )
+    clean_urls: bool = setting("SITEMAPPER_CLEAN_URLS", Values.flag, stored=True)
 
     # ---- What to take from the pages
     fields: tuple[Field, ...] = setting(

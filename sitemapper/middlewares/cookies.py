@@ -1,7 +1,10 @@
 """Which cookies are kept, so that no record depends on the pages that came before it."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -11,7 +14,9 @@ from scrapy.utils.python import to_unicode
 
 from sitemapper.config.cookiefile import SetCookie
 from sitemapper.download.cookies import Jar, merged, names_in
-from sitemapper.download.logincheck import FOR_LOGIN, KEEPS_COOKIES
+from sitemapper.download.logincheck import FOR_LOGIN, KEEPS_COOKIES, Unreadable, Visits
+from sitemapper.engine.draft import Draft
+from sitemapper.engine.resume import Arrival
 from sitemapper.engine.tasks import COOKIES, TASK, Task, headers_of, is_users
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import START
@@ -43,6 +48,7 @@ class CookieMiddleware(SessionMiddleware):
         self._of_the_form: set[str] = set()
         """The names of the cookies that logging in has set."""
         self._logins = 0
+        self._noted_starts: set[str] = set()
         self._users_jars: defaultdict[object, Jar] = defaultdict(Jar)
 
     def process_request(self, request: Request) -> None:
@@ -101,12 +107,22 @@ class CookieMiddleware(SessionMiddleware):
             self._of_the_form.add(cookie.name)
         if self._uses_kept(request) and (_is_for_a_start(request) or self._is_given(cookie)):
             self._kept.add([cookie])
+            self._note_start(request)
         elif is_users(request):
             self._users_jars[request.meta.get("cookiejar")].add([cookie])
         else:
             chain = request.meta.setdefault(COOKIES, [])
             chain.append(cookie)
             del chain[:-_MOST_IN_A_CHAIN]
+
+    def _note_start(self, request: Request) -> None:
+        """The store learns which start URL has set a cookie, and never the cookie."""
+        task: Task | None = request.meta.get(TASK)
+        if task and task.row.rank == START and task.row.url not in self._noted_starts:
+            self._noted_starts.add(task.row.url)
+            self.session.writer.commit(
+                lambda draft: draft.counters.add(_sets_cookies(task.row.url))
+            )
 
     def _uses_kept(self, request: Request) -> bool:
         """A callback's request with a `cookiejar` has a session of its own."""
@@ -128,6 +144,44 @@ class CookieMiddleware(SessionMiddleware):
             jar.add(of_page)
         jar.add(_own_cookies(request))
         return jar
+
+
+class StartCookiesMiddleware(SessionMiddleware):
+    """Gets again the cookies that a start URL set for an earlier process of this run.
+
+    Without them, a resumed run could find the site in another language or currency.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if not self.options.cookies or self.session.run.arrival == Arrival.STARTED:
+            raise NotConfigured
+        self._visits = Visits(crawler)
+        self._one_at_a_time = asyncio.Lock()
+        self._starts: defaultdict[str, list[str]] = defaultdict(list)
+        for start in self.session.run.starts:
+            self._starts[host_of(start).removeprefix("www.")].append(start)
+
+    async def process_request(self, request: Request) -> None:
+        host = self.host_for(request).name.removeprefix("www.")
+        if TASK not in request.meta or host not in self._starts:
+            return
+        async with self._one_at_a_time:
+            starts = self._starts.get(host, [])
+            start = self.session.writer.commit(partial(self._first_with_cookies, starts))
+            if start:
+                with suppress(Unreadable):  # The pages will show what is wrong with the host.
+                    await self._visits.get(start, keeps_cookies=True)
+            self._starts.pop(host, None)
+
+    def _first_with_cookies(self, starts: list[str], draft: Draft) -> str | None:
+        urls = filter(None, map(self.session.resolver.url, starts))
+        noted = (url for url in urls if draft.counters.used(_sets_cookies(url.canonical)))
+        return next((url.request for url in noted), None)
+
+
+def _sets_cookies(start: str) -> str:
+    return f"cookies from {start}"
 
 
 def _is_for_a_start(request: Request) -> bool:
