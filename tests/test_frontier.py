@@ -2,16 +2,13 @@
 
 import time
 from contextlib import ExitStack, closing
-from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.frontier import HOME, Bench
 
-from sitemapper.engine.traps import Views
 from sitemapper.heuristics.actions import action_in_url, is_admin_area
-from sitemapper.heuristics.views import continues_a_list, groups_of, is_view_of
 from sitemapper.store.hosts import Pace
 from sitemapper.store.rows import START, Rank, Stage, Via
 from sitemapper.web.urls import resolve
@@ -243,62 +240,7 @@ def test_which_urls_are_in_a_back_office():
     assert [path for path in inside + outside if is_admin_area(HOME + path)] == inside
 
 
-def crawl_views(run, pages):
-    """Goes through (URL, source, is a copy) as a crawl would, and returns the URLs requested."""
-    session, requested = run.session, []
-
-    def visit(draft, row, is_copy):
-        views = Views(session.options.traps.views, draft.counters)
-        if session.traps.cuts(draft.counters, row):
-            views.note_cut(row)
-        else:
-            requested.append(row.url.removeprefix(HOME))
-            views.note_page(row, row.url, noindex=is_copy, is_copy=False)
-
-    home = run.offer("/", Via.START, START, None)
-    session.writer.commit(partial(visit, row=home, is_copy=False))
-    requested.clear()
-    for href, source, is_copy in pages:
-        row = run.offer(href, source=HOME + source)
-        session.writer.commit(partial(visit, row=row, is_copy=is_copy))
-    return requested
-
-
-@pytest.mark.parametrize(
-    "view",
-    [
-        "post-{n}/?replytocom={n}",
-        "post-{n}/history",
-        "print/post-{n}",
-        "login?next=%2Fpost-{n}%2F",
-        "index.php?action=edit&title=post-{n}",
-    ],
-)
-def test_few_views_of_one_form_are_requested(bench, view):
-    pages = [(view.format(n=n), f"post-{n}/", True) for n in range(300)]
-    assert 10 <= len(crawl_views(bench(), pages)) <= 20
-
-
-def test_one_kind_of_view_does_not_cut_another(bench):
-    pages = [(f"doku.php?do=edit&id=p{n}", f"doku.php?id=p{n}", True) for n in range(200)]
-    pages += [(f"doku.php?id=q{n}", "doku.php?id=p1", False) for n in range(20)]
-    pages += [("doku.php?do=index&id=p1", "doku.php?id=p1", True)]
-    assert crawl_views(bench(), pages)[-21:] == [href for href, _, _ in pages[-21:]]
-
-
-def test_a_long_noindex_list_is_read_to_its_end(bench):
-    pages = [(f"list?page={n + 1}", f"list?page={n}", True) for n in range(200)]
-    assert len(crawl_views(bench(), pages)) == 200
-
-
-def test_a_few_noindex_products_do_not_cut_the_others(bench):
-    pages = [(f"product?id={n}", "list", n < 70) for n in range(200)]
-    assert len([href for href in crawl_views(bench(), pages) if int(href[11:]) >= 100]) == 100
-
-
 @given(*[st.lists(st.sampled_from([*"/?&=a7.:%", "page", "delete", "do"])).map("".join)] * 2)
 def test_no_url_makes_the_rules_raise(href, other):
-    url, source = (resolve(text, HOME) or HOME for text in (href, other))
-    assert all(group.name for group in groups_of(url, source))
-    assert {is_view_of(url, source), continues_a_list(url, source)} <= {True, False}
+    url = resolve(href + other, HOME) or HOME
     assert action_in_url(url, has_login=True) != ("", "")

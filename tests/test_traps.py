@@ -1,11 +1,13 @@
 """The default limits end what is endless, and cut nothing of a large site."""
 
 import re
+from urllib.parse import urlsplit
 
 import pytest
 from support.server import html
 
-from sitemapper.heuristics.traps import TrapLimits
+from sitemapper.heuristics.traps import is_calendar_link, is_in_a_chain
+from sitemapper.heuristics.views import Referral
 
 
 def calendar(hit):
@@ -29,8 +31,8 @@ TRAPS = [
     (lambda hit: html(f"{len(hit.path)}/"), "path_depth"),
     (lambda hit: html(hit.path + ("&v=1" if "?" in hit.path else "?v=1")), "params"),
     (lambda hit: html(hit.path + "x" * 100), "url_length"),
-    (calendar, "urls_per_pattern"),
-    (filters, "urls_per_pattern"),
+    (calendar, "views"),
+    (filters, "views"),
     (filters_in_the_path, "urls_per_pattern"),
 ]
 
@@ -48,6 +50,9 @@ def test_each_trap_is_cut_with_its_limit_named(project, new_site):
     for site, limit in limits.items():
         assert len(site.paths) < 1500 and f"trap limit {limit} cut" in result.err
     assert "SITEMAPPER_TRAP_LIMITS" in result.err
+    findings = project.ask("report", "--format", "json").json["findings"]
+    traps = [urlsplit(finding["url"]).netloc for finding in findings if finding["kind"] == "trap"]
+    assert sorted(traps) == sorted(site.host for site in limits)
 
 
 def test_a_long_list_and_a_dated_archive_are_not_cut(project, site):
@@ -59,12 +64,6 @@ def test_a_long_list_and_a_dated_archive_are_not_cut(project, site):
         site.page(month, before)
     project.crawl(site)
     assert len(project.records) == 621 and not project.summary["skipped"]
-
-
-def test_products_count_only_against_their_host():
-    url, limits = "http://a.test/p?id=499999", TrapLimits()
-    quotas = limits.quotas(url, "http://a.test/list?page=400", 401, barren=False, this_year=2026)
-    assert not limits.broken_by(url) and all(quota.most > 500_000 for quota in quotas)
 
 
 def test_limits_can_be_set(on_both, site):
@@ -93,9 +92,8 @@ def test_limits_can_be_set(on_both, site):
 )
 def test_which_urls_look_self_made(url, source, counts):
     clicks = 5 if url.startswith(("/l", "/?")) else 60
-    site = "http://a.test"
-    quotas = TrapLimits().quotas(site + url, site + source, clicks, barren=True, this_year=2026)
-    assert any(quota.limit_name == "urls_per_pattern" for quota in quotas) == counts
+    link = Referral(f"http://a.test{url}", f"http://a.test{source}", clicks)
+    assert (link.combines_filters or is_calendar_link(link) or is_in_a_chain(link)) == counts
 
 
 def test_a_list_goes_on_by_rel_next_up_to_exactly_its_hosts_limit(project, site):

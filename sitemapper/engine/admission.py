@@ -8,7 +8,6 @@ from sitemapper.engine.offers import NOT_OFFERED, Offer
 from sitemapper.engine.policy import Policy, Skip
 from sitemapper.engine.traps import Traps
 from sitemapper.heuristics import views
-from sitemapper.heuristics.traps import CHAIN_CLICKS, is_barren
 from sitemapper.store.rows import Kind, Reason, Stage, State, UrlRow, Via
 
 # A page with one of these reasons has been counted against the trap limits already.
@@ -58,17 +57,11 @@ class Admission:
                 nearer[key] = row
             _merge(row, offer)
 
-        scope = self._policy.scope
-        rows_to_place = [*new.values(), *changed.values()]
-        far = [
-            row.url for row in rows_to_place if row.distance > CHAIN_CLICKS and row.host in scope
-        ]
-        barren = is_barren(far)
         for row in new.values():
-            self._place(draft, row, barren=barren)
+            self._place(draft, row)
             draft.add(row)
         for row in changed.values():
-            self._place(draft, row, barren=barren)
+            self._place(draft, row)
             draft.put(row)
         return Admitted(list(new.values()), list(nearer.values()))
 
@@ -76,18 +69,18 @@ class Admission:
         """Judges a locked row under new limits or a new scope."""
         before = (row.kind, row.state, row.reason)
         if row.kind != Kind.RECHECK:
-            self._place(draft, row, barren=row.reason == Reason.TRAP)
+            self._place(draft, row)
         if before != (row.kind, row.state, row.reason):
             draft.put(row)
 
-    def _place(self, draft: Draft, row: UrlRow, *, barren: bool) -> None:
+    def _place(self, draft: Draft, row: UrlRow) -> None:
         """Gives a row its kind, its state and the reason why it is skipped."""
         has_begun = row.state == State.DONE or row.chain or row.counted
         if has_begun and row.kind in (Kind.PAGE, Kind.SITEMAP):
             if row.state == State.QUEUED:
                 row.reason = None
             return
-        skip = self._policy.skip(row) or self._charge(draft, row, barren)
+        skip = self._policy.skip(row) or self._charge(draft, row)
         kind, is_wanted = self._policy.purpose(row, skip)
         row.reason, row.detail = skip or (None, None)
         if has_begun:
@@ -100,12 +93,12 @@ class Admission:
         row.cause = row.error = None
         row.state = State.QUEUED if is_wanted else State.SKIPPED
 
-    def _charge(self, draft: Draft, row: UrlRow, barren: bool) -> Skip | None:
+    def _charge(self, draft: Draft, row: UrlRow) -> Skip | None:
         if row.stage in (Stage.SITEMAP, Stage.CHECK):
             return None
         if row.kind == Kind.PAGE and (row.reason in _CHARGED or row.detail == views.LIMIT_NAME):
             return None
-        return self._traps.charge(draft, row, barren=barren)
+        return self._traps.charge(draft, row)
 
 
 def _unplaced_row(offer: Offer) -> UrlRow:

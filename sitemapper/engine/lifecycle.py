@@ -10,6 +10,7 @@ from sitemapper.engine.offers import Offer
 from sitemapper.engine.policy import Policy
 from sitemapper.engine.queue import Queue
 from sitemapper.errors import SitemapperError
+from sitemapper.heuristics.traps import PATTERN_LIMIT_NAME
 from sitemapper.heuristics.views import LIMIT_NAME
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Outcome, Rank, Reason, Review, Stage, State, UrlRow, Via
@@ -121,11 +122,12 @@ class Lifecycle:
             self._writer.offer_again(draft, self._store.urls.copies_without_original())
 
     def _requeue_views(self, draft: Draft) -> None:
-        """Queues the views that were cut again, if their group has since led to originals."""
-        traps = self._writer.traps
-        batches = self._store.urls.skipped_as(Reason.TRAP, LIMIT_NAME)
-        wanted = ([row for row in rows if not traps.cuts(draft.counters, row)] for rows in batches)
-        self._writer.place_again(draft, wanted)
+        """Queues the views that were cut again, if their group has since led to new pages."""
+        cuts = partial(self._writer.traps.cuts, draft.counters, self._store.urls.get)
+        for limit in (LIMIT_NAME, PATTERN_LIMIT_NAME):
+            batches = self._store.urls.skipped_as(Reason.TRAP, limit)
+            wanted = ([row for row in rows if not cuts(row)] for rows in batches)
+            self._writer.place_again(draft, wanted)
 
     def _queue_rechecks(self, draft: Draft) -> None:
         """Asks for the last run's pages that nothing led to, to tell gone from unlinked."""

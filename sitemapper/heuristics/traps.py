@@ -1,170 +1,232 @@
-"""Telling an endless supply of URLs from a large site (SITEMAPPER_TRAP_LIMITS).
+"""The shapes of an endless supply of URLs: filters that combine, calendars, paths that grow.
 
-A count alone cannot: a shop has 500,000 URLs of one pattern. So by default only those URLs count
-that look self-made: far dates, combined filters, and long chains that lead to nothing else.
+A count alone cannot tell a trap from a large site: a shop has 500,000 URLs of one pattern.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
-from sitemapper.web.urls import host_of
+from sitemapper.heuristics.views import Referral, UrlShape
+from sitemapper.heuristics.vocabulary import any_of, words
+from sitemapper.web.urls import split_url
 
-CALENDAR_URLS = 1_000
-CALENDAR_CLICKS = 10
-FILTER_URLS = 1_000
-CHAIN_URLS = 5_000
+PATTERN_LIMIT_NAME = "urls_per_pattern"
 CHAIN_CLICKS = 50
-FIRST_ARCHIVE_YEAR = 1990
+"""Past this depth, pages of one pattern that lead to each other may have no end."""
 
-_FEW_URLS = 4
-_NUMBER = re.compile(r"-?\d+")
-_DATE = re.compile(r"(?<!\d)(\d{4})[-/_](?:0?[1-9]|1[0-2])(?!\d)|[?&](?:y|yr|year)=(-?\d+)")
-# These are as likely to be ids, so they count only beside a word such as "date".
-_POSSIBLE_DATE = re.compile(
-    r"(?<!\d)(?:0?[1-9]|1[0-2])[-./](\d{4})(?!\d)"
-    r"|(?<!\d)((?:1|2)\d{3})(?:0[1-9]|1[0-2])(?:[0-3]\d)?(?!\d)"
-)
-_CALENDAR = re.compile(r"(?<![a-z])(?:cal|calendar|agenda|month|week|year)(?![a-z])", re.I)
-_DATE_WORD = re.compile(rf"{_CALENDAR.pattern}|(?<![a-z])(?:date|day|events?|y?m)(?![a-z])", re.I)
-_VALUE_SEPARATOR = re.compile(r",|\||%2C|%7C", re.IGNORECASE)
-POSITION_PARAM = re.compile(r"p|pg|.*(?:page|offset|start|skip|cursor).*", re.IGNORECASE)
-_IDENTIFIER = re.compile(r".*(?:id|sku)|item|product|article", re.IGNORECASE)
-_LONG_NUMBER = re.compile(r"\d\d")
-
-
-class Quota(NamedTuple):
-    """A count that a URL adds to, and the most that it may reach."""
-
-    limit_name: str
-    group: str
-    most: int
-    adds: int = 1
-    """0 for a URL that is cut with its group, but is no evidence of a trap itself."""
+_CALENDAR = any_of("urls.date.calendar")
+_CALENDAR_WORD = re.compile(rf"(?<![a-z]){_CALENDAR}(?![a-z])", re.IGNORECASE)
+_DATE_WORD = re.compile(rf"(?<![a-z])(?:{_CALENDAR}|{any_of('urls.date.other')})(?![a-z])", re.I)
+_YEAR = r"(?P<year>[12]\d{3})"
+_MONTH = r"(?P<month>0?[1-9]|1[0-2])"
+_DAY = r"(?P<day>[0-3]?\d)"
+_DATES = [
+    re.compile(rf"(?<!\d){form}(?!\d)")
+    for form in (
+        rf"{_YEAR}[-/_]{_MONTH}(?:[-/_]{_DAY})?",
+        rf"(?:{_DAY}[-./])?{_MONTH}[-./]{_YEAR}",
+        rf"{_YEAR}(?P<month>0[1-9]|1[0-2])(?P<day>[0-3]\d)?",
+        r"(?P<seconds>1\d{9})",
+        _YEAR,
+    )
+]
+_FOUR_DIGITS = re.compile(r"\d{4}")
+# One link that is wrong makes a few URLs. A trap makes more.
+_FEWEST_FILTERED_URLS = 10
 
 
 @dataclass(frozen=True)
 class TrapLimits:
-    """The limits by their names in the setting. 0 lifts one."""
+    """The limits by their names in SITEMAPPER_TRAP_LIMITS. 0 lifts one."""
 
     url_length: int = 2_048
     params: int = 20
     path_depth: int = 20
     repeated_segments: int = 3
     urls_per_pattern: int | None = None
-    """None counts only self-made URLs; a number caps every pattern."""
+    """None counts only the URLs that look endless; a number caps every pattern."""
     pages_per_host: int = 5_000_000
     views: int = 10
-    """The copies of one form that may lead to no original: see engine/views.py."""
+    """The requests that one form of URL may waste: see budget.py."""
 
     def broken_by(self, url: str) -> str | None:
         """The name of the limit that this URL is past by its shape alone."""
         if 0 < self.url_length < len(url):
             return "url_length"
-        path, _, query = url.partition("?")
-        if query and 0 < self.params <= query.count("&"):
+        parts = split_url(url)
+        if 0 < self.params <= parts.query.count("&"):
             return "params"
-        segments = path.rstrip("/").split("/")[3:]
+        segments = parts.segments
         if 0 < self.path_depth < len(segments):
             return "path_depth"
         if 0 < self.repeated_segments < len(segments):
-            words = Counter(segment for segment in segments if not segment.isdigit())
-            if max(words.values(), default=0) > self.repeated_segments:
+            names = Counter(segment for segment in segments if not segment.isdigit())
+            if max(names.values(), default=0) > self.repeated_segments:
                 return "repeated_segments"
         return None
 
-    def path_filter_quota(
-        self, url: str, source: str | None, is_known: Callable[[str], bool]
-    ) -> Quota | None:
-        """Filters in a path look like folders, except that any one of them can be left out."""
-        if self.urls_per_pattern is not None or not source or "?" in url:
-            return None
-        segments, slash = url.rstrip("/").split("/"), "/" if url.endswith("/") else ""
-        before = source.rstrip("/").split("/")
-        width = len(segments) - len(before)  # 1 for /red/, and 2 for /colour/red/.
-        if width not in (1, 2) or len(segments) < 3 + 3 * width or not set(before) <= set(segments):
-            return None
-        starts = (len(segments) - n * width for n in (3, 2, 1))
-        shorter = ("/".join(segments[:at] + segments[at + width :]) + slash for at in starts)
-        if not all(map(is_known, shorter)):
-            return None
-        return Quota("urls_per_pattern", f"{host_of(url)}/*", FILTER_URLS)
 
-    def quotas(
-        self, url: str, source: str | None, clicks: int, *, barren: bool, this_year: int
-    ) -> Iterator[Quota]:
-        """The counts that `url` adds to. `barren`: see `is_barren`."""
-        if self.pages_per_host:
-            yield Quota("pages_per_host", host_of(url), self.pages_per_host)
-        own = self.urls_per_pattern
-        if own == 0:
-            return
-        weight = _filter_weight(url, source) if source else None
-        if weight is not None and (weight or not own):
-            yield Quota(
-                "urls_per_pattern", url.partition("?")[0] + "?*", own or FILTER_URLS, weight
-            )
-        if own:
-            yield Quota("urls_per_pattern", pattern_of(url), own)
-        elif clicks > CALENDAR_CLICKS:
-            pattern, rest = pattern_of(url), url.split("/", 3)[3]
-            leads_to_itself = source is not None and pattern_of(source) == pattern
-            years = _years_in(rest, leads_to_itself)
-            is_far = any(not FIRST_ARCHIVE_YEAR <= year <= this_year + 1 for year in years)
-            if is_far or (not years and _CALENDAR.search(rest)):
-                yield Quota("urls_per_pattern", pattern, CALENDAR_URLS)
-            elif barren and clicks > (CHAIN_CLICKS if leads_to_itself else 2 * CHAIN_URLS):
-                yield Quota("urls_per_pattern", pattern, CHAIN_URLS)
+class Date(NamedTuple):
+    """The date in a URL."""
+
+    year: int
+    month: int
+    has_day: bool
+    calendar: str
+    """What the URL has in common with those of other dates."""
 
 
-def is_barren(new_urls: Sequence[str]) -> bool:
-    """Whether a page led to next to nothing new, or only to one kind of URL. A list has both its
-    next page and its items."""
-    return len(new_urls) <= _FEW_URLS or len(set(map(pattern_of, new_urls))) == 1
+@lru_cache(maxsize=256)
+def date_in(url: UrlShape) -> Date | None:
+    """Finds what may be a date. `is_calendar_link` says whether to believe it."""
+    year = _value_of(url, "year")
+    if year and re.fullmatch(r"-?\d{1,6}", year):
+        month = _value_of(url, "month")
+        number = int(month) if re.fullmatch(_MONTH, month) else 1
+        return Date(int(year), number, bool(_value_of(url, "day")), url.pattern)
+    for name, value in url.params:
+        if found := _search_date(value):
+            return _date_of(found, f"{url.script}?{name}")
+    if found := _search_date(url.path):
+        # The rest of /2024/05/sencha names one article, so that is a calendar of one page.
+        return _date_of(found, f"{url.host}{url.path[: found.start()]}*{url.path[found.end() :]}")
+    return None
 
 
-def pattern_of(url: str) -> str:
-    """The URL without its numbers and parameter values."""
-    _, _, host, rest = url.split("/", 3)
-    path, mark, query = rest.partition("?")
-    names = "&".join(dict.fromkeys(param.partition("=")[0] for param in query.split("&")))
-    return f"{host}/{_NUMBER.sub('N', path + mark + names)}"
+def _value_of(url: UrlShape, meaning: str) -> str:
+    for name, value in url.params:
+        if words(f"urls.parameter.{meaning}").fullmatch(name):
+            return value
+    return ""
 
 
-def _years_in(rest: str, leads_to_itself: bool) -> list[int]:
-    worded = _DATE_WORD.search(rest)
-    dates = _DATE.findall(rest) if worded or leads_to_itself else []
-    if worded and not dates:
-        dates = _POSSIBLE_DATE.findall(rest)
-    return [int("".join(date)[:9]) for date in dates]
-
-
-def _filter_weight(url: str, source: str) -> int | None:
-    """None unless `url` is its source with filters added or one changed, and has three or more."""
-    path, _, query = url.partition("?")
-    source_path, _, source_query = source.partition("?")
-    if not query or path != source_path:
+def _search_date(text: str) -> re.Match[str] | None:
+    if not _FOUR_DIGITS.search(text):
         return None
-    filters, before = _filters(query), _filters(source_query)
-    changed = {name for name, _ in filters ^ before}
-    grows = bool(before) and before < filters
-    if len(filters) < 3 or not (grows or len(changed) == 1):
-        return None
-    # An id picks a page, until a URL has collected several.
-    ids = sum(bool(_IDENTIFIER.fullmatch(name)) for name, _ in filters)
-    if ids <= 2 and any(map(_IDENTIFIER.fullmatch, changed)):
-        return None
-    # A number that moves on may be a page's, under a name that we do not know.
-    return int(grows or not any(_LONG_NUMBER.search(value) for _, value in filters - before))
+    return next(filter(None, (form.search(text) for form in _DATES)), None)
 
 
-def _filters(query: str) -> set[tuple[str, str]]:
-    params = (param.partition("=") for param in query.split("&") if param)
-    return {
-        (name, one)
-        for name, _, values in params
-        if not POSITION_PARAM.fullmatch(name)
-        for one in _VALUE_SEPARATOR.split(values)
-    }
+def _date_of(found: re.Match[str], calendar: str) -> Date:
+    parts = found.groupdict()
+    if "seconds" in parts:
+        moment = datetime.fromtimestamp(int(parts["seconds"]), UTC)
+        return Date(moment.year, moment.month, True, calendar)
+    return Date(int(parts["year"]), int(parts.get("month", 1)), bool(parts.get("day")), calendar)
+
+
+def has_calendar_word(url: UrlShape) -> bool:
+    return bool(_CALENDAR_WORD.search(_text_of(url)))
+
+
+def is_calendar_link(link: Referral) -> bool:
+    """/events/2031-03 is one, and so is /2031/03 from /2031/02. /item/2031-3 from a list is not."""
+    url = link.to
+    follows_its_kind = url.pattern == link.origin.pattern
+    if date_in(url) is None:
+        return follows_its_kind and has_calendar_word(url)  # /calendar?week=-37
+    text = _text_of(url)
+    return bool(_DATE_WORD.search(text) or (follows_its_kind and _DATES[0].search(text)))
+
+
+def _text_of(url: UrlShape) -> str:
+    return " ".join([url.path, *map("=".join, url.params)])
+
+
+def is_in_a_chain(link: Referral) -> bool:
+    return link.clicks > CHAIN_CLICKS and link.to.pattern == link.origin.pattern
+
+
+def has_filters_in_the_path(link: Referral, is_known: Callable[[str], bool]) -> bool:
+    """/red/wool/large/ looks like folders, except that any one of them can be left out."""
+    parts = split_url(link.url)
+    segments = parts.segments
+    if parts.query or len(segments) < 3:
+        return False
+    before = split_url(link.source).segments
+    width = len(segments) - len(before)  # 1 for /red/, and 2 for /colour/red/.
+    if width not in (1, 2) or len(segments) < 3 * width or not set(before) <= set(segments):
+        return False
+    slash = "/" if parts.path.endswith("/") else ""
+    for start in (len(segments) - n * width for n in (3, 2, 1)):
+        shorter = "/".join(segments[:start] + segments[start + width :])
+        if not is_known(f"{parts.scheme}://{parts.host}/{shorter}{slash}"):
+            return False
+    return True
+
+
+class TrapKind(Enum):
+    """How a site makes URLs without end."""
+
+    FILTERS = auto()
+    FILTERS_IN_THE_PATH = auto()
+    CALENDAR = auto()
+    GROWING_URL = auto()
+    CHAIN = auto()
+
+
+@dataclass
+class Trap:
+    """The URLs that were cut for one cause."""
+
+    kind: TrapKind
+    example: Referral
+    urls: int = 0
+    added: Counter[str] = field(default_factory=Counter)
+    """The names of the parameters that its links add."""
+    keeps_growing: bool = False
+    """A link adds a filter to three, or a second value to a parameter."""
+
+    @property
+    def is_endless(self) -> bool:
+        """A wiki's old revision has a parameter more than its page, but there it ends."""
+        if self.kind != TrapKind.FILTERS:
+            return True
+        return self.urls >= _FEWEST_FILTERED_URLS and (self.keeps_growing or len(self.added) > 2)
+
+
+def find_traps(
+    cut: Iterable[tuple[Referral, str]], is_known: Callable[[str], bool], today: date
+) -> list[Trap]:
+    """Sorts the URLs that were cut, each with its limit, by cause. Most views have none."""
+    found: dict[tuple[TrapKind, str], Trap] = {}
+    for link, limit in cut:
+        kind = _kind_of(link, limit, is_known, today)
+        if kind is None:
+            continue
+        place = link.to.script if kind == TrapKind.FILTERS else link.to.host
+        trap = found.setdefault((kind, place), Trap(kind, link))
+        trap.urls += 1
+        # The same example in every run, so that the finding keeps its age.
+        trap.example = min(trap.example, link, key=lambda each: (len(each.url), each.url))
+        if kind == TrapKind.FILTERS:
+            added = {name for name, _ in link.new_filters}
+            trap.added.update(added)
+            had = [name for name, _ in link.origin.filters]
+            trap.keeps_growing |= len(had) > 2 or not added.isdisjoint(had)
+    return [trap for trap in found.values() if trap.is_endless]
+
+
+def _kind_of(
+    link: Referral, limit: str, is_known: Callable[[str], bool], today: date
+) -> TrapKind | None:
+    if limit in ("repeated_segments", "path_depth", "url_length", "params"):
+        # One long link on an ordinary page has not grown step by step.
+        has_grown = len(link.url) > len(link.source) > len(link.url) * 0.75
+        return TrapKind.GROWING_URL if has_grown and link.to.host == link.origin.host else None
+    if len(link.origin.filters) > 1 and link.adds_a_filter and link.combines_filters:
+        return TrapKind.FILTERS
+    if is_calendar_link(link):
+        found = date_in(link.to)
+        if found is None or is_in_a_chain(link):
+            return TrapKind.CALENDAR
+        is_past = (found.year, found.month) <= (today.year, today.month)
+        return None if is_past or link.origin.pattern != link.to.pattern else TrapKind.CALENDAR
+    if is_in_a_chain(link):
+        return TrapKind.CHAIN
+    return TrapKind.FILTERS_IN_THE_PATH if has_filters_in_the_path(link, is_known) else None

@@ -1,37 +1,62 @@
-"""Grouping the URLs that may be views of other pages: histories, replies, sort orders, logins.
+"""How a URL relates to the page that links to it: as its next page, a filter, or a view of it.
 
-Nothing here knows a product. A group is cut only by what its own pages have said of themselves:
-see engine/views.py.
+A *view* shows a page another way: its history, a reply form, another sort order. A *filter* is
+any parameter's value that is no page number. Nothing here knows a product, and nothing here cuts
+a URL: budget.py does, by what the pages turn out to hold.
 """
 
 import re
+from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sitemapper.heuristics.traps import POSITION_PARAM
+from sitemapper.heuristics.vocabulary import any_of, words
+from sitemapper.web.urls import split_url
 
 LIMIT_NAME = "views"
-"""The trap limit that cuts them."""
+"""The trap limit that cuts the URLs of a form which has stopped giving new content."""
 
-_WORD = re.compile(r"[A-Za-z][A-Za-z_:.-]{0,39}")
-_SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|pl|cfm)$")
-_PAGE_IN_PATH = re.compile(r"/page[/-]?\d+/?$")
+_VALUE_SEPARATOR = re.compile(r"[,|]")
+_SCRIPT = re.compile(rf"\.{any_of('urls.path.script')}$")
+_PAGE_IN_PATH = re.compile(rf"/{any_of('urls.path.paging')}[/-]?\d+/?$")
+_NUMBER = re.compile(r"-?\d+")
 
-
-class Group(NamedTuple):
-    """The URLs of one form."""
-
-    name: str
-    is_narrow: bool = True
-    """Whether they show one kind of thing, as `?do=edit` does and `?do=...` does not."""
+Param = tuple[str, str]
 
 
-class _Parts(NamedTuple):
-    """A URL, taken apart."""
+class UrlShape(NamedTuple):
+    """A URL as a guess reads it: unescaped, and with its page number set apart."""
 
     host: str
     path: str
-    params: dict[str, str]
+    params: tuple[Param, ...]
+    filters: tuple[Param, ...]
+    """?size=s,m&page=2 has ("size", "s") and ("size", "m")."""
+    list_path: str
+    """The path without a page number such as /page/2, and without a last slash."""
+    path_pattern: str
+    """The host and the path, with N for each number."""
+
+    @property
+    def pattern(self) -> str:
+        """The URL without its numbers and parameter values."""
+        if not self.params:
+            return self.path_pattern
+        names = dict.fromkeys(_NUMBER.sub("N", name) for name, _ in self.params)
+        return f"{self.path_pattern}?{'&'.join(names)}"
+
+    @property
+    def script(self) -> str:
+        """Where the parameters have their meaning.
+
+        ?reply=7 is the same view on every article, but each script has views of its own.
+        """
+        return self.host + (self.path if _SCRIPT.search(self.path) else "/*")
+
+    @property
+    def has_page_number(self) -> bool:
+        return self.list_path != self.path.rstrip("/") or len(self.filters) < len(self.params)
 
     @property
     def last_segment(self) -> str:
@@ -40,104 +65,101 @@ class _Parts(NamedTuple):
     @property
     def names(self) -> set[str]:
         """What another URL may call this page by."""
-        return {self.last_segment, *self.params.values()} - {""}
+        return {self.last_segment, *(value for _, value in self.params)} - {""}
 
 
-def groups_of(url: str, source: str | None = None) -> list[Group]:
-    """Returns the groups of a URL. With a `source`, only those that fit a link from there."""
-    parts = _split(url)
-    if parts.params:
-        return _by_query(parts)
-    folder, _, last = parts.path.rstrip("/").rpartition("/")
-    subjects = _split(source).names if source else None
-    groups = []
-    if folder and (subjects is None or folder.rpartition("/")[2] in subjects):
-        groups.append(Group(f"{parts.host}/*/{last}"))  # /tea/history, from /tea
-    if last and (subjects is None or last in subjects):
-        groups.append(Group(f"{parts.host}{folder}/*"))  # /history/tea, from /wiki/tea
-    return groups
+@lru_cache(maxsize=1024)
+def shape_of(url: str) -> UrlShape:
+    parts = split_url(url)
+    path = unquote(parts.path)
+    params = tuple((unquote(name), unquote(value)) for name, value in parts.params)
+    filters = tuple(
+        (name, value)
+        for name, values in params
+        if not words("urls.parameter.paging").fullmatch(name)
+        for value in _VALUE_SEPARATOR.split(values)
+    )
+    list_path = _PAGE_IN_PATH.sub("", path).rstrip("/")
+    return UrlShape(
+        parts.host, path, params, filters, list_path, parts.host + _NUMBER.sub("N", path)
+    )
 
 
-def is_view_of(url: str, source: str) -> bool:
-    """Whether the URL names the page that links to it, by its path or in a parameter."""
-    view = _split(url)
-    page = _split(source)
-    if not view.params:
-        return True  # It has a group only if it names that page.
-    if view.path == page.path and page.params.keys() < view.params.keys():
-        return True
-    return names_in_a_parameter(url, source)
+class Referral:
+    """A link that is followed: its `url`, its `source`, and the URL's `clicks` from the start."""
+
+    def __init__(self, url: str, source: str, clicks: int = 1) -> None:
+        self.url = url
+        self.source = source
+        self.clicks = clicks
+        self.to = to = shape_of(url)
+        self.origin = origin = shape_of(source)
+        self.stays_on_the_list = to.list_path == origin.list_path and to.host == origin.host
+        self.turns_the_page = self.stays_on_the_list and to.filters == origin.filters
+        """/teas?sort=price&page=3, from /teas?sort=price."""
+
+    @property
+    def new_filters(self) -> list[Param]:
+        """The filters that the source lacks. One that the URL has once more is among them."""
+        return _lacking(self.to, self.origin)
+
+    @property
+    def adds_a_filter(self) -> bool:
+        return adds_a_filter(self.to, self.origin)
+
+    @property
+    def combines_filters(self) -> bool:
+        """The URL has several filters, and is its source with some added, or one changed."""
+        url, source = self.to, self.origin
+        if len(url.filters) < 2 or not source.filters or not self.stays_on_the_list:
+            return False
+        changed = {name for name, _ in _lacking(url, source) + _lacking(source, url)}
+        if len(changed) != 1 and not self.adds_a_filter:
+            return False
+        # An id picks a page, until a URL has collected several.
+        is_id = words("urls.parameter.id").fullmatch
+        ids = sum(bool(is_id(name)) for name, _ in url.filters)
+        return ids > 2 or not any(map(is_id, changed))
+
+    @property
+    def has_return_address(self) -> bool:
+        """/login?next=/teas/sencha, or /w.php?do=history&id=sencha, from /teas/sencha."""
+        values = [value for _, value in self.to.params]
+        pieces = [piece for value in values for piece in re.split("[/?&=]", value)]
+        return bool(values) and not self.origin.names.isdisjoint(values + pieces)
+
+    @property
+    def is_view(self) -> bool:
+        """The URL is its source with more parameters, or names its source in one."""
+        return self.adds_a_filter or self.has_return_address
 
 
-def names_in_a_parameter(url: str, source: str) -> bool:
-    """Whether the URL has its source in its query, as a return address is."""
-    values = _split(url).params.values()
-    words = {word for value in values for word in (value, *re.split("[/?&=]", value))}
-    return not _split(source).names.isdisjoint(words)
+def adds_a_filter(url: UrlShape, source: UrlShape) -> bool:
+    """/teas?colour=green&size=s, from /teas?colour=green."""
+    return url.list_path == source.list_path and Counter(source.filters) < Counter(url.filters)
+
+
+def _lacking(url: UrlShape, other: UrlShape) -> list[Param]:
+    return list(Counter(url.filters) - Counter(other.filters))
 
 
 def is_stray_canonical(url: str, canonical: str) -> bool:
     """Whether an inner page names the home page, as all do when a theme hard-codes the tag."""
-    named = _split(canonical)
-    return named.path == "/" and not named.params and _split(url).path != "/"
+    return split_url(canonical).target == "/" and split_url(url).path != "/"
 
 
-def is_variant_of(url: str, source: str) -> bool:
-    """Whether the URL is its source with other parameters, or names its source in one."""
-    if "?" not in url:
-        return False
-    variant = _split(url)
-    return bool(variant.params) and (variant.path == _split(source).path or is_view_of(url, source))
-
-
-def parameters_of(url: str) -> list[str]:
-    """The names of a URL's parameters, each with the place where it has its meaning."""
-    parts = _split(url)
-    if len(parts.params) == 1:
-        return [_by_query(parts)[0].name]  # Alone, it may well name a page.
-    return [f"{_place(parts)} {name}" for name in parts.params]
-
-
-def subjects_of(url: str) -> list[str]:
-    """The values of a URL's parameters, of which one may be the name of the page that it shows."""
-    return list(_split(url).params.values())
+def is_view_of(url: str, source: str) -> bool:
+    return Referral(url, source).is_view
 
 
 def name_of(url: str) -> str | None:
     """What the views of a page call it by: its last segment, or its one parameter."""
-    parts = _split(url)
-    if not parts.params:
-        return parts.last_segment
-    return next(iter(parts.params.values())) if len(parts.params) == 1 else None
+    shape = shape_of(url)
+    if not shape.params:
+        return shape.last_segment
+    return shape.params[0][1] if len(shape.params) == 1 else None
 
 
-def continues_a_list(url: str, source: str) -> bool:
-    """Whether the URL is its source at another page number."""
-    this = _split(url)
-    before = _split(source)
-    if this.params == before.params:
-        return _without_page(this.path) == _without_page(before.path)
-    changed = {name for name, _ in this.params.items() ^ before.params.items()}
-    return this.path == before.path and all(map(POSITION_PARAM.fullmatch, changed))
-
-
-def _place(parts: _Parts) -> str:
-    """?reply=7 is the same view on every article, but each script has views of its own."""
-    return parts.host + (parts.path if _SCRIPT.search(parts.path) else "/*")
-
-
-def _by_query(parts: _Parts) -> list[Group]:
-    form = f"{_place(parts)}?{'&'.join(sorted(parts.params))}"
-    words = [f"{name}={value}" for name, value in parts.params.items() if _WORD.fullmatch(value)]
-    return [Group(form, is_narrow=not words), *(Group(f"{form} {word}") for word in words)]
-
-
-def _without_page(path: str) -> str:
-    return _PAGE_IN_PATH.sub("", path).rstrip("/")
-
-
-def _split(url: str) -> _Parts:
-    _, _, host, rest = url.split("/", 3)
-    path, _, query = rest.partition("?")
-    pairs = (param.partition("=") for param in query.split("&") if param)
-    return _Parts(host, f"/{unquote(path)}", {name: unquote(value) for name, _, value in pairs})
+def subjects_of(url: str) -> list[str]:
+    """The values of a URL's parameters, of which one may be the name of the page that it shows."""
+    return [value for _, value in shape_of(url).params]

@@ -3,7 +3,6 @@
 from scrapy import Request
 
 from sitemapper.engine.tasks import TASK, Refused
-from sitemapper.heuristics.views import LIMIT_NAME
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Reason
 
@@ -11,14 +10,14 @@ from sitemapper.store.rows import Reason
 class ViewsMiddleware(SessionMiddleware):
     """Judges a page when its turn comes, since by then others of its form have been read.
 
-    Settings: `views` in SITEMAPPER_TRAP_LIMITS.
+    Settings: `views` and `urls_per_pattern` in SITEMAPPER_TRAP_LIMITS.
     """
 
     def process_request(self, request: Request) -> None:
         task = request.meta.get(TASK)
-        if (
-            task
-            and task.is_page
-            and self.session.traps.cuts(self.session.writer.counters(), task.row)
-        ):
-            raise Refused(Reason.TRAP, LIMIT_NAME)
+        if not (task and task.is_page):
+            return
+        session = self.session
+        limit = session.traps.cuts(session.writer.counters(), session.store.urls.get, task.row)
+        if limit:
+            raise Refused(Reason.TRAP, limit)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from sitemapper.heuristics import notices, shells, soft404
+from sitemapper.heuristics import newtext, notices, shells, soft404
 from sitemapper.heuristics.controls import acting_links
 from sitemapper.heuristics.hrefs import scripted_fragments
 from sitemapper.heuristics.logins import Visitor, visitor_of
@@ -157,6 +157,11 @@ def _read_shell(page: Page) -> None:
         page.document.needs_rendering = shells.guess_shell(page) is not None
 
 
+def _read_passages(page: Page) -> None:
+    url = page.url.canonical
+    page.facts.passages = newtext.passages_of(url, page.main_text, page.document.links)
+
+
 READERS = (
     Reader("head", 2, When.ALWAYS, Stage.WHOLE, _read_head),
     Reader("actions", 1, When.LOGIN, Stage.WHOLE, _read_actions),
@@ -172,6 +177,7 @@ READERS = (
     Reader("links", 2, When.ALWAYS, Stage.MAIN, _read_links),
     Reader("anchors", 2, When.ALWAYS, Stage.MAIN, _read_anchors),
     Reader("main", 2, When.ALWAYS, Stage.MAIN, _read_main_content),
+    Reader("passages", 1, When.ALWAYS, Stage.MAIN, _read_passages),
     Reader("shell", 1, When.ALWAYS, Stage.MAIN, _read_shell),
 )
 """Within a stage they run in this order, so a reader may use what an earlier one has found."""

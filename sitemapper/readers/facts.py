@@ -45,6 +45,8 @@ class Facts:
     """The words of the main content, counted up to 200."""
     sketch: str | None = None
     """The words of a short main content, for `missing.nearly_same`. A long one has none."""
+    passages: list[tuple[int, int]] | None = None
+    """A sample of its own text, if it may be a filter's or a calendar's page: see newtext.py."""
     says_not_found: bool | None = None
     says_closed: bool | None = None
     """It has the words of a maintenance page. False is not stored."""

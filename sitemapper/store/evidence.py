@@ -99,6 +99,9 @@ class Evidence:
     def start_urls(self) -> Iterator[UrlRow]:
         return self._urls("via = 'start'")
 
+    def cut_as_traps(self) -> Iterator[UrlRow]:
+        return self._urls("kind = 'page' AND reason = 'trap' AND detail <> 'pages_per_host'")
+
     def redirects(self) -> Iterator[Redirect]:
         columns = ", ".join(Redirect._fields)
         rows = self._rows(f"SELECT {columns} FROM redirects WHERE run = ?")

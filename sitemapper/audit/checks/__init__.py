@@ -1,7 +1,14 @@
 """Our checks. A new one is a subclass of `Check`, and a line in `CHECKS`."""
 
 from sitemapper.audit.check import Check
-from sitemapper.audit.checks import of_duplicates, of_indexing, of_links, of_pages, of_sitemaps
+from sitemapper.audit.checks import (
+    of_duplicates,
+    of_indexing,
+    of_links,
+    of_pages,
+    of_sitemaps,
+    of_traps,
+)
 
 _ALL: tuple[type[Check], ...] = (
     of_links.Broken,
@@ -17,6 +24,7 @@ _ALL: tuple[type[Check], ...] = (
     of_links.Blocked,
     of_pages.NeedsRendering,
     of_links.Redirected,
+    of_traps.EndlessUrls,
     of_sitemaps.Orphan,
     of_sitemaps.NotInSitemap,
     of_duplicates.Duplicate,
