@@ -112,7 +112,7 @@ ITEM_PROCESSOR = "sitemapper.extensions.ending.CheckedPipelines"
 
 DOWNLOADER_MIDDLEWARES = {
     "sitemapper.middlewares.repeats.CallbackRepeatMiddleware": 550,
-    "sitemapper.middlewares.actions.BounceMiddleware": 570,
+    "sitemapper.middlewares.bounces.BounceMiddleware": 570,
     "sitemapper.middlewares.login.LoginMiddleware": 580,
     "sitemapper.middlewares.cookies.StartCookiesMiddleware": 585,
     "sitemapper.middlewares.outage.OutageMiddleware": 590,
@@ -123,7 +123,7 @@ DOWNLOADER_MIDDLEWARES = {
     "sitemapper.middlewares.views.ViewsMiddleware": 605,
     "sitemapper.middlewares.ceiling.CeilingMiddleware": 610,
     "sitemapper.middlewares.conditional.ConditionalMiddleware": 620,
-    "sitemapper.middlewares.referer.RefererMiddleware": 700,
+    "sitemapper.middlewares.access.RefererMiddleware": 700,
     "sitemapper.middlewares.documentroot.DocumentRootMiddleware": 930,
     "sitemapper.middlewares.proxy.ProxyMiddleware": 935,
     # Late, so that nothing can hold a request back between their checks and the socket.

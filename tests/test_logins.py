@@ -6,7 +6,7 @@ import pytest
 from support.server import Reply, html, redirect
 
 from sitemapper.config.cookiefile import SetCookie, read_login
-from sitemapper.download.cookies import Jar, merged
+from sitemapper.download.cookiejar import Jar, merged
 from sitemapper.errors import UsageError
 
 HEADERS = {"X-Team": "s3cret-1", "Cookie": "own=s3cret-2", "Accept-Language": "de"}
@@ -68,27 +68,27 @@ def test_a_header_counts_as_a_login_for_links_that_act(project, site):
     assert project.skipped() == {"/posts/7/delete": "action"}
 
 
-def test_a_cookie_outlasts_its_chain_only_from_a_start_url_or_a_gate(project, site):
-    def gate(hit):
-        if "gate=1" in hit.headers["Cookie"]:
+def test_a_cookie_outlasts_its_chain_only_from_a_start_url_or_a_challenge(project, site):
+    def challenge(hit):
+        if "passed=1" in hit.headers["Cookie"]:
             return html()
         return redirect("/turnstile", 302)
 
-    site["/"] = sets(r's="a=1\073b"', html("/?lang=de", "/hop", "/gated", "/more"))
+    site["/"] = sets(r's="a=1\073b"', html("/?lang=de", "/hop", "/guarded", "/more"))
     site["/?lang=de"] = sets("s=de")
     site["/hop"] = redirect("/end", **{"Set-Cookie": "hop=1"})
-    site["/gated"] = gate
-    site["/turnstile"] = redirect("/gated", 302, **{"Set-Cookie": "gate=1"})
+    site["/guarded"] = challenge
+    site["/turnstile"] = redirect("/guarded", 302, **{"Set-Cookie": "passed=1"})
     project.crawl(site)
     start = r's="a=1\073b"'
     assert [(hit.path, hit.headers["Cookie"]) for hit in site.log[2:]] == [
         ("/?lang=de", start),
         ("/hop", start),
         ("/end", f"{start}; hop=1"),
-        ("/gated", start),
+        ("/guarded", start),
         ("/turnstile", start),
-        ("/gated", f"{start}; gate=1"),
-        ("/more", f"{start}; gate=1"),
+        ("/guarded", f"{start}; passed=1"),
+        ("/more", f"{start}; passed=1"),
     ]
 
 

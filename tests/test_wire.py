@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support.cli import need, short
 from support.server import Reply, html
 
-from sitemapper.download.errors import explain, failed_lookup
-from sitemapper.download.heads import HeadReader
+from sitemapper.download.clienterrors import explain, failed_lookup
+from sitemapper.download.lenient import HeadReader
 from sitemapper.web.failures import Cause, Owner
 
 PAGE = html(title="Read").encode()

@@ -1,17 +1,19 @@
-"""Sending one request with aiohttp."""
+"""Sending one request with aiohttp, over a bounded number of connections."""
 
 import asyncio
 import ssl
-from functools import cached_property
+import sys
+from functools import cached_property, partial
+from typing import cast
 
 import aiohttp
 from aiohttp.connector import Connection
 from scrapy import Request
 from yarl import URL
 
-from sitemapper.download.connections import Connections, most_sockets
-from sitemapper.download.errors import explain, proxy_answered
+from sitemapper.download.clienterrors import explain, proxy_answered
 from sitemapper.download.guard import Guard, ProxyLookup
+from sitemapper.download.lenient import LenientProtocol
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import TASK, Postponed
 from sitemapper.web.compression import ACCEPTED
@@ -20,6 +22,10 @@ from sitemapper.web.urls import bare, host_of
 
 MAX_HEADER_BYTES = 128 * 1024
 MAX_HEADERS = 1_000
+
+_MOST_SOCKETS = 512
+# The store, the feeds, the log, the event loop and a browser's pipes.
+_OTHER_FILES = 40
 
 
 class Client:
@@ -141,3 +147,44 @@ class Client:
             if not isinstance(error, aiohttp.ClientConnectorError):
                 self._drops_connections.add(host_of(str(request.url)))
             raise explain(error, in_body=False) from None
+
+
+def most_sockets() -> int:
+    """How many requests may be under way, and how many connections may be idle besides.
+
+    A request may use two handles at once, for its DNS or for IPv4 and IPv6.
+    """
+    if sys.platform == "win32":
+        return _MOST_SOCKETS // 4  # Its select() takes 512 sockets.
+    import resource
+
+    handles = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if handles == resource.RLIM_INFINITY:
+        return _MOST_SOCKETS
+    return max(1, min(_MOST_SOCKETS, (handles - _OTHER_FILES) // 3))
+
+
+class Connections:
+    """Closes the connection that has been idle longest when too many are. aiohttp keeps all."""
+
+    def __init__(self, most_idle: int) -> None:
+        self._most_idle = most_idle
+        self._idle: dict[asyncio.Transport, None] = {}
+
+    def begin_request(self, connection: Connection) -> None:
+        transport = connection.transport
+        if transport is None or transport.is_closing():
+            return  # Sending will fail.
+        self._idle.pop(transport, None)
+        transport.set_protocol(
+            LenientProtocol(transport, cast(asyncio.Protocol, connection.protocol))
+        )
+        connection.add_callback(partial(self._end_request, transport))
+
+    def _end_request(self, transport: asyncio.Transport) -> None:
+        self._idle[transport] = None
+        if len(self._idle) > self._most_idle:
+            oldest = next(iter(self._idle))
+            del self._idle[oldest]
+            if not oldest.is_closing():
+                oldest.abort()

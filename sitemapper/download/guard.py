@@ -9,7 +9,7 @@ from typing import Any
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-from sitemapper.download.errors import failed_lookup, no_proxy
+from sitemapper.download.clienterrors import failed_lookup, no_proxy
 from sitemapper.web.failures import PRIVATE_ADDRESS, Cause, Code, FetchError
 from sitemapper.web.scope import is_address, is_private
 from sitemapper.web.urls import host_of, hostname_of

@@ -14,7 +14,7 @@ from scrapy.statscollectors import DummyStatsCollector
 
 from sitemapper.download.bodies import BodyReader, as_response
 from sitemapper.download.client import Client
-from sitemapper.download.errors import explain
+from sitemapper.download.clienterrors import explain
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import UNREAD, WANT, Postponed, Want, is_users
 from sitemapper.web.failures import Code, FetchError

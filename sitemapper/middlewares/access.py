@@ -1,5 +1,6 @@
-"""Credentials stay home: the headers that a user adds, and the login that a start URL carries."""
+"""The headers that let us in: the user's own, which stay with the site, and a browser's."""
 
+import re
 from base64 import b64encode
 
 from scrapy import Request
@@ -7,9 +8,10 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitemapper.config.secrets import private_headers
-from sitemapper.engine.tasks import HEADERS, is_users
+from sitemapper.engine.tasks import HEADERS, TASK, Task, is_users
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.web.urls import bare, host_of
+from sitemapper.store.rows import Kind, Via
+from sitemapper.web.urls import bare, host_of, origin_of
 
 _FOR_ANY_HOST = frozenset(
     (
@@ -20,6 +22,9 @@ _FOR_ANY_HOST = frozenset(
         b"Content-Type",
         b"Proxy-Authorization",
     )
+)
+_MEDIA = re.compile(
+    r"\.(?:avif|gif|jpe?g|mp[34]|ogg|pdf|png|svg|web[mp]|zip)(?:\?|$)", re.IGNORECASE
 )
 _CONDITIONS = (b"If-None-Match", b"If-Modified-Since")
 
@@ -70,3 +75,27 @@ class AccessMiddleware(SessionMiddleware):
         if default is None:
             return False
         return request.headers.getlist(name) == request.headers.normvalue(default)  # type: ignore[arg-type]
+
+
+class RefererMiddleware:
+    """Names the page that embeds a file, or links to it, by a browser's default policy.
+
+    Without that, a site that guards against hotlinking refuses the file.
+    """
+
+    def process_request(self, request: Request) -> None:
+        task: Task | None = request.meta.get(TASK)
+        page = task and task.row.source
+        if not task or not page or not _is_a_file(task):
+            return
+        if origin_of(page) == origin_of(request.url):
+            request.meta[HEADERS] = {"Referer": page}
+        elif page.startswith("http:") or request.url.startswith("https:"):
+            request.meta[HEADERS] = {"Referer": f"{origin_of(page)}/"}
+
+
+def _is_a_file(task: Task) -> bool:
+    row = task.row
+    if row.embedded or row.kind == Kind.ASSET:
+        return True
+    return task.is_page and row.via == Via.LINK and bool(_MEDIA.search(row.url))

@@ -13,7 +13,7 @@ from scrapy.http import Response
 from scrapy.utils.python import to_unicode
 
 from sitemapper.config.cookiefile import SetCookie
-from sitemapper.download.cookies import Jar, merged, names_in
+from sitemapper.download.cookiejar import Jar, merged, names_in
 from sitemapper.download.logincheck import FOR_LOGIN, KEEPS_COOKIES, Unreadable, Visits
 from sitemapper.engine.draft import Draft
 from sitemapper.engine.resume import Arrival
@@ -31,8 +31,8 @@ _MOST_IN_A_CHAIN = 200
 class CookieMiddleware(SessionMiddleware):
     """A cookie lasts for its chain of redirects, and for what a rendered page loads.
 
-    The site keeps it beyond that only if the user gave it, a start URL set it, or a gate set it
-    on the way back to the URL that was asked for. A callback's requests keep all, as in Scrapy.
+    The site keeps it beyond that only if the user gave it, a start URL set it, or a redirect set
+    it on the way back to the URL that was asked for. A callback's requests keep all, as in Scrapy.
 
     Settings: COOKIES_ENABLED, SITEMAPPER_COOKIES.
     """
@@ -95,8 +95,8 @@ class CookieMiddleware(SessionMiddleware):
             chain: list[SetCookie] = request.meta.get(COOKIES, [])
             return chain
         chain = request.meta[COOKIES] = self._chains.get(task.row.key, [])
-        has_passed_a_gate = any(hop.key == task.url.key for hop in task.row.hops)
-        if has_passed_a_gate:
+        has_come_back = any(hop.key == task.url.key for hop in task.row.hops)
+        if has_come_back:
             self._kept.add(cookie for cookie in chain if self.session.is_home(cookie.url))
         return chain
 

@@ -11,23 +11,26 @@ from sitemapper.engine.tasks import TASK, WANT, HostTaken, Postponed, Want
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.web.failures import Code, FetchError, Owner
 
-_TURN = "_sitemapper_turn"
+_PERMIT = "_sitemapper_permit"
 _ROBOTS_PATIENCE = 60
 # Of two workers whose pages wait for each other's hosts, one gives up first.
 _BROWSER_PATIENCE = (3, 12)
 _HOST_FAULTS = (Code.DNS, Code.CONNECTION, Code.TLS, Code.TIMEOUT, Code.BODY, Code.HTTP)
 
 
-class _Turn(NamedTuple):
-    """A request's leave to go to its host, and the host's setbacks until then."""
+class _Permit(NamedTuple):
+    """A permit for one request to a host."""
 
     host: Host
     setbacks: int
+    """The host's count when it was given. If that has risen since, the answer is old news."""
 
 
 class PacingMiddleware(SessionMiddleware):
-    """The scheduler hands a page out when its host is ready, so as a rule only robots.txt and what
-    a browser loads wait here.
+    """Holds a request back until its host has rested.
+
+    The scheduler hands a page out when its host is ready, so as a rule only robots.txt and what a
+    browser loads wait here.
 
     Settings: DOWNLOAD_DELAY, CONCURRENT_REQUESTS_PER_DOMAIN.
     """
@@ -40,7 +43,7 @@ class PacingMiddleware(SessionMiddleware):
         finally:
             host.leave_line()
         host.begin_request()
-        request.meta[_TURN] = _Turn(host, host.strain.setbacks)
+        request.meta[_PERMIT] = _Permit(host, host.strain.setbacks)
         request.meta["download_slot"] = host.name
 
     async def _wait_for_turn(self, host: Host, request: Request) -> None:
@@ -61,7 +64,7 @@ class PacingMiddleware(SessionMiddleware):
             await host.wait(rest if rest > 0 else 1)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        host = _end_turn(request)
+        host = _return_permit(request)
         if host and response.status >= 500:
             _note_failure(host, request, f"the server answered {response.status}")
         elif host and response.status != 429:
@@ -69,7 +72,7 @@ class PacingMiddleware(SessionMiddleware):
         return response
 
     def process_exception(self, request: Request, exception: Exception) -> None:
-        host = _end_turn(request)
+        host = _return_permit(request)
         if not host or not isinstance(exception, FetchError):
             return
         if exception.code in _HOST_FAULTS and exception.cause.owner != Owner.US:
@@ -86,15 +89,15 @@ def _give_up_after_a_while(host: Host, request: Request, waited: float) -> None:
         raise HostTaken(cause)
 
 
-def _end_turn(request: Request) -> Host | None:
+def _return_permit(request: Request) -> Host | None:
     """Returns the host, if the answer says anything new about its health."""
-    turn: _Turn | None = request.meta.pop(_TURN, None)
-    if turn is None:
+    permit: _Permit | None = request.meta.pop(_PERMIT, None)
+    if permit is None:
         return None
-    turn.host.end_request()
-    if turn.host.strain.setbacks != turn.setbacks:
+    permit.host.end_request()
+    if permit.host.strain.setbacks != permit.setbacks:
         return None
-    return turn.host
+    return permit.host
 
 
 def _note_failure(host: Host, request: Request, what: str) -> None:

@@ -10,7 +10,7 @@ import pytest
 from support.server import Reply, html
 
 from sitemapper.config.cookiefile import SetCookie
-from sitemapper.download.cookies import Jar
+from sitemapper.download.cookiejar import Jar
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -10,7 +10,7 @@ from sitemapper.download.browser.chromium import Chromium
 from sitemapper.download.browser.subresources import FileCache, Reply, Subresources
 from sitemapper.download.browser.tab import page_script
 from sitemapper.download.browser.visit import Capture, Visit
-from sitemapper.download.cookies import Jar
+from sitemapper.download.cookiejar import Jar
 from sitemapper.engine.session import Session
 from sitemapper.heuristics import shells
 from sitemapper.web.failures import Code, FetchError
