@@ -36,10 +36,20 @@ def run(scratch: Path, options: argparse.Namespace) -> None:
             sys.exit(f"{folder} exists already. Delete it, or name another folder.")
         folder.mkdir(parents=True)
         built = _build(site, options.built.resolve())
-        subprocess.run(["cp", "-a", f"{built}/.", folder / "site"], check=True)
+        _copy(built, folder / "site")
         command = ["unshare", "-n", sys.executable, "-m", "benchmarks.truth", name, folder]
         subprocess.run(command + ["--no-changes"] * options.no_changes, cwd=HERE.parent, check=True)
         shutil.rmtree(folder / "site", ignore_errors=True)
+
+
+def _copy(built: Path, copy: Path) -> None:
+    """A site's Python packages never change, and are most of its files."""
+    copy.mkdir()
+    for path in built.iterdir():
+        if path.name == "venv":
+            (copy / path.name).symlink_to(path)
+        else:
+            subprocess.run(["cp", "-a", path, copy], check=True)
 
 
 def _build(site: Site, built: Path) -> Path:
