@@ -375,7 +375,7 @@ def test_a_canonical_that_the_cms_gets_wrong_on_every_page_is_one_line(project, 
         site.page(path, title="Tea", head=alternate("en", "/en") + alternate("en-GB", "/gb"))
     project.crawl(site, SITEMAPPER_AUDIT=True)
     text = project.ask("report", "--by", "page").out
-    assert "12 findings in 1 edit" in text
+    assert "Errors: 1 edit\n" in text and "Warnings" not in text
     assert "12 pages that each name a URL like https://production.test/post/{n}" in text
 
 

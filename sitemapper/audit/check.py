@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum, auto
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.crawled import Page as Page
@@ -33,9 +33,25 @@ class Fault(NamedTuple):
     sources: Sequence[Source] = ()
     """`check_link` gives none, since they are all the pages that hold the link."""
     cause: str = ""
-    """A title for the one edit that mends all the faults with this cause."""
+    """What the faults of one edit share: a title for that edit, or the URL of one of them."""
     on_https: bool | None = None
     """For a link that is a fault only on https pages, or only on the others."""
+
+
+_UTILITIES = {
+    "account": "Login and account pages",
+    "basket": "The basket",
+    "search": "Search results",
+    "form": "Forms",
+}
+
+
+def as_utility(fault: Fault, use: str) -> Fault:
+    """Whatever is amiss with a login or a basket in search results, the cure is to keep it out."""
+    detail = (
+        f"{fault.detail.partition('; ')[0]}; nobody searches for such a page, so mark it noindex"
+    )
+    return fault._replace(detail=detail, cause=f"{_UTILITIES[use]}, to be marked noindex")
 
 
 class Check:
@@ -44,17 +60,19 @@ class Check:
     One instance checks one run: each distinct link, then each page, and last the site as a whole.
     """
 
-    kind: ClassVar[str]
-    title: ClassVar[str] = ""
-    advice: ClassVar[str] = ""
+    kind: str
+    title: str = ""
+    advice: str = ""
     """What to do, and why."""
-    severity: ClassVar[str] = Severity.WARNING
-    subject: ClassVar[Subject] = Subject.PAGE
-    readers: ClassVar[tuple[str, ...]] = ()
+    severity: str = Severity.WARNING
+    subject: Subject = Subject.PAGE
+    readers: tuple[str, ...] = ()
     """The readers whose facts it uses. A run that lacks one is not checked for this kind."""
-    needs_audit: ClassVar[bool] = False
-    limits: ClassVar[Mapping[str, float]] = {}
+    needs_audit: bool = False
+    limits: Mapping[str, float] = {}
     """The numbers that it judges by, under their names in SITEMAPPER_AUDIT_LIMITS."""
+    criteria = ""
+    """Its limits and, for a user's check, a hash of its code. audit/selection.py sets this."""
 
     def __init__(self, site: CrawledSite) -> None:
         self.site = site
@@ -62,6 +80,10 @@ class Check:
     @classmethod
     def is_of_a_link(cls) -> bool:
         return cls.subject in (Subject.TARGET, Subject.LINK)
+
+    @classmethod
+    def overrides(cls, method: str) -> bool:
+        return getattr(cls, method) is not getattr(Check, method)
 
     def obstacle(self) -> str | None:
         """Says why the run cannot be checked for this kind, and how to mend that."""

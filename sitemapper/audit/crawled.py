@@ -8,6 +8,7 @@ from itertools import starmap
 from typing import NamedTuple
 
 from sitemapper.audit.missing import Missing
+from sitemapper.heuristics.utility import utility_page
 from sitemapper.heuristics.views import is_view_of, name_of, subjects_of
 from sitemapper.readers.facts import Alternate, Facts
 from sitemapper.store.destinations import RedirectGraph
@@ -45,7 +46,8 @@ class Page:
         self.is_shell = bool(data.is_shell) or self.is_half_drawn
         """It is a frame that no script has filled."""
         self.lang = self.facts.lang or ""
-        self.words = self.facts.main_words or 0
+        self.words = self.facts.words or self.facts.main_words or 0
+        """Of its main content. Only an audit counts past 200."""
         self.noindex = bool(data.noindex or self.facts.search_noindex)
         """To search engines, which is more than the record's `noindex`."""
 
@@ -71,6 +73,14 @@ class Page:
     def family(self) -> int:
         """A key that it shares with its versions in other languages."""
         return min([self.key, *(each.key for each in self.alternates if each.code != "x-default")])
+
+    @cached_property
+    def utility(self) -> str | None:
+        """Says what it is for, if it is a login, a basket or the like that no sitemap lists."""
+        if self.data.sitemap or self.is_shell:
+            return None
+        guess = utility_page(self.url, has_form=bool(self.facts.has_form), main_words=self.words)
+        return guess.rule if guess else None
 
     @property
     def names_another(self) -> bool:
@@ -133,8 +143,6 @@ class _Survey:
     refreshing: set[int] = field(default_factory=set)
     maybe_missing: list[int] = field(default_factory=list)
     has_https: bool = False
-    cut_in_browser: dict[str, list[str]] = field(default_factory=dict)
-    """For each reason, the rendered pages that may have more than was read."""
 
 
 class CrawledSite:
@@ -177,6 +185,16 @@ class CrawledSite:
     def start_keys(self) -> set[int]:
         return {row.key for row in self.evidence.start_urls()}
 
+    def preference(self, page: Page) -> tuple[object, ...]:
+        """Of pages that show one text, the least is the one that its editor would open."""
+        is_foreign = page.lang != self._language
+        return (bool(page.utility), is_foreign, not page.data.sitemap, len(page.url), page.url)
+
+    @cached_property
+    def _language(self) -> str:
+        homes = (self.page(self.graph.end_key(key)) for key in sorted(self.start_keys))
+        return next((home.lang for home in homes if home), "")
+
     def is_disallowed(self, url: str, robot: str = SEARCH_ROBOT) -> bool:
         """By the robots.txt that the run read, if it read one."""
         robots = self._robots(origin_of(url), robot)
@@ -195,8 +213,6 @@ class CrawledSite:
             if page.is_copy and page.facts.main_hash:
                 named = page.data.canonical_key if page.names_another else None
                 survey.copies.append(_Copy(page.url, page.data.source, named))
-            if page.facts.render_cut:
-                survey.cut_in_browser.setdefault(page.facts.render_cut, []).append(page.url)
             if page.facts.refresh:
                 survey.refreshing.add(page.key)
             if self.missing.is_suspect(page):

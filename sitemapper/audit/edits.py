@@ -1,19 +1,29 @@
-"""The findings as a list of edits: `report --by page`."""
+"""The findings as a short list of edits, one for each cause: `report --by page`.
+
+Each finding first gets a place: the template, a sitemap, or a page with its versions in other
+languages. Then a fault that many places have alike becomes one edit, since one setting of the CMS
+has likely made it. What is left is an edit for each place.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 from sitemapper.audit.check import Check, Subject
 from sitemapper.audit.crawled import CrawledSite
-from sitemapper.audit.patterns import condense
-from sitemapper.store.findings import Finding, Mention, PageSet, Severity, count_pages
+from sitemapper.audit.patterns import MANY, patterns_of
+from sitemapper.audit.places import split_by_place
+from sitemapper.store.findings import Address, Finding, Severity, count_pages
 from sitemapper.web.text import count
+from sitemapper.web.urls import host_of, split_url
 
-_MANY_PAGES = 3
-# Where the pages' main content is not known, a link that nearly all have is the template's.
-_NEARLY_ALL = 0.8
-_MANY_WITHOUT_MAIN = 10
+K = TypeVar("K")
+
+_MOST_PATTERNS = 3
+"""For each kind of warning or advice. Its other pages are one edit more."""
 
 
 @dataclass
@@ -21,11 +31,14 @@ class Edit:
     """The findings that are mended in one place. Each has only the sources that are there."""
 
     title: str
+    """In an owner's words. For one page by itself, it is that page's URL."""
     page: str | None
-    """The page, stylesheet or sitemap to open. None stands for the site's template."""
+    """The page, stylesheet or sitemap to open, or one of many. None stands for the template."""
     pages: int
     """The number of pages that show its faults."""
     findings: list[Finding]
+    pattern: str | None = None
+    """That of its findings' URLs, if the title ends in an example of them."""
     number: int = 0
 
     @property
@@ -33,78 +46,201 @@ class Edit:
         found = {finding.severity for finding in self.findings}
         return next(severity for severity in Severity if severity in found)
 
-    @property
-    def rank(self) -> tuple[list[int], str]:
-        """The more errors it mends the sooner it comes, then warnings, then advice."""
-        mended: Counter[str] = Counter()
-        for finding in self.findings:
-            mended[finding.severity] += len(finding.sources) if self.page is None else 1
-        return [-mended[severity] for severity in Severity], self.page or ""
+
+class _Sort(Enum):
+    """What a place is."""
+
+    TEMPLATE = auto()
+    SITEMAP = auto()
+    CAUSE = auto()
+    """A check has named it."""
+    GENERATED = auto()
+    """Histories, filtered lists and the like, which nobody edits."""
+    PAGE = auto()
 
 
-def with_template_marked(finding: Finding, site_pages: int) -> Finding:
-    """Marks the sources that have a link from the site's template, if any have."""
-    outside = [mention for mention in finding.mentions if not mention.in_content]
-    enough: float = min(_MANY_PAGES, max(2, site_pages))
-    if sum(mention.pages.size for mention in outside if mention.in_content is False) < enough:
-        enough = max(_MANY_WITHOUT_MAIN, _NEARLY_ALL * site_pages)
-    if sum(mention.pages.size for mention in outside) >= enough:
-        finding.mentions = [m._replace(in_template=not m.in_content) for m in finding.mentions]
-    return finding
+class _Placed(NamedTuple):
+    """A finding, or a part of its sources, with where it is mended."""
+
+    sort: _Sort
+    place: Hashable
+    address: Address | None
+    finding: Finding
 
 
 def list_edits(
     site: CrawledSite, checks: Mapping[str, type[Check]], findings: Iterable[Finding]
 ) -> list[Edit]:
-    sitemaps = [file.url for file in site.figures.sitemaps() if file.is_whole]
-    by_place: dict[str | None, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        check = checks[finding.kind]
-        if check.subject == Subject.SITEMAP:
+    return _Editor(site, checks).edits(findings)
+
+
+class _Editor:
+    """Makes the list of edits for one report."""
+
+    def __init__(self, site: CrawledSite, checks: Mapping[str, type[Check]]) -> None:
+        self._site = site
+        self._checks = checks
+        self._sitemaps = [file.url for file in site.figures.sitemaps() if file.is_whole]
+
+    def edits(self, findings: Iterable[Finding]) -> list[Edit]:
+        placed = list(chain.from_iterable(map(self._place, findings)))
+        on_pages = _grouped((each for each in placed if each.sort is _Sort.PAGE), _kind_of)
+        edits: list[Edit] = []
+        alone: set[int] = set()
+        for of_kind in on_pages.values():
+            joined, rest = self._join_alike(of_kind)
+            edits += joined
+            alone.update(map(id, rest))
+        left = (each for each in placed if each.sort is not _Sort.PAGE or id(each) in alone)
+        places = _grouped(left, lambda each: (each.sort, each.place))
+        last = [self._edit_at(group) for key, group in places.items() if _Sort.GENERATED in key]
+        edits += [
+            self._edit_at(group) for key, group in places.items() if _Sort.GENERATED not in key
+        ]
+        edits = sorted(edits, key=_rank) + last
+        edits.sort(key=lambda edit: [*Severity].index(Severity(edit.severity)))
+        return [replace(edit, number=number) for number, edit in enumerate(edits, 1)]
+
+    def _place(self, finding: Finding) -> Iterator[_Placed]:
+        check = self._checks[finding.kind]
+        own = Address(finding.url, finding.key)
+        if "://" in finding.cause:
+            yield _Placed(_Sort.PAGE, finding.cause, own, finding)
+        elif finding.cause:
+            yield _Placed(_Sort.CAUSE, finding.cause, own, finding)
+        elif check.subject == Subject.SITEMAP:
             listed_in = [source.url for source in finding.sources if source.element == "loc"]
-            by_place[(listed_in or sitemaps or [finding.url])[0]].append(finding)
+            sitemap = (listed_in or self._sitemaps or [finding.url])[0]
+            yield _Placed(_Sort.SITEMAP, host_of(sitemap), Address(sitemap), finding)
         elif check.is_of_a_link() and finding.mentions:
-            for place, mentions in _places_of(finding).items():
-                by_place[place].append(replace(finding, mentions=mentions))
+            for address, part in split_by_place(self._site, finding):
+                yield (
+                    self._on_page(address, part)
+                    if address
+                    else _Placed(_Sort.TEMPLATE, None, None, part)
+                )
         else:
-            by_place[finding.url].append(finding)
-    edits = []
-    for place, found in by_place.items():
-        pages = 1 if place else count_pages(m for finding in found for m in finding.mentions)
-        title = place or f"The site's template, on {count(pages, 'page')}"
-        edits.append(Edit(title, place, pages, found))
-    edits = sorted(_joined(edits), key=lambda edit: edit.rank)
-    return [replace(edit, number=number) for number, edit in enumerate(edits, 1)]
+            yield self._on_page(own, finding)
+
+    def _on_page(self, address: Address, finding: Finding) -> _Placed:
+        page = self._site.page(address.key)
+        is_generated = page and page.noindex and split_url(page.url).query
+        if is_generated and self._is_link(finding):
+            return _Placed(_Sort.GENERATED, None, address, finding)
+        return _Placed(_Sort.PAGE, page.family if page else address.url, address, finding)
+
+    def _join_alike(self, rest: list[_Placed]) -> tuple[list[Edit], list[_Placed]]:
+        """Returns the edits that join many places with one kind of fault, and what is left."""
+        first = rest[0].finding
+        is_error = first.severity == Severity.ERROR
+        many = MANY[first.severity]
+        edits: list[Edit] = []
+        for level in (0, 1):
+            groups = _grouped(rest, lambda each: patterns_of(each.finding.url)[level])  # noqa: B023
+            rest = []
+            for pattern, group in sorted(groups.items(), key=lambda item: -len(item[1])):
+                has_room = is_error or len(edits) < _MOST_PATTERNS
+                if has_room and _places_in(group) >= many and self._is_telling(pattern, group):
+                    edits.append(self._edit_of_many(group, pattern, is_a_section=level == 1))
+                else:
+                    rest += group
+        if not is_error and _places_in(rest) > many:
+            return [*edits, self._edit_of_many(rest, None, is_a_section=False)], []
+        return edits, rest
+
+    def _is_telling(self, pattern: str, group: list[_Placed]) -> bool:
+        """/* says nothing, and dead links that people wrote into one section share no cause."""
+        if not pattern or not pattern.endswith("/*"):
+            return bool(pattern)
+        findings = [each.finding for each in group]
+        if findings[0].severity != Severity.ERROR:
+            return set(split_url(pattern).segments) != {"*"}
+        return not any(mention.in_content for each in findings for mention in each.mentions)
+
+    def _edit_of_many(
+        self, group: list[_Placed], pattern: str | None, *, is_a_section: bool
+    ) -> Edit:
+        edit = self._edit(group)
+        pages = count(edit.pages, "page")
+        first = group[0].finding
+        if pattern is None:
+            edit.title = f"{pages} across the site"
+        elif len({each.finding.url for each in group}) == 1:
+            edit.title = f"{pages} that each name {first.url}"
+        elif self._is_link(first):
+            edit.title, edit.pattern = f"{pages} that each name a URL like {first.url}", pattern
+        elif is_a_section and "{" not in pattern and split_url(pattern).path.strip("/*"):
+            edit.title = f"{pages} under /{split_url(pattern).path.strip('/*')}/"
+        else:
+            edit.title, edit.pattern = f"{pages} like {first.url}", pattern
+        return edit
+
+    def _edit_at(self, group: list[_Placed]) -> Edit:
+        edit = self._edit(group)
+        sort, place = group[0][:2]
+        pages = count(edit.pages, "page")
+        if sort is _Sort.TEMPLATE:
+            edit.title = f"The site's template, on {pages}"
+        elif sort is _Sort.CAUSE:
+            edit.title = f"{place}: {pages}" if edit.pages > 1 else str(place)
+        elif sort is _Sort.GENERATED:
+            edit.title = f"{pages} that the software makes, such as histories and filtered lists"
+        elif sort is _Sort.SITEMAP:
+            edit.pages = 1
+            others = len({each.address for each in group}) - 1
+            edit.title += f" and {count(others, 'other sitemap')}" if others else ""
+        elif edit.pages > 1:
+            edit.title += f" and {count(edit.pages - 1, 'page')} like it"
+        return edit
+
+    def _edit(self, group: list[_Placed]) -> Edit:
+        findings = _whole_again(each.finding for each in group)
+        of_links = filter(self._is_link, findings)
+        mentions = [mention for finding in of_links for mention in finding.mentions]
+        own = (
+            Address(each.url) for each in findings if not each.mentions or not self._is_link(each)
+        )
+        pages = count_pages(mentions, own)
+        addresses = list(dict.fromkeys(each.address for each in group[:50] if each.address))
+        page = min(addresses, key=self._preference).url if addresses else None
+        return Edit(page or "", page, pages, findings)
+
+    def _is_link(self, finding: Finding) -> bool:
+        return self._checks[finding.kind].is_of_a_link()
+
+    def _preference(self, address: Address) -> tuple[object, ...]:
+        page = self._site.page(address.key)
+        return (0, *self._site.preference(page)) if page else (1,)
 
 
-def _places_of(finding: Finding) -> dict[str | None, list[Mention]]:
-    places: dict[str | None, list[Mention]] = defaultdict(list)
-    for mention in finding.mentions:
-        if mention.in_template:
-            places[None].append(mention)
-        for page in () if mention.in_template else mention.pages:
-            places[page.url].append(mention._replace(pages=PageSet.of([page])))
-    return places
+def _grouped(placed: Iterable[_Placed], key: Callable[[_Placed], K]) -> dict[K, list[_Placed]]:
+    groups = defaultdict(list)
+    for each in placed:
+        groups[key(each)].append(each)
+    return groups
 
 
-def _joined(edits: list[Edit]) -> list[Edit]:
-    """Joins the edits that each mend a lone fault of one pattern, which the CMS has likely made."""
-    lone = [edit for edit in edits if _is_lone(edit)]
-    by_kind = defaultdict(list)
-    for edit in lone:
-        by_kind[edit.findings[0].kind].append(edit)
-    joined = [edit for edit in edits if not _is_lone(edit)]
-    for alike in by_kind.values():
-        found = [edit.findings[0] for edit in alike]
-        line = next(condense(found))
-        title = f"{line.number:,} pages that each name a URL like {line.pattern}"
-        is_one = line.pattern and line.number == len(found)
-        joined += [Edit(title, alike[0].page, len(found), found)] if is_one else alike
-    return joined
+def _kind_of(placed: _Placed) -> str:
+    return placed.finding.kind
 
 
-def _is_lone(edit: Edit) -> bool:
-    """Whether its one fault is of the page itself, or outside its content, as a canonical is."""
-    finding, *others = edit.findings
-    is_outside = bool(finding.mentions) and all(m.in_content is False for m in finding.mentions)
-    return bool(edit.page) and not others and (edit.page == finding.url or is_outside)
+def _places_in(group: list[_Placed]) -> int:
+    return len({each.place for each in group})
+
+
+def _whole_again(parts: Iterable[Finding]) -> list[Finding]:
+    """Joins the parts of one finding that have come to one edit from several pages."""
+    findings: dict[tuple[str, str], Finding] = {}
+    for part in parts:
+        first = findings.setdefault((part.kind, part.url), part)
+        if first is not part:
+            first.mentions = [*first.mentions, *part.mentions]
+    return list(findings.values())
+
+
+def _rank(edit: Edit) -> tuple[list[int], str]:
+    """The more errors it mends the sooner it comes, then warnings, then advice."""
+    mended: Counter[str] = Counter()
+    for finding in edit.findings:
+        mended[finding.severity] += len(finding.sources) if edit.page is None else 1
+    return [-mended[severity] for severity in Severity], edit.page or ""

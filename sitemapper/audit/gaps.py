@@ -1,8 +1,10 @@
 """What a run did not check, in sentences, so that no report passes for an all-clear."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
+from sitemapper.readers.facts import Facts
 from sitemapper.store.cleanurls import CleanUrls
 from sitemapper.store.destinations import status_phrase
 from sitemapper.store.evidence import Evidence
@@ -68,10 +70,15 @@ def missing_sitemap(store: RunStore) -> list[Gap]:
     return [Gap(text, is_cut=False)]
 
 
-def cut_in_browser(pages_by_reason: dict[str, list[str]]) -> list[Gap]:
+def cut_in_browser(store: RunStore) -> list[Gap]:
+    """The rendered pages that may have more than was read."""
+    pages_by_reason = defaultdict(list)
+    for url, facts in Evidence(store.db, store.run).pages_with_fact("render_cut"):
+        pages_by_reason[Facts.unpack(facts).render_cut].append(url)
     return [
         Gap(f"The rest of {count(len(urls), 'page')}, cut in the browser: {why}.", tuple(urls[:2]))
         for why, urls in pages_by_reason.items()
+        if why
     ]
 
 

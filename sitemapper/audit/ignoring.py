@@ -54,8 +54,9 @@ def _fits(pattern: re.Pattern[str], url: str) -> bool:
     return bool(pattern.search(url) or pattern.search(unquote(url)))
 
 
-def read_rules(given: Iterable[object], kinds: Collection[str] = CHECKS) -> list[Rule]:
+def read_rules(given: Iterable[object], own_kinds: Iterable[str] = ()) -> list[Rule]:
     """Raises UsageError for a bad one, with its position."""
+    kinds = [*CHECKS, *own_kinds]
     return [_read_rule(position, rule, kinds) for position, rule in enumerate(given, 1)]
 
 

@@ -10,8 +10,9 @@ from sitemapper.store.findings import Finding, Severity
 T = TypeVar("T", bound=Hashable)
 
 # Each error needs an edit of its own, so it takes more of them to make a pattern.
-_MANY: dict[str, int] = {Severity.ERROR: 10, Severity.WARNING: 3, Severity.ADVICE: 3}
+MANY: dict[str, int] = {Severity.ERROR: 10, Severity.WARNING: 3, Severity.ADVICE: 3}
 _ORIGIN = re.compile(r"https?://[^/]+/")
+_LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2})?/")
 _VALUE = re.compile(r"(?<==)[^&]+")
 _NUMBER = re.compile(r"(?<!%)(?<!%\w)\d+")
 
@@ -28,17 +29,17 @@ def condense(findings: Iterable[Finding]) -> Iterator[Line]:
     """The lines come in the order of their first findings. It reads `findings` twice."""
     counts: Counter[int] = Counter()
     for finding in findings:
-        narrow, wide = (_name(finding, pattern) for pattern in _patterns(finding.url))
+        narrow, wide = (_name(finding, pattern) for pattern in patterns_of(finding.url))
         counts[narrow] += 1
-        many = _MANY[finding.severity]
+        many = MANY[finding.severity]
         # A section has only the findings that no narrower pattern takes.
         if narrow != wide and counts[narrow] <= many:
             counts[wide] += 1 if counts[narrow] < many else 1 - many
     shown = set()
     for finding in findings:
-        for pattern in _patterns(finding.url):
+        for pattern in patterns_of(finding.url):
             name = _name(finding, pattern)
-            if pattern and counts[name] >= _MANY[finding.severity]:
+            if pattern and counts[name] >= MANY[finding.severity]:
                 if name not in shown:
                     yield Line(finding, counts[name], pattern)
                 shown.add(name)
@@ -51,14 +52,17 @@ def _name(finding: Finding, pattern: str) -> int:
     return hash((finding.kind, finding.status, pattern))
 
 
-def _patterns(url: str) -> tuple[str, str]:
-    """The URL without its numbers and values, and its section."""
+def patterns_of(url: str) -> tuple[str, str]:
+    """The URL without its numbers and values, and its section. Neither tells /en/ from /de/."""
     origin = _ORIGIN.match(url)
     if origin is None:
         return "", ""
     path = _NUMBER.sub("{n}", _VALUE.sub("*", url[origin.end() :]))
-    first, slash, _ = path.partition("/")
-    return origin[0] + path, origin[0] + (f"{first}/*" if slash else "*")
+    language = _LANGUAGE.match(path)
+    start = language[0] if language else ""
+    first, _, rest = path.removeprefix(start).partition("/")
+    folder = origin[0] + ("*/" if start else "")
+    return folder + path.removeprefix(start), folder + (f"{first}/*" if rest else "*")
 
 
 def joined(groups: Iterable[Iterable[T]]) -> list[list[T]]:

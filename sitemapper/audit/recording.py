@@ -1,16 +1,18 @@
 """Running the checks on a run, once, and keeping what they find as rows."""
 
+import traceback
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from sitemapper import __version__
 from sitemapper.audit.check import Check, Fault, Page, Severity, Subject
-from sitemapper.audit.checks import CHECKS
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.history import carry_over
+from sitemapper.audit.selection import Checks
 from sitemapper.errors import StoreError
 from sitemapper.store.database import Database
 from sitemapper.store.findings import Address, Finding, Findings, FindingsWriter, Source, Stamp
@@ -19,7 +21,10 @@ from sitemapper.store.runs import Runs
 from sitemapper.store.sites import RunStore
 from sitemapper.store.sqlite import TemporarySqlite
 
-Checks = Mapping[str, type[Check]]
+T = TypeVar("T")
+
+RAISED = "its check raised"
+"""How the reason begins for a kind whose check has failed."""
 
 
 class Auditor:
@@ -31,7 +36,7 @@ class Auditor:
         self._db = db
         self._scratch = scratch
         self._made: dict[int, Findings] = {}
-        criteria = (f"{kind}{_criteria(check)}" for kind, check in checks.items())
+        criteria = (f"{kind}({check.criteria})" for kind, check in checks.items())
         self._signature = " ".join([__version__, *criteria])
 
     def site(self, run: int) -> CrawledSite:
@@ -40,7 +45,7 @@ class Auditor:
     def findings(self, site: CrawledSite) -> Findings:
         stored = self._recorded(site.run.id)
         stamp = stored and stored.stamp()
-        if stored and stamp and stamp.checks == self._signature:
+        if stored and stamp and (stamp.checks == self._signature or site.run.id in self._made):
             return stored
         # A finding's age is counted from run to run, so the earlier runs come first.
         earlier = site.run.id - 1
@@ -66,7 +71,9 @@ class Auditor:
             recording.run()
             if previous:
                 carry_over(previous, findings, writer, site, recording.checks, recording.criteria)
-            writer.finish(Stamp(site.run.active_at, self._signature, recording.not_checked))
+            # A check that has failed is tried again by the next report.
+            signature = "" if recording.has_failed else self._signature
+            writer.finish(Stamp(site.run.active_at, signature, recording.not_checked))
 
         self._scratch.transaction(record)
         self._made[site.run.id] = findings
@@ -90,14 +97,10 @@ def auditing(db: Database, checks: Checks) -> Iterator[Auditor]:
             auditor.save()
 
 
-def record_findings(db: Database, run: int, checks: Checks = CHECKS) -> None:
+def record_findings(db: Database, run: int, checks: Checks) -> None:
     """Makes sure that the store has the findings of a run that has ended."""
     with auditing(db, checks) as auditor:
         auditor.findings(auditor.site(run))
-
-
-def _criteria(check: type[Check]) -> str:
-    return "".join(f",{name}={value}" for name, value in check.limits.items())
 
 
 class _Held(NamedTuple):
@@ -110,6 +113,22 @@ class _Held(NamedTuple):
     times: int
 
 
+class _Holder(NamedTuple):
+    """All that decides which of a page's links count against it. Most pages are alike in this."""
+
+    on_https: bool
+    has_main: bool = True
+    takes_advice: bool = True
+    faulty_key: int | None = None
+    """Its own key, if links to it are faulty."""
+
+    def is_at_fault(self, check: Check, fault: Fault, link: StoredLink) -> bool:
+        if link.target == self.faulty_key and check.subject == Subject.TARGET:
+            return False  # A missing page's link to itself misleads nobody.
+        is_wanted = self.takes_advice or check.severity != Severity.ADVICE
+        return is_wanted and fault.on_https in (None, self.on_https)
+
+
 class _Recording:
     """Shows each link and each page of a run to every check, and writes what they find."""
 
@@ -117,34 +136,56 @@ class _Recording:
         self._site = site
         self._writer = writer
         self._ranks = {kind: rank for rank, kind in enumerate(checks)}
-        self.criteria = {kind: _criteria(check) for kind, check in checks.items()}
+        self.criteria = {kind: check.criteria for kind, check in checks.items()}
+        self._names = {kind: f"{c.__module__}.{c.__name__}" for kind, c in checks.items()}
         self.not_checked: dict[str, str] = {}
         self.checks: dict[str, Check] = {}
         """Those that can judge this run."""
+        self.has_failed = False
         for kind, check_type in checks.items():
-            check = check_type(site)
-            if obstacle := check.obstacle():
-                self.not_checked[kind] = obstacle
-            else:
-                self.checks[kind] = check
+            self._guarded(kind, "at its start", partial(self._start, check_type))
         self._faulty_links: dict[int, tuple[StoredLink, list[tuple[Check, Fault]]]] = {}
         self._held_by_links = lru_cache(maxsize=1000)(self._held_by_links_once)
         self._page_sets = lru_cache(maxsize=1000)(self._page_sets_once)
         self._page_set = lru_cache(maxsize=10_000)(self._new_page_set)
         self._listed_set = lru_cache(maxsize=1000)(writer.new_page_set)
 
+    def _start(self, check_type: type[Check]) -> None:
+        check = check_type(self._site)
+        if obstacle := check.obstacle():
+            self.not_checked[check.kind] = obstacle
+        else:
+            self.checks[check.kind] = check
+
+    def _guarded(self, kind: str, where: str, work: Callable[[], T]) -> T | None:
+        """A check that raises is asked no more, and the others go on."""
+        try:
+            return None if kind in self.not_checked else work()
+        except StoreError:
+            raise
+        except (Exception, SystemExit) as error:
+            self._fail(kind, where, error)
+            return None
+
+    def _fail(self, kind: str, where: str, error: BaseException) -> None:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        code = f"{Path(frame.filename).name}, line {frame.lineno}"
+        self.not_checked[kind] = f"{RAISED} {error!r} {where} ({self._names[kind]}; {code})"
+        self.checks.pop(kind, None)
+        self.has_failed = True
+
     def run(self) -> None:
         self._check_links()
         self._write_sources(self._holders())
         for check in self._overriding("check_site"):
-            for fault in check.check_site():
-                self._add_sources(self._add(check, fault), fault.sources)
+            self._guarded(check.kind, "on the whole site", partial(self._check_site, check))
 
     def _overriding(self, method: str) -> list[Check]:
-        unchanged = getattr(Check, method)
-        return [
-            each for each in self.checks.values() if getattr(type(each), method) is not unchanged
-        ]
+        return [check for check in self.checks.values() if check.overrides(method)]
+
+    def _check_site(self, check: Check) -> None:
+        for fault in check.check_site():
+            self._add_sources(self._add(check, fault), fault.sources)
 
     def _add(self, check: Check, fault: Fault) -> int:
         finding = Finding(check.kind, fault.url, fault.status, fault.detail, str(check.severity))
@@ -166,9 +207,17 @@ class _Recording:
     def _check_links(self) -> None:
         checks = self._overriding("check_link")
         for number, link in self._site.store.links.distinct():
-            faults = [(check, fault) for check in checks if (fault := check.check_link(link))]
-            if faults:
-                self._faulty_links[number] = (link, faults)
+            for check in checks:
+                try:  # A call of `_guarded` for each would double the time.
+                    fault = check.check_link(link)
+                except StoreError:
+                    raise
+                except Exception as error:
+                    self._fail(check.kind, f"on {link.url}", error)
+                    checks = self._overriding("check_link")
+                    continue
+                if fault:
+                    self._faulty_links.setdefault(number, (link, []))[1].append((check, fault))
 
     def _holders(self) -> Iterator[tuple[Address, tuple[_Held, ...]]]:
         """Checks each page, and yields each page and stylesheet with the faulty links in it."""
@@ -177,45 +226,52 @@ class _Recording:
         targets = {link.target for link, _ in self._faulty_links.values()}
         for data, ids in self._site.evidence.html_pages_with_links():
             page = Page(self._site, data)
-            held = self._held_by_links(
-                tuple(filter(is_faulty, ids)),
-                page.url.startswith("https:"),
-                page.facts.has_main is not False,
-                page.key if page.key in targets else None,
+            takes_advice = self._site.is_audit and page.indexable
+            holder = _Holder(
+                on_https=page.url.startswith("https:"),
+                has_main=page.facts.has_main is not False,
+                takes_advice=takes_advice,
+                faulty_key=page.key if page.key in targets else None,
             )
+            held = self._held_by_links(tuple(filter(is_faulty, ids)), holder)
             for check in checks:
-                if check.severity != Severity.ADVICE or page.indexable:
-                    held += tuple(self._check_page(check, page))
+                if takes_advice or check.severity != Severity.ADVICE:
+                    work = partial(self._check_page, check, page)
+                    held += self._guarded(check.kind, f"on {page.url}", work) or ()
             yield Address(page.url, page.key), held
         for sheet, ids in self._site.store.links.of_stylesheets():
-            faulty = tuple(filter(is_faulty, ids))
-            held = self._held_by_links(faulty, sheet.url.startswith("https:"), True, None)
+            holder = _Holder(on_https=sheet.url.startswith("https:"))
+            held = self._held_by_links(tuple(filter(is_faulty, ids)), holder)
             yield Address(sheet.url, sheet.key), held
 
-    def _held_by_links_once(
-        self, ids: tuple[int, ...], on_https: bool, has_main: bool, own_key: int | None
-    ) -> tuple[_Held, ...]:
+    def _held_by_links_once(self, ids: tuple[int, ...], holder: _Holder) -> tuple[_Held, ...]:
         held = []
         for link, faults in map(self._faulty_links.__getitem__, ids):
-            in_content = bool(link.in_content) if has_main and link.in_content is not None else None
+            is_known = holder.has_main and link.in_content is not None
+            in_content = bool(link.in_content) if is_known else None
             for check, fault in faults:
-                # A missing page's link to itself misleads nobody.
-                is_to_itself = link.target == own_key and check.subject == Subject.TARGET
-                if fault.on_https in (None, on_https) and not is_to_itself:
+                if holder.is_at_fault(check, fault, link):
                     finding = self._add(check, fault)
                     held.append(_Held(finding, link.text, link.element, in_content, link.times))
         return tuple(held)
 
-    def _check_page(self, check: Check, page: Page) -> Iterator[_Held]:
-        found = list(check.check_page(page))
-        sentences = [each for each in found if isinstance(each, str)]
-        if sentences:
-            self._add(check, Fault(page.url, "; ".join(sentences), page.status, page.key))
-        for fault in (each for each in found if isinstance(each, Fault)):
+    def _check_page(self, check: Check, page: Page) -> tuple[_Held, ...]:
+        result = check.check_page(page) or ()
+        sentences = []
+        held = []
+        for fault in [result] if isinstance(result, str) else result:
+            if isinstance(fault, str):
+                sentences.append(fault.encode(errors="replace").decode())
+                continue
+            if not isinstance(fault, Fault):
+                raise TypeError(f"check_page must yield sentences, and gave {fault!r}")
             finding = self._add(check, fault)
             own = [each for each in fault.sources if each.url == page.url and check.is_of_a_link()]
-            yield from (_Held(finding, *source[1:5]) for source in own)
+            held += [_Held(finding, *source[1:5]) for source in own]
             self._add_sources(finding, (each for each in fault.sources if each not in own))
+        if sentences:
+            self._add(check, Fault(page.url, "; ".join(sentences), page.status, page.key))
+        return tuple(held)
 
     def _write_sources(self, holders: Iterable[tuple[Address, tuple[_Held, ...]]]) -> None:
         """A copy is no source of a fault that its original has too, so the copies come last."""

@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sitemapper.audit.baseline import Baseline
-from sitemapper.audit.edits import Edit, list_edits, with_template_marked
+from sitemapper.audit.edits import Edit, list_edits
 from sitemapper.audit.gaps import Gap, cut_in_browser, gaps, missing_sitemap, outside_anchors
 from sitemapper.audit.history import judge_absent
 from sitemapper.audit.ignoring import Rule, not_ignored
-from sitemapper.audit.recording import Auditor
+from sitemapper.audit.places import with_template_marked
+from sitemapper.audit.recording import RAISED, Auditor
 from sitemapper.store.findings import Finding, Findings, Severity, Standing
 from sitemapper.store.summary import partial_notice, summarize
 from sitemapper.watch.trust import alarms
@@ -151,6 +152,12 @@ class Report:
         rules = [replace(rule) for rule in self.choices.rules]  # Only this run's matches count.
         return filter(None, (not_ignored(each, rules) for each in stored.of_standing(standing)))
 
+    @property
+    def failures(self) -> dict[str, str]:
+        """For each kind whose check raised an exception, a sentence that says so."""
+        failed = {kind: why for kind, why in self.not_checked.items() if why.startswith(RAISED)}
+        return {kind: f"{kind} was not checked: {why}." for kind, why in failed.items()}
+
     @cached_property
     def alarms(self) -> list[str]:
         return alarms(self.site.store, self.site.run)
@@ -173,11 +180,17 @@ class Report:
                 found.append(Gap(f"{what}. To check them: -s {name}=True", is_cut=False))
         if self.site.settings["SITEMAPPER_CHECK_EXTERNAL"]:
             found += outside_anchors(self.site.store)
-        found += cut_in_browser(self.site.survey.cut_in_browser)
+        found += cut_in_browser(self.site.store)
         found += missing_sitemap(self.site.store)
         for why in dict.fromkeys(self.not_checked.values()):
             kinds = [kind for kind, obstacle in self.not_checked.items() if obstacle == why]
-            titles = "; ".join(self.checks[kind].title for kind in kinds).capitalize()
+            named = [self.checks[kind] for kind in kinds]
+            faults = [check for check in named if check.severity != Severity.ADVICE]
+            titles = "; ".join(check.title for check in faults)
+            if len(faults) < len(named):
+                titles = f"{titles}; advice on pages".removeprefix("; ")
+            titles = titles.capitalize()
+            kinds = [check.kind for check in faults]
             found.append(Gap(f"{titles}: {why}", is_cut=False, kinds=tuple(kinds)))
         return found
 

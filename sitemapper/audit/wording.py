@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from sitemapper.audit.edits import Edit
 from sitemapper.audit.report import Report
 from sitemapper.store.findings import Finding, Mention, Source
 from sitemapper.web.text import count, cut
@@ -9,6 +10,7 @@ from sitemapper.web.text import count, cut
 _PLAIN_ELEMENTS = ("", "a", "loc", "link")
 _LONGEST_LINK_TEXT = 60
 _MOST_TEXTS = 3
+_SEVERITIES = {"error": "Errors", "warning": "Warnings", "advice": "Advice"}
 
 
 def headline(report: Report) -> str:
@@ -18,6 +20,25 @@ def headline(report: Report) -> str:
         found += f" in {count(len(report.edits), 'edit')}"
     pages = count(summary["pages"], "page")
     return f"{summary['site']}, run {summary['run']} ({summary['outcome']}): {pages}, {found}"
+
+
+def news(report: Report) -> str | None:
+    """What has changed since the earlier runs, if there are any."""
+    if report.summary["run"] == 1:
+        return None
+    return (
+        f"Since earlier runs: {count(report.new, 'new finding')}, and {len(report.fixed):,} fixed."
+    )
+
+
+def title_of(edit: Edit) -> str:
+    """For those who read a terminal, a pattern of URL says more than an example."""
+    return f"{edit.title.rpartition(' ')[0]} {edit.pattern}" if edit.pattern else edit.title
+
+
+def edits_heading(report: Report, severity: str) -> str:
+    edits = count(sum(edit.severity == severity for edit in report.edits), "edit")
+    return f"{_SEVERITIES[severity]}: {edits}"
 
 
 def age_of(finding: Finding) -> str:

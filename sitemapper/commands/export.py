@@ -76,12 +76,11 @@ class Command(StoreCommand):
                 tell(alarm)
 
     def _write_inventory(self, run: int, opts: argparse.Namespace) -> None:
-        from sitemapper.audit.checks import CHECKS
         from sitemapper.audit.recording import auditing
         from sitemapper.audit.report import Choices, Report
         from sitemapper.output.inventory import Inventory
 
-        with auditing(self.db, CHECKS) as auditor:
+        with auditing(self.db, self.checks()) as auditor:
             report = Report(auditor, run, self.site, Choices(self.ignore_rules()))
             self.write(opts, Inventory(report.site, report.findings).table())
             for alarm in report.alarms:

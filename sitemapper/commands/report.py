@@ -1,6 +1,7 @@
 """scrapy report"""
 
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,9 @@ from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import UsageError, suggestion
 
 if TYPE_CHECKING:
+    from sitemapper.audit.baseline import Baseline
     from sitemapper.audit.report import Report
+    from sitemapper.audit.selection import Checks
 
 
 class Command(StoreCommand):
@@ -38,38 +41,51 @@ class Command(StoreCommand):
         add("--all", action="store_true", help="as text or Markdown, every finding and source")
 
     def check(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.audit.baseline import Baseline
-        from sitemapper.audit.checks import CHECKS
+        from sitemapper.config.values import Values
 
         super().check(args, opts)
-        self._fatal = {kind.strip() for kinds in opts.fail_on or () for kind in kinds.split(",")}
-        for kind in self._fatal.difference(CHECKS):
-            raise UsageError(f"--fail-on has no {kind!r}. {suggestion(kind, CHECKS)}")
-        self._baseline = (
-            None if opts.baseline is None else Baseline.read(Path(opts.baseline), CHECKS)
-        )
+        assert self.settings is not None
+        # Which target's checks apply is known only once the store is open.
+        targets = Values(self.settings).mapping("SITEMAPPER_TARGETS").values()
+        if not any(isinstance(each, Mapping) and "SITEMAPPER_CHECKS" in each for each in targets):
+            _read_gate(opts, self.checks())
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.audit.checks import CHECKS
         from sitemapper.audit.recording import auditing
         from sitemapper.audit.report import Choices, Report
 
+        checks = self.checks()
+        fatal, baseline = _read_gate(opts, checks)
         choices = Choices(
             rules=self.ignore_rules(),
-            baseline=self._baseline,
+            baseline=baseline,
             only_new=opts.new,
             by_page=opts.by == "page",
             whole=self.shows_all(opts),
         )
         run = self.chosen_run(opts.run)
-        with auditing(self.db, CHECKS) as auditor:
+        with auditing(self.db, checks) as auditor:
             report = Report(auditor, run.id, self.site, choices)
             self.write(opts, report)
-            notes = [*report.cautions, *report.unused_rules()]
+            notes = [*report.cautions, *report.unused_rules(), *report.failures.values()]
         for note in () if self.is_on_screen(opts) else notes:
             tell(note)
-        if self._fatal:
-            self.exitcode = _gate(report, self._fatal, allow_partial=opts.allow_partial)
+        if fatal:
+            self.exitcode = _gate(report, fatal, allow_partial=opts.allow_partial)
+
+
+def _read_gate(opts: argparse.Namespace, checks: "Checks") -> "tuple[set[str], Baseline | None]":
+    from sitemapper.audit.baseline import Baseline
+    from sitemapper.audit.checks import CHECKS
+
+    fatal = {kind.strip() for kinds in opts.fail_on or () for kind in kinds.split(",")}
+    for kind in fatal.difference(checks):
+        if kind in CHECKS:
+            raise UsageError(f"--fail-on names {kind}, which SITEMAPPER_CHECKS switches off.")
+        raise UsageError(f"--fail-on has no {kind!r}. {suggestion(kind, checks)}")
+    if opts.baseline is None:
+        return fatal, None
+    return fatal, Baseline.read(Path(opts.baseline), [*CHECKS, *checks])
 
 
 def _gate(report: "Report", fatal: set[str], *, allow_partial: bool) -> int:
@@ -80,6 +96,8 @@ def _gate(report: "Report", fatal: set[str], *, allow_partial: bool) -> int:
     if found:
         tell(f"--fail-on found {found:,}.")
         return 4
+    if fatal & report.failures.keys():
+        return 3  # --allow-partial accepts a crawl that ended early, and not a check that failed.
     if outcome == "failed":
         return 1
     if outcome != "complete":

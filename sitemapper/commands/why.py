@@ -40,13 +40,12 @@ class Command(StoreCommand):
         super().check(args[1:], opts)
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.audit.checks import CHECKS
         from sitemapper.audit.recording import auditing
         from sitemapper.audit.why import Explainer
 
         run = self.chosen_run(opts.run)
         self.tell_if_partial(run)
-        with auditing(self.db, CHECKS) as auditor:
+        with auditing(self.db, self.checks()) as auditor:
             site = auditor.site(run.id)
             options = _options_of(site)
             url = options.canonicalizer().spellings(_resolved(args[0], run.starts[0]))[0]

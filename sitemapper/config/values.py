@@ -129,7 +129,12 @@ class Values:
             value = _from_json(name, value)
         if not isinstance(value, Mapping):
             raise UsageError(f"{name} must be a dict (through -s, a JSON object).")
-        return {str(key): item for key, item in value.items()}
+        return {_as_name(key): item for key, item in value.items()}
+
+
+def _as_name(key: object) -> str:
+    """Scrapy lets a class stand for its import path."""
+    return f"{key.__module__}.{key.__qualname__}" if isinstance(key, type) else str(key)
 
 
 def _from_json(name: str, text: str) -> Any:

@@ -10,7 +10,7 @@ from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
 from sitemapper.config.options import Options
-from sitemapper.engine.tasks import HTML, SITEMAP, UNREAD, Want, is_users
+from sitemapper.engine.tasks import HTML, RECEIVED, SITEMAP, UNREAD, Want, is_users
 from sitemapper.web import robots, sitemaps
 from sitemapper.web.compression import decompress
 from sitemapper.web.failures import Cause, Code, FetchError
@@ -27,6 +27,8 @@ _PEEK = 4096
 _LONGEST_PEEK = 2**19
 _DRAIN_BYTES = 64 * 1024
 _DRAIN_SECONDS = 0.5
+_MOST_WEIGHED = 5_000_000
+_WEIGH_SECONDS = 5
 _NO_SITEMAP = ("image/", "video/", "audio/", "font/", "application/pdf", "application/zip")
 
 
@@ -57,6 +59,11 @@ class BodyReader:
             return await self._whole(options.max_size), []
         if want == Want.FILE and kind == "text/css":
             return await self._up_to(options.max_size), []
+        if want == Want.FILE and options.audit and _must_be_weighed(kind, self._headers):
+            with suppress(TimeoutError, ClientError, OSError):  # Its status is what was asked for.
+                async with asyncio.timeout(min(_WEIGH_SECONDS, options.timeout / 2)):
+                    await self._receive(_MOST_WEIGHED)
+            return b"", [UNREAD, f"{RECEIVED}{self._received}"]
         return b"", [UNREAD]
 
     async def drain(self) -> bytes:
@@ -122,6 +129,12 @@ class BodyReader:
                 raise FetchError(Code.BODY, detail, cause=Cause.UNREADABLE) from None
             ended = ended and whole
         return body, ended
+
+
+def _must_be_weighed(kind: str, headers: HeaderLines) -> bool:
+    """An audit reads an image, a script or a font only if the server does not say its size."""
+    is_loaded_whole = any(word in kind for word in ("image/", "script", "font"))
+    return is_loaded_whole and "content-length" not in headers
 
 
 def _too_large(most: int) -> FetchError:

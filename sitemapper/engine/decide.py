@@ -20,6 +20,7 @@ from sitemapper.store.database import to_json
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import AT_ONCE, Hop, Kind, Rank, Reason, Stage, State, UrlRow, Via
 from sitemapper.web.failures import Cause, Code, FetchError, Owner
+from sitemapper.web.headers import HTML_TYPES
 from sitemapper.web.sitemaps import LISTS_NOTHING, NOT_A_SITEMAP, Sitemap
 from sitemapper.web.timing import REFUSALS_TO_STOP, backoff
 from sitemapper.web.urls import Resolver, Url, host_of, resolve, route_of, with_route_only
@@ -297,6 +298,8 @@ def _end(row: UrlRow, here: Url, answer: Answer, error: FetchError | None, known
     end = change.end = change.others.get(here.key, row)
     end.status = known.previous.status if known.previous else answer.status
     end.content_type = known.previous.content_type if known.previous else answer.media_type or None
+    if end.content_type not in HTML_TYPES:
+        end.bytes = known.previous.length if known.previous else answer.size
     if error:
         change.error = error
         end.error = str(error)

@@ -29,9 +29,10 @@ def prune(store: RunStore, folder: Path, keep: int) -> None:
     if len(kept) < keep or kept[0].id != store.run or kept[-1] == runs[0]:
         return
     from sitemapper.audit.recording import record_findings  # It loads every check.
+    from sitemapper.audit.selection import select_checks
 
     oldest = kept[-1].id
-    record_findings(store.db, oldest)
+    record_findings(store.db, oldest, select_checks({}, {}))
 
     def delete() -> None:
         store.db.lock_site()

@@ -43,6 +43,8 @@ BY_THE_RUN = "by the run"
 HTML = "html"
 SITEMAP = "sitemap"
 UNREAD = "unread"
+RECEIVED = "received:"
+"""Followed by the number of bytes of a body that was only counted."""
 NOT_DUE = "not_due"
 
 
@@ -185,6 +187,15 @@ class Answer:
     @property
     def ok(self) -> bool:
         return self.error is None and 200 <= (self.status or 0) < 300
+
+    @property
+    def size(self) -> int | None:
+        """The bytes of the body as it is sent, if they were declared or counted."""
+        counted = (flag.removeprefix(RECEIVED) for flag in self.flags if flag.startswith(RECEIVED))
+        length = next(counted, first_line(self.headers, "content-length").strip())
+        if length.isdecimal() and len(length) < 18:
+            return int(length)
+        return len(self.body) or None
 
     @property
     def media_type(self) -> str:

@@ -8,8 +8,9 @@ from sitemapper.web.routes import as_path
 from sitemapper.web.urls import split_url
 
 _FILE_NAME = re.compile(rf"(?:/{any_of('urls.path.index')})?(?:\.[a-z]\w+)?/?$", re.IGNORECASE)
-_PAGE_NUMBER = re.compile(rf"[/_-]{any_of('urls.path.paging')}[/_-]?\d+$", re.IGNORECASE)
-_BARE_NUMBER = re.compile(r"/\d+$")
+# /p/7 is as often a product as the page of a list, so it counts as a bare number.
+_PAGE_NUMBER = re.compile(rf"[/_-](?!p[/_-]?\d){any_of('urls.path.paging')}[/_-]?\d+$", re.IGNORECASE)
+_BARE_NUMBER = re.compile(r"/(?:p[/_-]?)?\d+$")
 
 
 def folder_of(url: str) -> str:

@@ -8,6 +8,7 @@ from sitemapper.heuristics import newtext, notices, shells, soft404
 from sitemapper.heuristics.controls import acting_links
 from sitemapper.heuristics.hrefs import scripted_fragments
 from sitemapper.heuristics.logins import Visitor, visitor_of
+from sitemapper.readers import quality
 from sitemapper.readers.embeds import Embed, css_hrefs, embeds
 from sitemapper.readers.facts import Target
 from sitemapper.readers.fields import Field, read_fields
@@ -170,13 +171,16 @@ READERS = (
     Reader("html", 1, When.EXTRA, Stage.WHOLE, _read_html),
     Reader("metadata", 1, When.EXTRA, Stage.WHOLE, _read_metadata),
     Reader("product", 1, When.EXTRA, Stage.WHOLE, read_product),
+    Reader("json_ld", 1, When.AUDIT, Stage.WHOLE, quality.read_structured_data),
     Reader("hash", 2, When.ALWAYS, Stage.TEXT, _read_content_hash),
     Reader("text", 1, When.EXTRA, Stage.SHOWN, _read_text),
+    Reader("alt", 1, When.AUDIT, Stage.SHOWN, quality.read_images_without_alt),
     Reader("markdown", 1, When.EXTRA, Stage.SHOWN, read_markdown),
     Reader("headings", 1, When.ALWAYS, Stage.MAIN, _read_headings),
     Reader("links", 2, When.ALWAYS, Stage.MAIN, _read_links),
     Reader("anchors", 2, When.ALWAYS, Stage.MAIN, _read_anchors),
     Reader("main", 2, When.ALWAYS, Stage.MAIN, _read_main_content),
+    Reader("prose", 1, When.AUDIT, Stage.MAIN, quality.read_prose),
     Reader("passages", 1, When.ALWAYS, Stage.MAIN, _read_passages),
     Reader("shell", 1, When.ALWAYS, Stage.MAIN, _read_shell),
 )

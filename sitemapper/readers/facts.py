@@ -31,6 +31,14 @@ class Malformed(NamedTuple):
     in_content: bool
 
 
+class Image(NamedTuple):
+    """An image that a page shows."""
+
+    url: str
+    key: int
+    in_content: bool
+
+
 @dataclass(slots=True)
 class Facts:
     """The facts of one page, stored as one value. A fact that was not collected is None."""
@@ -82,6 +90,16 @@ class Facts:
     """Where the page sends a browser at once, by a refresh."""
     next_page: Target | Literal[False] | None = None
     previous_page: Target | Literal[False] | None = None
+    words: int | None = None
+    """All the words of the main content. Only an audit collects this fact and the next five."""
+    own_words: int | None = None
+    """Those in its running text, which leaves out labels, cells and short headings."""
+    signature: str | None = None
+    """Of that text, in Base64. See heuristics/similarity.py."""
+    has_form: bool | None = None
+    """The main content has a field to write in."""
+    structured_faults: list[str] | None = None
+    without_alt: tuple[Image, ...] | None = None
 
     def version(self, reader: str) -> int:
         """The version of this reader that read the page, or 0 if it did not."""
@@ -108,6 +126,8 @@ class Facts:
         # what most pages have alike, an empty tuple or a language, is one object.
         if facts.malformed is not None:
             facts.malformed = tuple(starmap(Malformed, facts.malformed))
+        if facts.without_alt is not None:
+            facts.without_alt = tuple(starmap(Image, facts.without_alt))
         if facts.hreflang is not None:
             facts.hreflang = tuple(starmap(Alternate, facts.hreflang))
         facts.lang = facts.lang and sys.intern(facts.lang)

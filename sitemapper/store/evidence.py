@@ -148,6 +148,19 @@ class Evidence:
         row = self._db.one(record, key, self._run) or self._db.one(probe, key, self._run)
         return PageData._make(row) if row else None
 
+    def pages_with_fact(self, name: str) -> list[Row]:
+        """URL and facts of the pages that may have this fact, which few have."""
+        sql = """SELECT p.final_url, d.facts FROM pages p JOIN documents d ON d.id = p.document
+                 WHERE p.run = ? AND d.facts LIKE ? ORDER BY p.id"""
+        return self._db.all(sql, self._run, f'%"{name}":%')
+
+    def files_over(self, size: float) -> list[Row]:
+        """Key, type and bytes."""
+        sql = (
+            "SELECT key, content_type, bytes FROM urls WHERE run = ? AND status = 200 AND bytes > ?"
+        )
+        return self._db.all(sql, self._run, size)
+
     def probed_keys(self) -> list[int]:
         return self._db.column(f"SELECT key FROM urls u WHERE run = ? AND {_IS_PROBE}", self._run)
 

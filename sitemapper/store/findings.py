@@ -143,11 +143,14 @@ class Finding:
         return count_pages(self.mentions)
 
 
-def count_pages(mentions: Iterable[Mention]) -> int:
+def count_pages(mentions: Iterable[Mention], others: Iterable[Address] = ()) -> int:
+    """Counts the distinct pages of these mentions, and the `others`."""
     sets = {mention.pages for mention in mentions}
-    if len(sets) == 1:
+    seen = {hash(page.url) for page in others}
+    if len(sets) == 1 and not seen:
         return sets.pop().size
-    return len({hash(page.url) for pages in sets for page in pages})
+    seen.update(hash(page.url) for pages in sets for page in pages)
+    return len(seen)
 
 
 class Stamp(NamedTuple):

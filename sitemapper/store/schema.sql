@@ -84,6 +84,7 @@ CREATE TABLE urls (
     document BIGINT,
     cause TEXT,                               -- of the failure: see Cause in web/failures.py
     content_type TEXT,
+    bytes BIGINT,                             -- of an embedded file as it is sent, if known
     revisit_after DOUBLE PRECISION,           -- of a link to another site, which has a due_at too
     UNIQUE (run, key)
 );

@@ -166,11 +166,12 @@ class Project:
     def skipped(self):
         return {short(row["url"]): row["reason"] for row in self.ask("export", "skipped").lines}
 
-    def findings(self, *words):
-        """By kind, then by URL."""
+    def findings(self, *words, advice=False):
+        """By kind, then by URL. Most pages of a test are too bare to escape advice."""
         found = {}
         for finding in self.ask("report", "--format", "json", *words).json["findings"]:
-            found.setdefault(finding["kind"], {})[short(finding["url"])] = finding
+            if advice or finding["severity"] != "advice":
+                found.setdefault(finding["kind"], {})[short(finding["url"])] = finding
         return found
 
     def diff(self, *words):

@@ -2,6 +2,7 @@
 
 from sitemapper.audit.check import Check
 from sitemapper.audit.checks import (
+    of_content,
     of_duplicates,
     of_indexing,
     of_links,
@@ -21,6 +22,7 @@ _ALL: tuple[type[Check], ...] = (
     of_links.Insecure,
     of_indexing.BadHreflang,
     of_sitemaps.BadSitemapEntry,
+    of_content.BadStructuredData,
     of_links.Blocked,
     of_pages.NeedsRendering,
     of_links.Redirected,
@@ -30,6 +32,15 @@ _ALL: tuple[type[Check], ...] = (
     of_duplicates.Duplicate,
     of_duplicates.DuplicateTitle,
     of_pages.MissingTitle,
+    of_content.SlowPage,
+    of_content.HeavyFile,
+    of_content.MissingAlt,
+    of_duplicates.NearDuplicate,
+    of_content.ThinContent,
+    of_content.MissingDescription,
+    of_duplicates.DuplicateDescription,
+    of_content.LongTitle,
+    of_content.BadH1,
 )
 CHECKS = {check.kind: check for check in _ALL}
 """By kind, worst first."""

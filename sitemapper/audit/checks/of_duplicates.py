@@ -1,14 +1,19 @@
-"""The checks of pages that share their text or their title."""
+"""The checks of pages that share their text, title or description."""
+
+# ruff: noqa: RUF012  (nothing changes a check's `limits`)
 
 from array import array
+from base64 import b64decode
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
-from itertools import islice, pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple, Self
 
-from sitemapper.audit.check import Check, Fault, Page
+from sitemapper.audit.check import Check, Fault, Page, Severity, as_utility
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.patterns import joined
+from sitemapper.heuristics.similarity import BINS, bands, similarity
 from sitemapper.heuristics.spellings import folder_of, list_of
 from sitemapper.readers.document import EMPTY_TEXT_HASH
 from sitemapper.store.findings import Source
@@ -18,6 +23,8 @@ MOST_DUPLICATES_NAMED = 20
 
 # With fewer words, two main contents may be alike by chance, as "Nothing here yet" is.
 _ENOUGH_WORDS = 20
+_ENOUGH_TO_COMPARE = 50
+_MOST_COMPARISONS = 4
 
 
 class Buckets:
@@ -49,7 +56,13 @@ class Member(NamedTuple):
 
     url: str
     key: int
-    family: Hashable
+    family: int
+    utility: str | None
+
+    @classmethod
+    def of(cls, page: Page) -> Self:
+        """A search result shows only one of a page's languages, so they are a family."""
+        return cls(page.url, page.key, page.family, page.utility)
 
 
 def _text_labels(page: Page) -> list[str | None]:
@@ -65,8 +78,6 @@ def _text_labels(page: Page) -> list[str | None]:
 class Duplicates(Check):
     """A check that gathers labels page by page, and reports each group at the end."""
 
-    noun = "other page"
-
     def __init__(self, site: CrawledSite) -> None:
         super().__init__(site)
         self.buckets = Buckets()
@@ -74,19 +85,39 @@ class Duplicates(Check):
     def pages(self, keys: Iterable[int]) -> Iterator[Page]:
         return filter(None, map(self.site.page, keys))
 
-    def faults(self, members: list[Member], detail: str) -> Iterator[Fault]:
-        """`detail` has a place for the number of other pages."""
+    def distinct(self, keys: list[int]) -> list[Member]:
+        """One page for each list, and for each text, whose pages are a `duplicate` already."""
+        urls = {page.key: page.url for page in self.pages(keys)}
+        folders = set(map(folder_of, urls.values()))
+        families: dict[int, int] = {}
+        members = []
+        for page in self.pages(sorted(urls, key=lambda key: (len(urls[key]), urls[key]))):
+            is_numbered = bool(page.facts.next_page or page.facts.previous_page)
+            labels = [list_of(page.url, folders, is_numbered=is_numbered), *_text_labels(page)]
+            known = {families.setdefault(hash(label), page.family) for label in labels}
+            if known == {page.family}:
+                members.append(Member.of(page))
+        return members
+
+    def faults(self, members: list[Member], detail: Callable[[int], str]) -> Iterator[Fault]:
+        """`detail` is given the number of other pages.
+
+        A form that repeats a real page is the form's fault, and is mended by noindex.
+        """
         members.sort()
+        real = [member for member in members if not member.utility]
+        yield from self._faults(real, detail)
+        for member, fault in zip(members, self._faults(members, detail), strict=False):
+            if member.utility:
+                yield as_utility(fault, member.utility)
+
+    def _faults(self, members: list[Member], detail: Callable[[int], str]) -> Iterator[Fault]:
         sizes = Counter(member.family for member in members)
-        others: dict[Hashable, list[Source]] = {}
-        for url, key, family in members if len(sizes) > 1 else ():
-            # Only the families of the first few members are named themselves.
-            named = family if len(others) <= MOST_DUPLICATES_NAMED or family in others else None
-            if named not in others:
-                strangers = (Source(each.url) for each in members if each.family != family)
-                others[named] = list(islice(strangers, MOST_DUPLICATES_NAMED))
-            number = count(len(members) - sizes[family], self.noun)
-            yield Fault(url, detail.replace("{}", number, 1), 200, key, others[named])
+        first = members[: 3 * MOST_DUPLICATES_NAMED]
+        for url, key, family, _ in members if len(sizes) > 1 else ():
+            others = [Source(each.url) for each in first if each.family != family]
+            number = len(members) - sizes[family]
+            yield Fault(url, detail(number), 200, key, others[:MOST_DUPLICATES_NAMED], first[0].url)
 
 
 class Duplicate(Duplicates):
@@ -95,7 +126,6 @@ class Duplicate(Duplicates):
     kind = "duplicate"
     title = "Pages with the same text"
     advice = "They compete in search results. Name one of each group in rel=canonical, or redirect."
-    noun = "other URL"
 
     def check_page(self, page: Page) -> tuple[()]:
         if page.has_content and not (page.is_shell or page.is_copy or page.why_missing):
@@ -104,8 +134,10 @@ class Duplicate(Duplicates):
 
     def check_site(self) -> Iterator[Fault]:
         for keys in joined(self.buckets.shared()):
-            members = [Member(page.url, page.key, page.key) for page in self.pages(keys)]
-            yield from self.faults(members, "the same text as {}, and no canonical says so")
+            yield from self.faults(
+                list(map(Member.of, self.pages(keys))),
+                lambda n: f"the same text as {count(n, 'other URL')}, and no canonical says so",
+            )
 
 
 class DuplicateTitle(Duplicates):
@@ -116,31 +148,80 @@ class DuplicateTitle(Duplicates):
     advice = "Visitors cannot tell these apart in search results. Give each a title of its own."
     readers = ("head", "links", "main")
 
+    label = "title"
+
+    def text(self, page: Page) -> str:
+        return page.title
+
     def check_page(self, page: Page) -> tuple[()]:
-        if page.title and page.indexable and not page.is_shell:
-            self.buckets.add(page.key, page.title)
+        if self.text(page) and page.indexable and not page.is_shell:
+            self.buckets.add(page.key, self.text(page))
         return ()
 
     def check_site(self) -> Iterator[Fault]:
         for keys in self.buckets.shared():
-            title = shorten(next(self.pages(keys)).title, 100).replace("{}", "{ }")
-            detail = f"the title {title!r} is also that of {{}}; give each its own"
-            yield from self.faults(self.distinct(keys), detail)
+            text = shorten(self.text(next(self.pages(keys))), 100)
+            yield from self.faults(self.distinct(keys), partial(self._detail, text))
 
-    def distinct(self, keys: list[int]) -> list[Member]:
-        """One page for each list and for each text: pages with one text are a `duplicate` already.
+    def _detail(self, text: str, others: int) -> str:
+        pages = count(others, "other page")
+        return f"the {self.label} {text!r} is also that of {pages}; give each its own"
 
-        A search result shows only one of a page's alternates, so they are a family.
-        """
-        urls = {page.key: page.url for page in self.pages(keys)}
-        folders = set(map(folder_of, urls.values()))
-        seen: set[int] = set()
-        members = []
-        for page in self.pages(sorted(urls, key=lambda key: (len(urls[key]), urls[key]))):
-            is_numbered = bool(page.facts.next_page or page.facts.previous_page)
-            labels = {hash(list_of(page.url, folders, is_numbered=is_numbered))}
-            labels.update(hash((label, page.lang)) for label in _text_labels(page))
-            if seen.isdisjoint(labels):
-                members.append(Member(urls[page.key], page.key, page.family))
-            seen |= labels
-        return members
+
+class DuplicateDescription(DuplicateTitle):
+    """Indexable pages with one description."""
+
+    kind = "duplicate_description"
+    title = "Pages with the same description"
+    advice = "Their search results read alike. Say in each description what only that page has."
+    severity = Severity.ADVICE
+    label = "description"
+
+    def text(self, page: Page) -> str:
+        return "" if page.utility else page.description
+
+
+class NearDuplicate(Duplicates):
+    """Pages whose main content is nearly the same. heuristics/similarity.py has the method."""
+
+    kind = "near_duplicate"
+    title = "Pages with nearly the same text"
+    advice = (
+        "Search engines show only one of each group. Make them differ, or name one as canonical."
+    )
+    severity = Severity.ADVICE
+    readers = ("prose",)
+    limits = {"similarity_percent": 70}
+
+    def __init__(self, site: CrawledSite) -> None:
+        super().__init__(site)
+        self._keys = array("q")
+        self._signatures = bytearray()
+
+    def check_page(self, page: Page) -> tuple[()]:
+        if (page.facts.own_words or 0) >= _ENOUGH_TO_COMPARE and not page.utility:
+            signature = b64decode(page.facts.signature or "")
+            self.buckets.add(len(self._keys), *bands(signature))
+            self._keys.append(page.key)
+            self._signatures += signature
+        return ()
+
+    def check_site(self) -> Iterator[Fault]:
+        for numbers in joined(self._alike()):
+            members = self.distinct([self._keys[number] for number in numbers])
+            yield from self.faults(
+                members, lambda n: f"nearly the text of {count(n, 'other page')}"
+            )
+
+    def _alike(self) -> Iterator[tuple[int, int]]:
+        """Compares each page of a bucket with the first few, which keeps the work linear."""
+        least = self.limits["similarity_percent"] / 100
+        for numbers in self.buckets.shared():
+            for position, number in enumerate(numbers):
+                for other in numbers[: min(position, _MOST_COMPARISONS)]:
+                    if similarity(self._signature(number), self._signature(other)) >= least:
+                        yield other, number
+                        break
+
+    def _signature(self, number: int) -> bytes:
+        return bytes(self._signatures[number * BINS : (number + 1) * BINS])

@@ -1,11 +1,14 @@
 """The checks of what pages tell search engines: canonicals, alternates and noindex."""
 
+import re
+from base64 import b64decode
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
 from sitemapper.audit.check import Check, Fault, Page, Severity, Subject
 from sitemapper.audit.crawled import CrawledSite
+from sitemapper.heuristics.similarity import similarity
 from sitemapper.heuristics.spellings import folder_of
 from sitemapper.readers.facts import Alternate
 from sitemapper.store.destinations import describe
@@ -16,6 +19,8 @@ from sitemapper.watch.comparison import diff_rows, earlier_run
 from sitemapper.web.languages import is_language_code
 from sitemapper.web.urls import host_of, split_url
 
+_UNRELATED = 0.2
+_TITLE_PARTS = re.compile(r"\s[|–—·•-]\s")
 _AS_NEWS = {"noindex": "is now noindex", "disallowed by robots.txt": "robots.txt now disallows it"}
 
 
@@ -76,17 +81,39 @@ class BadCanonical(Check):
             return Problem(detail, named.status)
         if named.noindex and not page.noindex:
             return Problem("it is noindex; remove that, or name another page", named.status)
-        if not split_url(named.url).segments and _is_another_page(page, named):
+        if _is_another_page(page, named):
             return Problem("it has other content; let each page name its own URL", named.status)
         return None
 
 
 def _is_another_page(page: Page, named: Page) -> bool:
-    """A filtered list and a list's later pages rightly name the first."""
+    """A filtered list, a list's later pages, a product's variants and a text's copies are not.
+
+    The home page is often named by mistake. Any other must be seen to share no name and no text.
+    """
     if page.noindex or page.is_shell or page.why_missing or page.facts.previous_page:
         return False
-    has_other_text = page.facts.main_hash != named.facts.main_hash
-    return has_other_text and folder_of(page.url) != folder_of(named.url)
+    folder, named_folder = folder_of(page.url), folder_of(named.url)
+    if page.facts.main_hash == named.facts.main_hash or folder == named_folder:
+        return False
+    if not split_url(named.url).segments:
+        return True
+    if folder.startswith(f"{named_folder}/") or page.lang != named.lang or named.is_shell:
+        return False
+    if split_url(page.url).query or not (page.facts.own_words and named.facts.own_words):
+        return False
+    if not _words_of_name(page, named).isdisjoint(_words_of_name(named, page)):
+        return False
+    signatures = (b64decode(each.facts.signature or "") for each in (page, named))
+    return similarity(*signatures) < _UNRELATED
+
+
+def _words_of_name(page: Page, other: Page) -> set[str]:
+    """Those of its own heading, or of its title without the site's name."""
+    parts = [*page.h1[:1], *_TITLE_PARTS.split(page.title)]
+    shared = _TITLE_PARTS.split(other.title) if page.title != other.title else []
+    name = next((part for part in parts if part not in shared), page.title)
+    return set(re.findall(r"\w{3,}", name.lower())) or {name}
 
 
 class BadHreflang(Check):

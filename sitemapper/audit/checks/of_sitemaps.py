@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from sitemapper.audit.check import Check, Fault, Page, Subject
+from sitemapper.audit.check import Check, Fault, Page, Subject, as_utility
 from sitemapper.readers.links import PAGE_ELEMENTS
 from sitemapper.store.destinations import describe
 from sitemapper.store.evidence import Listing
@@ -112,7 +112,8 @@ class NotInSitemap(SitemapCheck):
     def check_page(self, page: Page) -> Iterator[Fault]:
         if not page.data.sitemap and self._has_entries and page.indexable:
             found_on = [Source(page.data.source, "", "a")] if page.data.source else []
-            yield Fault(page.url, "indexable, and not listed", 200, page.key, found_on)
+            fault = Fault(page.url, "indexable, and not listed", 200, page.key, found_on)
+            yield as_utility(fault, page.utility) if page.utility else fault
 
 
 class Orphan(SitemapCheck):

@@ -75,5 +75,5 @@ def _fault_of(trap: Trap) -> Fault:
     names = [name for name, _ in trap.added.most_common(_MOST_NAMES)] or [""]
     detail = f"{problem}; {cure}".format(names=", ".join(names), first=names[0])
     left = f"{count(trap.urls, 'such link')} not followed"
-    sources = [Source(trap.example.source)]
+    sources = [Source(trap.example.source, element="a")]
     return Fault(trap.example.url, f"{detail} ({left})", sources=sources, cause=title)

@@ -14,6 +14,7 @@ from sitemapper.output.formats import formats_of, writer
 
 if TYPE_CHECKING:
     from sitemapper.audit.ignoring import Rule
+    from sitemapper.audit.selection import Checks
     from sitemapper.store.database import Database
     from sitemapper.store.rows import Run
 
@@ -100,13 +101,21 @@ class StoreCommand(ScrapyCommand):
         stored = f"runs {first} to {last}" if first < last else f"only run {last}"
         raise UsageError(f"{self.site} has no run {number}: it has {stored}.")
 
+    def checks(self) -> "Checks":
+        from sitemapper.audit.selection import select_checks
+        from sitemapper.config.values import Values
+
+        assert self.settings is not None
+        read = Values(self.settings).mapping
+        return select_checks(read("SITEMAPPER_CHECKS"), read("SITEMAPPER_AUDIT_LIMITS"))
+
     def ignore_rules(self) -> "list[Rule]":
         from sitemapper.audit.ignoring import read_rules
         from sitemapper.config.parsers import read_ignore
         from sitemapper.config.values import Values
 
         assert self.settings is not None
-        return read_rules(read_ignore(Values(self.settings), "SITEMAPPER_IGNORE"))
+        return read_rules(read_ignore(Values(self.settings), "SITEMAPPER_IGNORE"), self.checks())
 
     def tell_if_partial(self, run: "Run") -> None:
         from sitemapper.store.sites import RunStore

@@ -23,14 +23,14 @@ def report(report: "Report") -> Iterator[str]:
     """A row for each source of each finding."""
     if not report.choices.by_page:
         return _sheet(_FINDING_COLUMNS, _finding_rows(report.findings))
-    return _sheet(("page", "pages", *_FINDING_COLUMNS), _edit_rows(report))
+    return _sheet(("page", "pages", *_FINDING_COLUMNS, "edit"), _edit_rows(report))
 
 
 def _edit_rows(report: "Report") -> Iterator[_Cells]:
     for edit in report.edits:
         place = (edit.page, edit.pages)
         for cells in _finding_rows(edit.findings):
-            yield (*place, *cells)
+            yield (*place, *cells, edit.number)
 
 
 def _finding_rows(findings: Iterable[Finding]) -> Iterator[_Cells]:

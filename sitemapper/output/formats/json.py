@@ -36,7 +36,13 @@ def report(report: "Report") -> Iterator[str]:
 
 
 def _edit(edit: "Edit") -> dict[str, Any]:
-    return {"page": edit.page, "pages": edit.pages, "findings": map(_finding, edit.findings)}
+    return {
+        "page": edit.page,
+        "pages": edit.pages,
+        "title": edit.title,
+        "severity": edit.severity,
+        "findings": map(_finding, edit.findings),
+    }
 
 
 def _finding(finding: Finding) -> dict[str, Any]:

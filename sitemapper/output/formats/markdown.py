@@ -44,7 +44,8 @@ def report(report: Report) -> Iterator[str]:
     yield f"## {_text(report.site.run.starts[0])}\n\n"
     yield from (f"> **Mind:** {_text(caution)}\n\n" for caution in report.cautions)
     yield f"{report.verdict} This is run {report.summary['run']}.\n\n"
-    yield from (f"{_text(line)}\n\n" for line in report.acceptances())
+    notes = [wording.news(report), *report.acceptances()]
+    yield from (f"{_text(line)}\n\n" for line in notes if line)
     yield from _edits(report) if report.choices.by_page else _findings(report)
     if report.fixed:
         yield f"### Fixed: {len(report.fixed):,}\n\n"
@@ -101,7 +102,7 @@ def _edits(report: Report) -> Iterator[str]:
         lines = map(Line, edit.findings) if whole else condense(edit.findings)
         faults = (f"  - {_code(line.first.kind)} {_fault(line)}\n" for line in lines)
         shown = "".join(_some(faults, None if whole else _MOST_OF_ONE, "  "))
-        items.append(f"- [ ] {_text(edit.title)}\n{shown}")
+        items.append(f"- [ ] {_text(wording.title_of(edit))} ({edit.severity})\n{shown}")
     yield from _some(items, None if whole else _MOST_EDITS)
     yield "\n"
 

@@ -1,5 +1,6 @@
 """For a terminal."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ from sitemapper.audit import wording
 from sitemapper.audit.patterns import Line, condense
 from sitemapper.audit.report import Report
 from sitemapper.audit.why import Why
-from sitemapper.store.findings import Finding
+from sitemapper.store.findings import Finding, Severity
 from sitemapper.store.summary import Summary, statuses
 from sitemapper.watch import wording as diff_wording
 from sitemapper.watch.diff import Diff
@@ -31,7 +32,11 @@ def _as_lines(function: Callable[[T], Iterable[str]]) -> Callable[[T], Iterator[
 
 @_as_lines
 def report(report: Report) -> Iterator[str]:
-    head = [*report.alarms, wording.headline(report), *filter(None, [report.caveat])]
+    head = [
+        *report.alarms,
+        wording.headline(report),
+        *filter(None, [report.caveat, wording.news(report)]),
+    ]
     foot = list(_foot(report))
     yield from head
     if report.choices.by_page:
@@ -50,7 +55,7 @@ def _heading(report: Report, kind: str) -> str:
 def _every_finding(report: Report) -> Iterator[str]:
     for kind in report.totals:
         yield _heading(report, kind)
-        yield f"  {report.checks[kind].advice}"
+        yield from (f"  {advice}" for advice in [report.checks[kind].advice] if advice)
         for finding in report.of_kind(kind):
             yield f"  {finding.url}{_age(report, finding)}"
             yield f"      {finding.detail}"
@@ -58,21 +63,28 @@ def _every_finding(report: Report) -> Iterator[str]:
 
 
 def _one_screen(report: Report, room: int) -> Iterator[str]:
-    """The kinds take turns, worst first, until the screen is full."""
-    waiting = {
-        kind: list(islice(condense(report.of_kind(kind)), _SCREEN_LINES)) for kind in report.totals
-    }
-    shown: dict[str, list[str]] = {kind: [] for kind in waiting}
-    room -= len(waiting)
-    while room >= _FEW and any(waiting.values()):
-        for kind, lines in waiting.items():
-            if lines and room >= _FEW:
-                texts = list(_in_short(report, lines.pop(0)))
+    """The kinds of error take turns until the screen is full, then warnings. Advice is counted."""
+    advice = [kind for kind in report.totals if report.checks[kind].severity == Severity.ADVICE]
+    shown: dict[str, list[str]] = {kind: [] for kind in report.totals if kind not in advice}
+    room -= len(shown) + bool(advice)
+    for severity in (Severity.ERROR, Severity.WARNING):
+        kinds = (kind for kind in shown if report.checks[kind].severity == severity)
+        waiting = deque((kind, condense(report.of_kind(kind))) for kind in kinds)
+        # However much else there is to say, each kind of error shows one finding.
+        least = len(waiting) if severity == Severity.ERROR else 0
+        while waiting and (room >= _FEW or least > 0):
+            kind, lines = waiting.popleft()
+            least -= 1
+            for line in islice(lines, 1):
+                texts = list(_in_short(report, line))
                 shown[kind] += texts
                 room -= len(texts)
+                waiting.append((kind, lines))
     for kind, texts in shown.items():
         yield _heading(report, kind)
         yield from texts
+    if advice:
+        yield f"Advice: {', '.join(f'{kind} {report.totals[kind]:,}' for kind in advice)}"
     if report.findings:
         yield "For a list of edits: --by page. For every finding: --all or -o report.html"
 
@@ -96,10 +108,14 @@ def _age(report: Report, finding: Finding) -> str:
 def _edits(report: Report) -> Iterator[str]:
     whole = report.choices.whole
     most = len(report.edits) if whole else 4 * _SEVERAL
+    severity = None
     for edit in report.edits[:most]:
-        yield f"{edit.number:>2}. {edit.title}: {count(len(edit.findings), 'finding')}"
+        if edit.severity != severity:
+            severity = edit.severity
+            yield wording.edits_heading(report, severity)
+        yield f"{edit.number:>2}. {wording.title_of(edit)}: {count(len(edit.findings), 'finding')}"
         lines = list(map(Line, edit.findings) if whole else condense(edit.findings))
-        shown = lines if whole else lines[:_SEVERAL]
+        shown = lines if whole else lines[: _SEVERAL if severity == Severity.ERROR else _FEW]
         for line in shown:
             text = f"      {_what_to_mend(report, line, edit.title)}"
             yield text if whole else cut(text, _WIDTH)
@@ -112,7 +128,8 @@ def _edits(report: Report) -> Iterator[str]:
 def _what_to_mend(report: Report, line: Line, place: str) -> str:
     first = line.first
     if line.pattern:
-        return f"{first.kind}: {line.number:,} like {line.pattern}, such as {first.url}"
+        like = "" if first.url in place else f" like {line.pattern}"
+        return f"{first.kind}: {line.number:,}{like}, such as {first.url}: {first.detail}"
     parts = [f"{first.kind}:", "" if first.url == place else first.url]
     if report.checks[first.kind].is_of_a_link():
         parts.append(wording.links_in(first.mentions))

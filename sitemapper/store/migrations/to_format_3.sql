@@ -131,3 +131,4 @@ CREATE TABLE redirect_map (
     expected TEXT,
     PRIMARY KEY (run, position)
 );
+ALTER TABLE urls ADD COLUMN bytes BIGINT;

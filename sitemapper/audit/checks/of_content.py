@@ -1,0 +1,179 @@
+"""The checks of what a page says and loads. Nearly all of them are advice."""
+
+# ruff: noqa: RUF012  (nothing changes a check's `limits`)
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from sitemapper.audit.check import Check, Fault, Page, Severity, Subject
+from sitemapper.readers.links import NAMED_ELEMENTS, PAGE_ELEMENTS
+from sitemapper.store.findings import Source
+from sitemapper.store.links import StoredLink
+from sitemapper.web.text import count, size
+
+# A page with this many links in its content is there to lead on, and needs no text of its own.
+_LINKS_OF_A_LIST = 15
+
+
+class BadStructuredData(Check):
+    """JSON-LD that gives no rich result. heuristics/structured.py has the rules."""
+
+    kind = "bad_structured_data"
+    title = "Faulty structured data"
+    advice = "Search results show no price, stars or trail for these. Correct their JSON-LD."
+    readers = ("json_ld",)
+    needs_audit = True
+
+    def check_page(self, page: Page) -> list[str]:
+        is_own = page.url not in self.site.originals and page.has_content and not page.why_missing
+        return (page.facts.structured_faults or []) if is_own else []
+
+
+class PageAdvice(Check):
+    """Advice for a page that people should find by searching."""
+
+    severity = Severity.ADVICE
+    readers: tuple[str, ...] = ("head", "prose")
+
+    def check_page(self, page: Page) -> Iterator[str]:
+        fault = None if page.is_shell or page.utility else self.fault(page)
+        if fault:
+            yield fault
+
+    def fault(self, page: Page) -> str | None:
+        raise NotImplementedError
+
+
+class MissingDescription(PageAdvice):
+    """Pages with no meta description."""
+
+    kind = "missing_description"
+    title = "Pages without a description"
+    advice = "A search result then shows any text from the page. Write a sentence that invites."
+
+    def fault(self, page: Page) -> str | None:
+        return None if page.description else "no meta description, or an empty one"
+
+
+class LongTitle(PageAdvice):
+    """Titles that a search result cuts short."""
+
+    kind = "long_title"
+    title = "Titles that are too long"
+    advice = "Search results cut these short. Shorten each, with its main words first."
+    limits = {"title_length": 65}
+
+    def fault(self, page: Page) -> str | None:
+        most = self.limits["title_length"]
+        if len(page.title) > most:
+            return f"its title has {len(page.title):,} characters; about {most:,.0f} are shown"
+        return None
+
+
+class BadH1(PageAdvice):
+    """Pages with no main heading, or several."""
+
+    kind = "bad_h1"
+    title = "Pages without one main heading"
+    advice = "Screen readers and search engines take the <h1> for a page's subject. Give each one."
+
+    def fault(self, page: Page) -> str | None:
+        if len(page.h1) == 1:
+            return None
+        return f"{len(page.h1):,} <h1> headings; keep one" if page.h1 else "no <h1> heading"
+
+
+class ThinContent(PageAdvice):
+    """Pages with next to no text of their own."""
+
+    kind = "thin_content"
+    title = "Pages with little text"
+    advice = (
+        "Search engines seldom show these. Write more, join them to others, or mark them noindex."
+    )
+    limits = {"content_words": 50}
+
+    def fault(self, page: Page) -> str | None:
+        words = page.facts.own_words or 0
+        if words >= self.limits["content_words"]:
+            return None
+        onward = {each.target for each in page.links if each.in_content and each.element == "a"}
+        if len(onward) >= _LINKS_OF_A_LIST:
+            return None
+        return f"its main content has {count(words, 'word')} of running text"
+
+
+class SlowPage(PageAdvice):
+    """Pages that took long to arrive."""
+
+    kind = "slow_page"
+    title = "Slow pages"
+    advice = "Visitors leave while they wait. Cache these, or find what the server is waiting for."
+    limits = {"page_ms": 2000}
+
+    def fault(self, page: Page) -> str | None:
+        if page.elapsed_ms > self.limits["page_ms"]:
+            return f"it took {page.elapsed_ms / 1000:.1f} s to arrive"
+        return None
+
+
+class MissingAlt(Check):
+    """Images with no alt attribute. An empty one marks an ornament, and is fine."""
+
+    kind = "missing_alt"
+    title = "Images without a text"
+    advice = 'Blind visitors get nothing from these. Say in alt what each shows, or write alt="".'
+    severity = Severity.ADVICE
+    subject = Subject.LINK
+    readers = ("alt",)
+
+    def check_page(self, page: Page) -> Iterator[Fault]:
+        for url, key, in_content in page.facts.without_alt or ():
+            source = Source(page.url, "", "img", in_content if page.facts.has_main else None)
+            yield Fault(url, "it has no alt attribute", None, key, [source])
+
+
+class HeavyFile(Check):
+    """Files that a page loads, with more bytes than their type should have."""
+
+    kind = "heavy_file"
+    title = "Heavy files"
+    advice = (
+        "They slow a page down, most of all on a phone. Scale images down, and compress the rest."
+    )
+    severity = Severity.ADVICE
+    subject = Subject.TARGET
+    limits = {
+        "image_bytes": 500_000,
+        "script_bytes": 500_000,
+        "style_bytes": 300_000,
+        "font_bytes": 300_000,
+    }
+
+    @cached_property
+    def _heavy(self) -> dict[int, str]:
+        heavy = {}
+        for key, content_type, length in self.site.evidence.files_over(min(self.limits.values())):
+            name = _name_of_type(content_type or "")
+            most = self.limits.get(f"{name}_bytes")
+            if most is not None and length > most:
+                heavy[key] = f"this {name} has {size(length)}; aim for {size(most)} or less"
+        return heavy
+
+    def check_link(self, link: StoredLink) -> Fault | None:
+        if not self._heavy or link.element in PAGE_ELEMENTS or link.element in NAMED_ELEMENTS:
+            return None
+        detail = self._heavy.get(self.site.graph.end_key(link.target))
+        return Fault(link.url, detail, 200, link.target) if detail else None
+
+
+def _name_of_type(content_type: str) -> str | None:
+    for word, name in (
+        ("image/", "image"),
+        ("script", "script"),
+        ("css", "style"),
+        ("font", "font"),
+    ):
+        if word in content_type:
+            return name
+    return None
