@@ -118,6 +118,7 @@ DOWNLOADER_MIDDLEWARES = {
     "sitemapper.middlewares.outage.OutageMiddleware": 590,
     # It sees a response before those above, so a challenge is no outage and no lost login.
     "sitemapper.middlewares.challenges.ChallengeMiddleware": 595,
+    "sitemapper.middlewares.conditional.OutsideLinkMiddleware": 597,
     # A disallowed URL must not use up the ceiling; a page that is carried over must.
     "sitemapper.middlewares.robots.RobotsMiddleware": 600,
     "sitemapper.middlewares.views.ViewsMiddleware": 605,

@@ -8,9 +8,11 @@ from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 
 from sitemapper.config.parsers import Revisit
-from sitemapper.engine.tasks import NOT_DUE, TASK, Task
+from sitemapper.engine.tasks import NOT_DUE, TASK, UNREAD, Task
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.pagerow import PageRow
+from sitemapper.store.redirects import Redirects
+from sitemapper.store.rows import Kind
 from sitemapper.web.lastmod import parse_lastmod
 
 _CODING = re.compile(r'-(?:gzip|br)"$')
@@ -68,6 +70,37 @@ class ConditionalMiddleware(SessionMiddleware):
         if before is None:
             before = page.fetched_at
         return now is not None and now > before
+
+
+class OutsideLinkMiddleware(SessionMiddleware):
+    """With SITEMAPPER_REVISIT=due, gives a link to another site its last answers until it is due.
+
+    Only a link that worked can wait. Its host is not even asked for robots.txt.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        if self.options.revisit != Revisit.DUE or not self.options.check_external:
+            raise NotConfigured
+
+    def process_request(self, request: Request) -> Response | None:
+        task: Task | None = request.meta.get(TASK)
+        if task is None or task.row.kind != Kind.EXTERNAL:
+            return None
+        store = self.session.store
+        last = store.urls.last_check(task.row.key)
+        if last is None or not last.worked or last.row.due_at <= self.session.clock.now():
+            return None
+        hop = Redirects(store.db, last.run).hop_from(task.url.key, task.url.canonical)
+        if hop:
+            status, headers = hop.status, {"Location": hop.location}
+            if hop.fragment is not None:
+                headers["Location"] += f"#{hop.fragment}"
+        elif task.url.key == last.end.key:
+            status, headers = last.end.status or 200, {"Content-Type": last.end.content_type or ""}
+        else:
+            return None
+        return Response(request.url, status, headers, flags=[NOT_DUE, UNREAD], request=request)
 
 
 def _spellings(etag: str) -> str:

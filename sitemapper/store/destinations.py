@@ -11,6 +11,7 @@ from sitemapper.web.failures import BLOCKING_STATUSES, OUTSIDE_BLOCKING_STATUSES
 
 # A robots.txt that fails in one of these ways shows that the server is there.
 _SERVER_ANSWERED = (Cause.HTTP, Cause.BODY, Cause.REDIRECT)
+_WORKED = "it worked last time; it is broken if the next run finds the same"
 
 
 class Fault(NamedTuple):
@@ -88,7 +89,10 @@ def fault_of(row: UrlRow) -> Fault | None:
         return None
     if row.cause == Cause.CHALLENGE:
         return Fault(owner, row.status, row.error or "")
-    is_turned_away = row.kind == Kind.EXTERNAL and row.status in OUTSIDE_BLOCKING_STATUSES
+    if row.cause == Cause.UNCONFIRMED:
+        return Fault(owner, row.status, f"{row.error}, but {_WORKED}")
+    may_be_turned_away = row.kind == Kind.EXTERNAL and row.cause != Cause.DOWN
+    is_turned_away = may_be_turned_away and row.status in OUTSIDE_BLOCKING_STATUSES
     if row.status and (row.status in BLOCKING_STATUSES or is_turned_away):
         return Fault(Owner.UNKNOWN, row.status, status_phrase(row.status))
     if row.status and row.status >= 400 and owner == Owner.LINK:
@@ -107,6 +111,8 @@ def _fault_of_skipped(row: UrlRow) -> Fault | None:
         is_outside = row.kind == Kind.EXTERNAL
         return Fault(Owner.UNKNOWN, None, "robots.txt disallows it") if is_outside else None
     cause = Cause(row.cause)
+    if cause == Cause.UNCONFIRMED:
+        return Fault(cause.owner, None, f"{row.detail}, but {_WORKED}")
     if cause in _SERVER_ANSWERED:
         return Fault(Owner.UNKNOWN, None, f"its robots.txt cannot be read ({row.detail})")
     return None if cause.owner == Owner.US else Fault(cause.owner, None, row.detail or "")

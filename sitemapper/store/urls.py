@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 from sitemapper.store.database import Database
 from sitemapper.store.rows import URL, Attempt, Hop, Stage, UrlRow
@@ -34,6 +35,19 @@ _QUEUED_HOSTS = f"""
     SELECT host FROM found WHERE host IS NOT NULL"""
 
 
+class LastCheck(NamedTuple):
+    """What an earlier run found at a URL."""
+
+    run: int
+    row: UrlRow
+    end: UrlRow
+    """The row of the URL at which its redirects ended."""
+
+    @property
+    def worked(self) -> bool:
+        return 200 <= (self.end.status or 0) < 300 and not self.end.error
+
+
 class Urls:
     """A run's rows of the table `urls`, and what their requests came to."""
 
@@ -61,6 +75,23 @@ class Urls:
         self._db.execute_many(
             _UPDATE, [(*URL.values(row)[_FIXED:], run, row.key) for row in changed]
         )
+
+    def last_check(self, key: int) -> LastCheck | None:
+        """By the last earlier run in which the URL answered or failed."""
+        found = self._db.one(
+            f"""SELECT run, {URL.listed} FROM urls
+                WHERE run IN (SELECT id FROM runs WHERE id < ?) AND key = ?
+                  AND (state = 'done' OR (state = 'skipped' AND cause IS NOT NULL))
+                ORDER BY run DESC LIMIT 1""",
+            *(self._run, key),
+        )
+        if found is None:
+            return None
+        then = Urls(self._db, found[0])
+        way = [UrlRow(*found[1:])]
+        while way[-1].target and (further := then.get(way[-1].target)) and further not in way:
+            way.append(further)
+        return LastCheck(found[0], way[0], way[-1])
 
     def first_queued(self, host: str, count: int) -> list[UrlRow]:
         rows = self._db.all(

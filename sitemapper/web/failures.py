@@ -53,6 +53,10 @@ class Cause(StrEnum):
     PRIVATE_ADDRESS = "private_address"
     CHALLENGE = "challenge"
     """A firewall answered in place of the site, to keep robots out."""
+    UNCONFIRMED = "unconfirmed"
+    """Another site's URL worked last time, so it may be down for a moment only."""
+    DOWN = "down"
+    """Such a URL has failed in a later run too."""
     UNREADABLE = "unreadable"
     """An answer came that we cannot make sense of."""
     TLS_UNSUPPORTED = "tls_unsupported"
@@ -83,6 +87,7 @@ _OWNERS = {
     Cause.HELD_BACK: Owner.PAGE,
     Cause.PRIVATE_ADDRESS: Owner.UNKNOWN,
     Cause.CHALLENGE: Owner.UNKNOWN,
+    Cause.UNCONFIRMED: Owner.UNKNOWN,
     Cause.UNREADABLE: Owner.UNKNOWN,
     Cause.TLS_UNSUPPORTED: Owner.UNKNOWN,
     Cause.PROXY: Owner.UNKNOWN,
