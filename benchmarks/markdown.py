@@ -31,7 +31,7 @@ LEAST_PRECISION = 0.95
 _INLINE_TAGS = "a abbr acronym b cite code em i kbd samp span strong sub sup tt var".split()  # noqa: SIM905
 _WORD = re.compile(r"[^\W_]+")
 # Markdown's own syntax: images, link targets, a fence's language, list numbers and emphasis.
-_SYNTAX = re.compile(
+SYNTAX = re.compile(
     r"!\[[^\]]*\]\([^)]*\)"
     r"|\]\(<?(?:https?|mailto|ftp|news):(?:[^\s()]|\([^\s()]*\))*(?: \".*?\")?\)"
     r"|^[ >]*```+[\w+#-]+$|^[ >]*\d+\. (?=\S)",
@@ -68,7 +68,7 @@ def reference_words(html: str, css: str) -> Counter[str]:
 
 
 def markdown_words(markdown: str) -> Counter[str]:
-    return Counter(_WORD.findall(_SYNTAX.sub("", markdown)))
+    return Counter(_WORD.findall(SYNTAX.sub("", markdown)))
 
 
 def score(paths: Iterable[Path], css: str) -> Score:

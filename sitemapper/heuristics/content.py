@@ -13,6 +13,7 @@ from sitemapper.heuristics.vocabulary import words
 from sitemapper.web.markup import Markup, ancestors_of, below, outermost, within
 
 _BOILERPLATE_ROLES = {"navigation", "complementary", "banner", "contentinfo", "search"}
+_MAYBE_CONSENT = "div:is([id*=cookie i], [class*=cookie i], [id*=consent i], [class*=consent i])"
 _CONTROLS = "[aria-controls]:is([aria-expanded], [role=tab]):not([aria-haspopup])"
 _NOT_AROUND_PANELS = (
     "nav, header, dialog, [role*=dialog], [role=menu], [role=listbox], [role=tooltip]"
@@ -61,21 +62,21 @@ class MainContent:
 
     def __init__(self, markup: Markup, selector: str | None) -> None:
         self._markup = markup
-        self._boilerplate: list[Element] = []
+        self.boilerplate: list[Element] = []
         self._around_titles = ancestors_of(markup.all("h1"))
         if selector:
             self.roots = outermost(markup.tree.select(selector)) or markup.all("body")
         else:
             self.roots = self._by_landmarks() or self._by_names()
-        self._boilerplate = outermost(self._boilerplate)
-        self.is_told_apart = bool(selector or self._boilerplate) or self.roots != markup.all("body")
+        self.boilerplate = outermost(self.boilerplate)
+        self.is_told_apart = bool(selector or self.boilerplate) or self.roots != markup.all("body")
 
         tags = markup.linking_tags
-        self.linking_elements = within(self.roots, tags) - within(self._boilerplate, tags)
+        self.linking_elements = within(self.roots, tags) - within(self.boilerplate, tags)
         """The elements of the main content that can hold a link, also the hidden ones."""
 
     def remove_boilerplate(self) -> None:
-        for element in self._boilerplate:
+        for element in self.boilerplate:
             element.extract()
 
     def _by_landmarks(self) -> list[Element]:
@@ -85,7 +86,7 @@ class MainContent:
         roots = [root for root in roots if root.select_one("*") or root.text.strip()]
         if roots:
             inside = below(self._landmark_boilerplate(), roots)
-            self._boilerplate = [part for part in inside if not self._is_title_block(part)]
+            self.boilerplate = [part for part in inside if not self._is_title_block(part)]
         return roots
 
     def _with_role(self, roles: set[str]) -> list[Element]:
@@ -95,7 +96,22 @@ class MainContent:
         markup = self._markup
         asides = [aside for aside in markup.all("aside") if not _is_note(aside)]
         edges = _of_the_page(markup.all("header")) + _of_the_page(markup.all("footer"))
-        return markup.all("nav") + asides + edges + self._with_role(_BOILERPLATE_ROLES)
+        return (
+            markup.all("nav")
+            + asides
+            + edges
+            + self._with_role(_BOILERPLATE_ROLES)
+            + self._dialogs()
+        )
+
+    def _dialogs(self) -> list[Element]:
+        """The boxes that lie over the page, such as the one that asks to accept cookies."""
+        markup = self._markup
+        dialogs = self._with_role({"dialog", "alertdialog"})
+        for box in markup.tree.select(_MAYBE_CONSENT):
+            if words("content.part.consent").search(f"{box.attr('id')} {box.attr('class')}"):
+                dialogs.append(box)
+        return [box for box in dialogs if box not in self._around_titles]
 
     def _is_title_block(self, part: Element) -> bool:
         """Whether this is a header that holds the page's own heading, and not the site's menu."""
@@ -119,13 +135,13 @@ class MainContent:
         # Some themes give such a name to a wrapper around the whole page.
         content = named[Purpose.CONTENT] + self._markup.all("article")
         wrappers = ancestors_of(inner for inner in content if inner in self._around_titles)
-        self._boilerplate = [
+        self.boilerplate = [
             part
             for part in below(boilerplate, [root])
             if part not in wrappers and not self._is_title_block(part)
         ]
-        if self._boilerplate and not _has_text_outside(root, set(self._boilerplate)):
-            self._boilerplate = []
+        if self.boilerplate and not _has_text_outside(root, set(self.boilerplate)):
+            self.boilerplate = []
         return [root]
 
     def _named_content(self, named: list[Element], boilerplate: list[Element]) -> Element | None:

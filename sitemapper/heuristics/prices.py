@@ -1,4 +1,4 @@
-"""Prices as a page shows them: cents that are raised, old prices that are struck through."""
+"""Prices and other numbers as a page shows them: raised, or struck through."""
 
 import re
 from copy import deepcopy
@@ -6,9 +6,10 @@ from decimal import Decimal
 from itertools import islice
 from typing import NamedTuple
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from sitemapper.heuristics.vocabulary import words
+from sitemapper.web.markup import outermost
 from sitemapper.web.text import collapse
 
 _PLAIN_NUMBER = re.compile(r"\d{1,15}(?:\.\d{1,15})?")
@@ -19,6 +20,12 @@ _NUMBER = re.compile(r"\d(?:[\d.,']|\s(?=\d{3}\b))*")
 _LONGEST_PRICE = 80
 _NAMED_PRICE = "[class*=price i], [id*=price i]"
 _MAYBE_STRUCK = "s, del, strike, [style*=line-through], [class*=strike i], [class*=line-through]"
+_SET_APART = "sup, sub, [class*=cents i], [class*=fraction i], [class*=decimal i]"
+_CURRENCY = re.compile(r"[$€£¥₹₽]|(?:EUR|USD|GBP|CHF|kr|zł|Kč|lei|Lei)\b")
+_ENDS_IN_A_PRICE = re.compile(rf"(?:{_CURRENCY.pattern})\s*[\d.,']+$")
+_CENTS = re.compile(rf"\d\d\s*(?:{_CURRENCY.pattern})?")
+# Not the "st" of 1st, a trade mark or a footnote's [1].
+_EXPONENT = re.compile(r"[-−+]?(?:\d[\w.,+−/-]*|[a-df-np-z](?:[-−+]\w+)?)")
 _PERCENTAGE = re.compile(r"\d+\s*%")
 
 
@@ -57,26 +64,61 @@ def struck_parts(root: Element) -> list[Element]:
     return [part for part in parts if 0 < len(part.text.strip()) <= _LONGEST_PRICE]
 
 
+def mark_struck_parts(root: Element) -> None:
+    """Makes a `del` of each price that only a style strikes through."""
+    for part in outermost(struck_parts(root)):
+        if part.tag not in ("s", "del", "strike") and any(map(str.isdecimal, part.text)):
+            part.wrap_children(Element("del"))
+            part.insert_after(Text(" "))
+
+
+def spell_out_numbers(root: Element) -> None:
+    """Keeps raised digits out of the number before them: 10^3 and $11.99, not 103 and $1199."""
+    for part in root.select(_SET_APART):
+        text = part.text.strip()
+        before = _text_beside(part, "previous_sibling")
+        if not text or not before[-1:].isalnum() or part.closest("pre, code"):
+            continue
+        if _is_cents(part, text, before):
+            part.insert_before(Text("," if "." in before[-5:] else "."))
+        elif part.tag == "sup" and _EXPONENT.fullmatch(text):
+            is_one_term = text.lstrip("-−+").isalnum()
+            part.insert_before(Text("^" if is_one_term else "^("))
+            part.insert_after(Text("" if is_one_term else ")"))
+        elif before[-1].isdecimal() and text[0].isdecimal():
+            part.insert_before(Text("_" if part.tag == "sub" else " "))
+
+
+def _is_cents(part: Element, text: str, before: str) -> bool:
+    if not _CENTS.fullmatch(text) or not before[-1].isdecimal():
+        return False
+    if words("content.part.cents").search(part.attr("class") or ""):
+        return True
+    rest = text[2:] + _text_beside(part, "next_sibling")
+    has_currency = _ENDS_IN_A_PRICE.search(before) or _CURRENCY.match(rest.lstrip())
+    return bool(has_currency or part.closest("[itemprop=price]"))
+
+
+def _text_beside(part: Element, side: str) -> str:
+    """A little of the text that touches the element on one side."""
+    texts: list[str] = []
+    node = getattr(part, side)
+    while node is not None and len(texts) < 3:
+        if isinstance(node, Element | Text):
+            texts.append(node.text)
+        node = getattr(node, side)
+    if side == "next_sibling":
+        return "".join(texts)[:_LONGEST_PRICE]
+    return "".join(reversed(texts))[-_LONGEST_PRICE:]
+
+
 def price_text(element: Element) -> str:
     """The element's text without old prices, and with a point before cents that are raised."""
-    if element.select_one("*") is None:
-        return element.text
     copy = deepcopy(element)
     for part in struck_parts(copy):
         part.extract()
-    for part in copy.select("*"):
-        if is_cents(part):
-            part.text = f".{part.text.strip()}"
-    return re.sub(r"[.,\s]+\.(?=\d\d\b)", ".", copy.to_text())
-
-
-def is_cents(element: Element) -> bool:
-    """Whether this is the 99 of $11<sup>99</sup>: two digits of their own after a number."""
-    digits = element.text.strip()
-    if len(digits) != 2 or not digits.isdecimal():
-        return False
-    before = next((text for node in element.previous_siblings if (text := node.text.strip())), "")
-    return before[-1:].isdecimal()
+    spell_out_numbers(copy)
+    return copy.to_text()
 
 
 def amounts_in(text: str) -> list[Decimal]:

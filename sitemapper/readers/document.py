@@ -175,7 +175,7 @@ READERS = (
     Reader("hash", 2, When.ALWAYS, Stage.TEXT, _read_content_hash),
     Reader("text", 1, When.EXTRA, Stage.SHOWN, _read_text),
     Reader("alt", 1, When.AUDIT, Stage.SHOWN, quality.read_images_without_alt),
-    Reader("markdown", 1, When.EXTRA, Stage.SHOWN, read_markdown),
+    Reader("markdown", 2, When.EXTRA, Stage.SHOWN, read_markdown),
     Reader("headings", 1, When.ALWAYS, Stage.MAIN, _read_headings),
     Reader("links", 2, When.ALWAYS, Stage.MAIN, _read_links),
     Reader("anchors", 2, When.ALWAYS, Stage.MAIN, _read_anchors),

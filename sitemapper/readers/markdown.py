@@ -1,4 +1,4 @@
-"""The `markdown` extra: a page's main content as GitHub Flavored Markdown."""
+"""The `markdown` extra: a page's content as GitHub Flavored Markdown."""
 
 import re
 from collections.abc import Callable
@@ -6,63 +6,114 @@ from copy import deepcopy
 
 from turbohtml import Element, Markdown
 
+from sitemapper.heuristics import prices
+from sitemapper.heuristics.passages import Layout, copy_of, cut_into_passages
+from sitemapper.heuristics.relevance import Model, content_of
+from sitemapper.heuristics.vocabulary import words
 from sitemapper.readers.embeds import image_href
+from sitemapper.readers.mdblocks import prepare_blocks
 from sitemapper.readers.page import Page
 from sitemapper.web.urls import resolve
-from sitemapper.web.visible import flatten
 
 _OPTIONS = Markdown(tables=Markdown.Tables(cell_blocks="text"))
-# The converter would run the text of these together.
-_OTHER_BLOCKS = "button center dialog fieldset form hgroup legend option search".split()  # noqa: SIM905
-_PERMALINK_SIGNS = ("¶", "#", "§", "🔗", "")
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+_PERMALINK_SIGNS = "¶#§🔗⚓︎\u200b\u00a0\uf0c1 \t\r\n"
 _OTHER_SCHEMES = re.compile(r"\s*(?:mailto|tel|sms|ftp|news|irc):", re.IGNORECASE)
-_LANGUAGE = re.compile(r"\b(?:language|lang|highlight)-([\w+#-]+)")
+_CODE_OR_ESCAPE = re.compile(r"(`+).*?\1|(?<=\d)\\(?P<decimals>\.\d)|\\.", re.DOTALL)
+_SHORTEST_FALLBACK = 500
 
 
 def read_markdown(page: Page) -> None:
-    """Takes the main content's headings, lists, tables, code and absolute links."""
+    page.document.extras["markdown"] = markdown_of(page)
+
+
+def markdown_of(page: Page, model: Model | None = None) -> str:
+    """The content's headings, lists, tables, code and absolute links. The tree stays as it is."""
 
     def absolute(href: str) -> str | None:
         url = resolve(href, page.head.base, page.markup.query_codec)
         return url and page.parser.resolver.without_secrets(url)
 
-    page.main.remove_boilerplate()
-    roots = page.main.roots
-    content = Element("div", children=[Element("div", children=[deepcopy(r)]) for r in roots])
-    flatten(list(content.iter_elements(_OTHER_BLOCKS)))
-    for link in content.select("a"):
+    parts = [Element("div", children=[part]) for part in _copy_of_content(page, model)]
+    content = Element("div", children=parts)
+    prices.mark_struck_parts(content)
+    prices.spell_out_numbers(content)
+    prepare_blocks(content)
+    for link in content.select("a[href]"):
         _prepare_link(link, absolute)
     for image in content.select("img"):
         _prepare_image(image, absolute)
     for code in content.select("code:has(> a):not(pre *)"):
         _lift_link(code)
-    for block in content.select("pre"):
-        _name_language(block)
-    for table in content.select("table"):
-        _prepare_table(table)
-    page.document.extras["markdown"] = content.to_markdown(_OPTIONS)
+    return _without_escaped_points(content.to_markdown(_OPTIONS))
+
+
+def _without_escaped_points(markdown: str) -> str:
+    """The converter escapes the point of 11.99 at the start of a line, as if it began a list."""
+    if "\\." not in markdown:
+        return markdown
+    return _CODE_OR_ESCAPE.sub(lambda match: match["decimals"] or match[0], markdown)
+
+
+def _copy_of_content(page: Page, model: Model | None) -> list[Element]:
+    """What SITEMAPPER_CONTENT matches is taken whole. So is a page that has only images."""
+    layout = None if page.parser.content else layout_of(page)
+    if layout is None or not layout.passages:
+        return list(map(deepcopy, page.main.roots))
+    return [copy_of(layout, content_of(layout, model))]
+
+
+def layout_of(page: Page) -> Layout:
+    """The passages of all that a visitor sees."""
+    og_type = "".join(page.head.contents("og:type")[:1]).lower()
+    layout = Layout(page.head.title(), og_type)
+    for body in page.markup.all("body")[:1]:
+        cut_into_passages(_fallback(page, body) or body, page.main, layout)
+    return layout
+
+
+def _fallback(page: Page, body: Element) -> Element | None:
+    """A forum that a script draws may have all of its text in a noscript, for crawlers."""
+    for noscript in page.markup.all("noscript"):
+        if len(noscript.text) > _SHORTEST_FALLBACK:
+            copy = deepcopy(noscript).remove("script, style, iframe")
+            copy.tag = "div"
+            if len(copy.to_text()) > max(_SHORTEST_FALLBACK, 3 * len(body.to_text())):
+                return copy
+    return None
 
 
 def _prepare_link(link: Element, absolute: Callable[[str], str | None]) -> None:
-    href = link.attr("href")
-    if href is None or _OTHER_SCHEMES.match(href):
+    href = link.attr("href") or ""
+    if _OTHER_SCHEMES.match(href):
+        return
+    if "#" in href and _is_a_permalink(link, href):
+        heading = link.closest(_HEADINGS)
+        if heading and heading.text.strip() == link.text.strip():
+            link.tag = "span"
+        else:
+            link.extract()
         return
     url = absolute(href)
-    if href.startswith("#") and link.text.strip() in _PERMALINK_SIGNS and not link.select("img"):
-        link.extract()
-    elif url is None:
+    heading = link.select_one(_HEADINGS)
+    if url is None:
         link.tag = "span"  # A script must not come along as a link.
-    elif link.select_one("h1, h2, h3, h4, h5, h6"):
-        _link_heading(link, url)
+    elif heading:
+        # A link in Markdown cannot hold blocks, so the link of a whole card goes to its heading.
+        link.tag = "div"
+        heading.wrap_children(Element("a", {"href": url}))
     else:
         link.attrs["href"] = url
 
 
-def _link_heading(card: Element, url: str) -> None:
-    """A link in Markdown cannot hold blocks, so the link of a whole card goes to its heading."""
-    card.tag = "div"
-    heading = card.select("h1, h2, h3, h4, h5, h6")[0]
-    heading.wrap_children(Element("a", {"href": url}))
+def _is_a_permalink(link: Element, href: str) -> bool:
+    """Whether the link only gives the address of the heading or the entry that it stands by."""
+    if not link.text.strip(_PERMALINK_SIGNS):
+        return link.select_one("img") is None or link.closest(_HEADINGS) is not None
+    heading = link.closest(_HEADINGS)
+    if heading and heading.text.strip() == link.text.strip():
+        return href.startswith("#")
+    return href.startswith("#") and bool(words("content.permalink").match(link.text.strip()))
 
 
 def _prepare_image(image: Element, absolute: Callable[[str], str | None]) -> None:
@@ -79,29 +130,3 @@ def _lift_link(code: Element) -> None:
     link = code.select("a")[0]
     if link.attr("href") and link.text == code.text:
         code.wrap(Element("a", {"href": link.attr("href")}))
-
-
-def _name_language(block: Element) -> None:
-    """Highlighters name the language on the block or around it. The converter looks on `code`."""
-    holder = block.select_one("code[class*=lang]") or block.closest(
-        "[class*=language-], [class*=highlight-]"
-    )
-    match = _LANGUAGE.search(holder.attr("class") or "") if holder else None
-    if match and match[1] not in ("default", "none", "text"):
-        code = Element("code", {"class": f"language-{match[1]}"})
-        block.strip_tags("code").wrap_children(code)
-
-
-def _prepare_table(table: Element) -> None:
-    """A table in Markdown has one line for a row. One that needs more becomes plain blocks."""
-    caption = table.select_one(":scope > caption")
-    if caption:
-        caption.tag = "p"
-        table.insert_before(caption.extract())
-    if table.attr("role") == "presentation" or table.select_one("table, h1, h2, h3"):
-        own_parts = ":scope > * > tr > *, :scope > * > tr, :scope > *"
-        flatten([*table.select(own_parts), table])
-        return
-    for block in table.select("pre"):
-        block.tag = "p"
-        block.strip_tags("code").wrap_children(Element("code"))

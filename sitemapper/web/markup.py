@@ -89,11 +89,10 @@ class Markup:
 
         self.encoding = (self.tree.encoding or "utf-8").lower()
         self.query_codec = _QUERY_CODECS.get(self.encoding, self.encoding)
-        self._index()
-        self.is_rearranged = False
+        self.is_rearranged = b"S:" in body and finish_streaming(self.tree)
         """Whether the page's text is another than a plain parse of its markup gives."""
+        self._index()
         if self.all("template"):
-            self.is_rearranged |= finish_streaming(self.tree, body)
             self.tree.remove(_INERT_TEMPLATES)  # Only shadow roots are part of the page.
             self._index()
 

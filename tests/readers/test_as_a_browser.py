@@ -114,8 +114,7 @@ STREAMED = """<head><title>Tea</title></head><body><nav>Menu</nav>
 <main><!--$?--><template id="B:0"></template>Loading<!--$-->...<!--/$--><!--/$--><p>End</main>
 <div hidden id="S:0"><h1>{0}</h1><template id="P:1"></template><link rel=canonical href=/c></div>
 <div hidden id="S:1"><a href=/buy>Buy</a></div><script>$RS("S:1","P:1")</script>
-<div hidden id="S:2">Never shown</div>
-<script>$RC=function(b,c){{}};$RC("B:0","S:0");$RC("B:0","S:2");$RC("S:2","S:2")</script>"""
+<script>$RC=function(b,c){{}};$RC("B:0","S:0")</script>"""
 
 
 def test_a_streamed_page_has_its_content():

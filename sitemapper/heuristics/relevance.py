@@ -1,0 +1,162 @@
+"""Which passages of a page are its content, as a small learned model judges from that page alone.
+
+The model is relevance.json: a weight for each term, and gradient-boosted trees over the features.
+benchmarks/train.py makes it from the development pages of WCXB (Murrough Foley, CC BY 4.0) and from
+a sample of three manuals.
+"""
+
+import json
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, reduce
+from importlib.resources import files
+from math import tanh
+from operator import and_, getitem
+from typing import Any
+
+from sitemapper.heuristics.features import Features
+from sitemapper.heuristics.passages import HEADINGS, Box, Layout
+from sitemapper.heuristics.vocabulary import words
+
+# On a page with less text than this, the landmarks are better evidence than the model.
+_SMALL_PAGE = 2000
+# How much a lost word counts beyond what it costs in F1.
+_WEIGHT_OF_RECALL = 0.2
+_CLEAN_SHARE = 0.85
+_LEAST_CHANCE_IF_CLEAN = 0.05
+_RUNNING_TEXT = HEADINGS.union(("p", "pre", "table", "ul", "ol", "dl"))
+_LEAF_BITS = 8
+
+
+class Model:
+    """Weights and trees. A tree is a leaf's value, or [feature, threshold, if at most, if above].
+
+    Walking 200 trees in Python would cost more than the page's parse. So each leaf is one bit of a
+    large integer, and each value of a feature has a mask of the leaves that it can still reach.
+    What all of a row's masks leave is one leaf of each tree (as in QuickScorer).
+    """
+
+    def __init__(self, stored: dict[str, Any]) -> None:
+        self._weights: dict[str, float] = stored["weights"]
+        self._scale: float = stored["scale"]
+        self._bias: float = stored["bias"]
+        self._leaves = 0
+        self._planes = [0] * _LEAF_BITS
+        """For each bit of a leaf's value, the leaves in which it is set."""
+        self._splits: list[dict[float, tuple[int, int]]] = [{} for _ in range(stored["features"])]
+        for tree in stored["trees"]:
+            self._add(tree)
+        self._thresholds = list(map(sorted, self._splits))
+        self._masks = list(map(self._masks_of, self._splits))
+
+    def chances(self, layout: Layout) -> list[float]:
+        """For each passage, the chance that it is content."""
+        scores = map(self.score, Features(layout, self._weights).rows())
+        return [0.5 + tanh(score / 2) / 2 for score in scores]
+
+    def score(self, row: Sequence[float]) -> float:
+        """The sum of the trees for one row of features, as log-odds."""
+        intervals = map(bisect_left, self._thresholds, row)
+        leaves = reduce(and_, map(getitem, self._masks, intervals))
+        total = sum([(leaves & plane).bit_count() << bit for bit, plane in enumerate(self._planes)])
+        return self._bias + self._scale * total
+
+    def _add(self, tree: Any) -> int:
+        """Numbers the tree's leaves, and returns their bits."""
+        if isinstance(tree, int):
+            leaf = 1 << self._leaves
+            self._leaves += 1
+            for bit in range(_LEAF_BITS):
+                if tree >> bit & 1:
+                    self._planes[bit] |= leaf
+            return leaf
+        feature, threshold, at_most, above = tree
+        low, high = self._add(at_most), self._add(above)
+        all_low, all_high = self._splits[feature].get(threshold, (0, 0))
+        self._splits[feature][threshold] = (all_low | low, all_high | high)
+        return low | high
+
+    def _masks_of(self, splits: dict[float, tuple[int, int]]) -> list[int]:
+        """For each interval between a feature's thresholds, the leaves that are not ruled out."""
+        masks = [(1 << self._leaves) - 1] * (len(splits) + 1)
+        for index, threshold in enumerate(sorted(splits)):
+            not_low, not_high = (~leaves for leaves in splits[threshold])
+            masks = [mask & (not_high if n <= index else not_low) for n, mask in enumerate(masks)]
+        return masks
+
+
+@cache
+def trained_model() -> Model:
+    return Model(json.loads((files("sitemapper.heuristics") / "relevance.json").read_bytes()))
+
+
+def content_of(layout: Layout, model: Model | None = None) -> list[bool]:
+    """For each passage, whether it is content."""
+    sizes = [len(passage.text) for passage in layout.passages]
+    zones = [passage.box.zone for passage in layout.passages]
+    if sum(sizes) < _SMALL_PAGE:
+        inside = sum(size for size, zone in zip(sizes, zones, strict=True) if zone == 1)
+        outside = sum(size for size, zone in zip(sizes, zones, strict=True) if zone == 0)
+        if inside >= outside or outside < _SMALL_PAGE // 4:
+            return [zone == 1 for zone in zones]
+    chances = (model or trained_model()).chances(layout)
+    least = _best_threshold(chances, sizes)
+    kept = [chance >= least for chance in chances]
+    _fill_clean_page(layout, chances, kept)
+    _fill_running_text(layout, kept)
+    _keep_headings(layout, kept)
+    return kept
+
+
+def _best_threshold(chances: list[float], sizes: list[int]) -> float:
+    """The least chance of a passage that is worth keeping, by the page's expected F1 and recall."""
+    ranked = sorted(zip(chances, sizes, strict=True), reverse=True)
+    content = sum([chance * size for chance, size in ranked]) + 1e-9
+    found = taken = 0.0
+    scores = []
+    for chance, size in ranked:
+        found += chance * size
+        taken += size
+        scores.append((2 * found / (taken + content) + _WEIGHT_OF_RECALL * found / content, chance))
+    return max(scores)[1]
+
+
+def _fill_clean_page(layout: Layout, chances: list[float], kept: list[bool]) -> None:
+    """Where nearly all of the main element is content, as in a manual, no holes are left in it."""
+    inside = [index for index, passage in enumerate(layout.passages) if passage.box.zone == 1]
+    taken = [index for index in inside if kept[index]]
+
+    def size(indexes: list[int]) -> int:
+        return sum([len(layout.passages[index].text) for index in indexes])
+
+    if size(taken) > _CLEAN_SHARE * size(inside):
+        for index in inside:
+            if taken[0] < index < taken[-1] and chances[index] > _LEAST_CHANCE_IF_CLEAN:
+                kept[index] = True
+
+
+def _fill_running_text(layout: Layout, kept: list[bool]) -> None:
+    """Where most of a box's text is content, so are its other plain paragraphs, lists and code."""
+    balance: dict[Box | None, int] = defaultdict(int)
+    for passage, is_kept in zip(layout.passages, kept, strict=True):
+        if passage.box.tag in _RUNNING_TEXT:
+            balance[passage.box.parent] += len(passage.text) if is_kept else -len(passage.text)
+    for index, passage in enumerate(layout.passages):
+        box = passage.box
+        is_plain = box.tag in _RUNNING_TEXT and (box.names.isspace() or box.tag == "pre")
+        if is_plain and box.zone >= 0 and balance[box.parent] > 0:
+            kept[index] = True
+
+
+def _keep_headings(layout: Layout, kept: list[bool]) -> None:
+    """What is kept keeps its heading, or the label of its tab."""
+    for index in reversed(range(len(kept) - 1)):
+        box = layout.passages[index].box
+        if kept[index] or box.zone < 0:
+            continue
+        if box.tag == "h1" and box.zone == 1:
+            kept[index] = True
+        elif kept[index + 1]:
+            is_label = words("content.part.tab_label").search(box.names)
+            kept[index] = box.tag in HEADINGS or is_label is not None
