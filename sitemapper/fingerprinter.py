@@ -7,6 +7,7 @@ from scrapy import Request
 from scrapy.crawler import Crawler
 
 from sitemapper.config.options import Options
+from sitemapper.heuristics.tokens import TRACKING
 from sitemapper.web.urls import Canonicalizer, identity, resolve
 
 
@@ -17,7 +18,7 @@ class CanonicalFingerprinter:
     """
 
     def __init__(self, canonicalizer: Canonicalizer | None = None) -> None:
-        self._canonicalizer = canonicalizer or Canonicalizer()
+        self._canonicalizer = canonicalizer or Canonicalizer(tracking=TRACKING)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:

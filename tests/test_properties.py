@@ -5,6 +5,7 @@ import gzip
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sitemapper.heuristics.tokens import TRACKING
 from sitemapper.readers.document import Parser
 from sitemapper.web.robots import Robots
 from sitemapper.web.sitemaps import read_sitemap
@@ -28,9 +29,9 @@ hrefs = made_of(
 @given(hrefs)
 def test_canonicalizing_twice_changes_nothing(href):
     if url := resolve(href, BASE):
-        canonical, request = Canonicalizer().spellings(url)
-        assert Canonicalizer().spellings(resolve(canonical))[0] == canonical
-        assert Canonicalizer().spellings(resolve(request))[0] == canonical
+        canonical, request = Canonicalizer(tracking=TRACKING).spellings(url)
+        assert Canonicalizer(tracking=TRACKING).spellings(resolve(canonical))[0] == canonical
+        assert Canonicalizer(tracking=TRACKING).spellings(resolve(request))[0] == canonical
 
 
 @settings(max_examples=1000)
@@ -43,10 +44,10 @@ def test_a_plain_name_resolves_as_any_href_does(start, name, base):
 @settings(max_examples=300)
 @given(st.lists(hrefs, max_size=4))
 def test_the_cache_changes_no_answer(links):
-    cached = Resolver(Canonicalizer(), hash)
+    cached = Resolver(Canonicalizer(tracking=TRACKING), hash)
     for base in (BASE, "http://a.test/d/q", "http://a.test/e/", "https://a.test/d/p"):
         for href in links:
-            fresh = Resolver(Canonicalizer(), hash).url(href, base)
+            fresh = Resolver(Canonicalizer(tracking=TRACKING), hash).url(href, base)
             assert cached.for_page(base, "utf-8")(href) == fresh
 
 
@@ -67,7 +68,7 @@ def test_the_cache_changes_no_answer(links):
     st.sampled_from(["", "text/html; charset=utf-16", "application/xhtml+xml; charset=gbk"]),
 )
 def test_no_bytes_make_the_page_reader_raise(body, content_type):
-    parser = Parser(Resolver(Canonicalizer(), hash), extras=("text",))
+    parser = Parser(Resolver(Canonicalizer(tracking=TRACKING), hash), extras=("text",))
     document = parser.parse(body, BASE, {"content-type": content_type})
     assert all(link[0].canonical.startswith("http") for link in document.links)
 

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from sitemapper.heuristics.hrefs import is_static_file
 from sitemapper.heuristics.soft404 import explains_the_error, is_error_address, nearly_same
 from sitemapper.heuristics.spellings import folder_of
+from sitemapper.heuristics.vocabulary import any_of, words
 from sitemapper.store.rows import Kind, UrlRow
 from sitemapper.web.headers import HTML_TYPES
 from sitemapper.web.languages import is_language_code
@@ -17,16 +19,19 @@ from sitemapper.web.urls import host_of, route_of, split_url, without_fragment
 if TYPE_CHECKING:
     from sitemapper.audit.crawled import CrawledSite, Page
 
-# A link that sets a preference rightly ends on the home page.
-_SWITCH = re.compile(r"(?i)\b(?:(?:set|switch|change)_?)?(?:lang(?:uage)?|locale|currency)\b")
-_LOGIN = re.compile(r"log[-_ ]?[io]n|sign[-_ ]?in|auth|sso|anmeld|connexion|consent", re.IGNORECASE)
-_STATIC_FILE = re.compile(r"\.(?!(?:s?html?|php\d?|aspx?|ashx|jsp|cgi|pl|cfm)$)\w{2,5}$", re.I)
+_SETS_A_PREFERENCE = re.compile(rf"\b{any_of('urls.path.preference')}\b", re.IGNORECASE)
 _ANY_ENDING = re.compile(r"\.\w{2,5}$")
 
 
 def _is_outside_error_page(row: UrlRow) -> bool:
     """Another site's pages are not read, so only the address can tell."""
     return row.kind == Kind.EXTERNAL and row.status == 200 and is_error_address(row.url)
+
+
+def _is_a_login(page: "Page") -> bool:
+    return bool(
+        words("urls.path.login").search(f"{split_url(as_path(page.url)).path} {page.title}")
+    )
 
 
 def _area_of(url: str) -> str:
@@ -47,11 +52,7 @@ class Missing:
         for row in self._site.evidence.made_up_urls() if self._site.is_audit else ():
             page = self._site.page(self._site.graph.end_key(row.key) if row.target else row.key)
             # A login page is shown for what exists, too.
-            if (
-                page
-                and not page.is_half_drawn
-                and not _LOGIN.search(f"{split_url(as_path(page.url)).path} {page.title}")
-            ):
+            if page and not page.is_half_drawn and not _is_a_login(page):
                 samples[_area_of(row.url)] = (page, page.key != row.key)
         return samples
 
@@ -128,13 +129,17 @@ class Missing:
             # A script that makes an image or a style often leaves its type at text/html.
             path = split_url(row.url).path
             has_no_404 = host_of(row.url) in self._samples and not _ANY_ENDING.search(path)
-            if _STATIC_FILE.search(path) or has_no_404 or end.key in self.pages:
+            if is_static_file(row.url) or has_no_404 or end.key in self.pages:
                 found[row.key] = "it is answered with an HTML page in place of the file"
         return found
 
     def _leads_home(self, url: str, end: str) -> bool:
         is_respelled = split_url(as_path(url)).segments == split_url(as_path(end)).segments
-        return is_respelled or self._is_home(url) or bool(_SWITCH.search(split_url(url).target))
+        return (
+            is_respelled
+            or self._is_home(url)
+            or bool(_SETS_A_PREFERENCE.search(split_url(url).target))
+        )
 
     def _is_home(self, url: str) -> bool:
         """Whether it is a spelling of the home page, which a catch-all may well show."""

@@ -22,7 +22,7 @@ from scrapy.settings import BaseSettings
 from sitemapper.config import parsers as readers
 from sitemapper.config.location import read_location
 from sitemapper.config.values import Values
-from sitemapper.heuristics.tokens import without_tokens
+from sitemapper.heuristics.tokens import TRACKING, without_tokens
 from sitemapper.heuristics.traps import TrapLimits
 from sitemapper.readers.document import Parser, readers_for, versions
 from sitemapper.readers.fields import Field
@@ -204,7 +204,7 @@ class Options:
     def canonicalizer(self) -> Canonicalizer:
         if self.redirect_map:
             return AsWritten()
-        return Canonicalizer(self.drop_params, self.url_rules)
+        return Canonicalizer(self.drop_params, self.url_rules, TRACKING)
 
     def parser(self, resolver: Resolver) -> Parser:
         return Parser(

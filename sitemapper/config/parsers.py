@@ -19,7 +19,7 @@ from sitemapper.items import EXTRAS
 from sitemapper.readers.fields import Field
 from sitemapper.web.markup import is_selector
 from sitemapper.web.robots import product_token
-from sitemapper.web.urls import host_of, resolve
+from sitemapper.web.urls import host_of, origin_of, resolve
 
 UrlRule = tuple[re.Pattern[str], str]
 
@@ -70,7 +70,7 @@ def _host(name: str, given: str) -> str:
     rest = given.removeprefix("*.")
     wildcard = given.removesuffix(rest)
     url = resolve(rest if "://" in rest else f"https://{rest}")
-    if url is None or "*" in rest or "@" in url or url.split("/", 3)[3]:
+    if url is None or "*" in rest or "@" in url or url != f"{origin_of(url)}/":
         raise UsageError(
             f"{name}: {given!r} is not a host such as docs.example.com or *.example.com."
         )

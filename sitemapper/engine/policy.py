@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitemapper.config.options import Options
 from sitemapper.heuristics.actions import action_in_url, is_admin_area
-from sitemapper.heuristics.filetypes import may_be_of
+from sitemapper.heuristics.hrefs import may_be_of
 from sitemapper.store.rows import START, Kind, Reason, Stage, UrlRow, Via
 from sitemapper.web.routes import as_path
 from sitemapper.web.scope import Scope

@@ -1,7 +1,7 @@
 """Knowing a page that answers 200 and is in truth missing.
 
-There are two signs. The page says so, in a language that is listed here. Or, in any language, it is
-nearly the same as the page that its site shows for a made-up URL.
+There are two signs. The page says so, in a language of words/notices.toml. Or, in any language, it
+is nearly the same as the page that its site shows for a made-up URL.
 """
 
 import re
@@ -10,6 +10,7 @@ from functools import cache
 from urllib.parse import unquote
 from zlib import crc32
 
+from sitemapper.heuristics.vocabulary import any_of
 from sitemapper.readers.facts import Facts
 from sitemapper.readers.links import Link
 from sitemapper.web.urls import split_url
@@ -20,38 +21,9 @@ _MOST_PROSE = 600
 _MOST_PROSE_BY_NUMBER = 250
 _LONGEST_LINE = 200
 
-_ERROR = "error|erreur|fehler|errore|erro|fout|fel|fejl|feil|virhe|błąd|chyba|hata|ошибка|помилка"
+_ERROR = any_of("notices.missing.error")
 _NUMBER = rf"(?:(?:http|{_ERROR}) )*404(?: (?:{_ERROR}|错误|エラー))?"
-_APOLOGY = (
-    r"(?:wh)?o+p+s|ups|oups|hoppla|uh oh|oh no|(?:we re |we are )?sorry(?: but)?|désolée?"
-    r"|lo sentimos|desculpe|spiacenti|entschuldigung|извините|к сожалению|抱歉|对不起"
-)
-_THING = "page|file|product|item|article|post|content|document|resource|url|offer|listing"
-# Each is a whole sentence, in lowercase and with a space for every mark.
-_SENTENCES = (
-    rf"(?:(?:the |this |that )?(?:requested )?(?:{_THING})(?: you.{{0,30}}?)? )?"
-    r"(?:(?:was |is )?not found|(?:can ?no|can |could no|couldn )t be found|wasn t found)"
-    r"(?: on this server)?",
-    rf"(?:the |this |that )?(?:requested )?(?:{_THING})(?: you.{{0,30}}?)? "
-    r"(?:does(?: no|n )t exist|no longer exists)",
-    rf"we (?:can ?no|can |could no|couldn )t find (?:that|this|the) (?:{_THING}).{{0,30}}",
-    r"no such page",
-    r"(?:die |diese )?(?:\w+ )?seite (?:wurde |konnte |kann )?(?:leider )?"
-    r"nicht gefunden(?: werden)?",
-    r"(?:die |diese )?seite existiert (?:leider )?nicht(?: mehr)?|nicht gefunden",
-    r"(?:la |cette )?page (?:demandée )?(?:est )?(?:introuvable|non trouvée|n existe (?:pas|plus))",
-    r"(?:la |esta |a )?p[áà]gina (?:no|não) (?:se ha |fue |foi )?(?:encontrad[ao]|existe|trobada)",
-    r"no se (?:ha encontrado|encontró|pudo encontrar) la página",
-    r"(?:la )?pagina (?:non (?:è stata )?trovata|non esiste|niet gevonden|nu a fost găsită)",
-    r"sidan (?:hittades inte|kunde inte hittas)|siden (?:blev|ble) ikke fun[dn]et|sivua ei löy\w+",
-    r"nie znaleziono strony|strona nie (?:została znaleziona|istnieje)",
-    r"stránka (?:nenalezena|nebyla nalezena|sa nenašla)|(?:az )?oldal nem található",
-    r"страница не (?:найдена|существует|е намерена)|сторінк[ау] не знайден[ао]",
-    r"sayfa bulunamadı|η σελίδα δεν βρέθηκε|halaman tidak ditemukan|không tìm thấy trang",
-    r"(?:お探しの)?ページ[がは]見つかりません(?:でした)?|페이지를 찾을 수 없습니다",
-    r"(?:您访问的)?(?:页面|頁面|网页)(?:未找到|不存在)|(?:找不到|未找到)(?:页面|頁面|网页|網頁)",
-    r"الصفحة غير موجودة|(?:הדף|העמוד) לא נמצא",
-)
+_APOLOGY = any_of("notices.missing.apology")
 _SEPARATOR = re.compile(r"[|–—·•»]|::| - ")
 _SENTENCE_END = re.compile(r"(?<=[.!。])\s")
 _MARKS = re.compile(r"\W+")
@@ -121,7 +93,8 @@ def _is_statement(words: str, prose: int) -> bool:
 @cache
 def _statement() -> re.Pattern[str]:
     extra = f"(?:{_APOLOGY}|{_NUMBER}|{_ERROR})"
-    return re.compile(f"(?:{extra} )*(?:{'|'.join(_SENTENCES)})(?: {extra})*")
+    sentence = any_of("notices.missing.sentence").replace("THING", any_of("notices.missing.thing"))
+    return re.compile(f"(?:{extra} )*{sentence}(?: {extra})*")
 
 
 def sketch(text: str) -> str:

@@ -8,6 +8,9 @@ from sitemapper.heuristics.vocabulary import any_of
 MASK = "***"
 """Stands for a secret of the user's own, which is put back when a request is sent."""
 
+TRACKING = any_of("urls.parameter.tracking")
+"""Matches the names of the parameters that are dropped from every URL."""
+
 _LEFT_OUT = "-"
 _NAMED_AS_SECRET = re.compile(r"(?i)token|secret|jwt|auth|sess|credential|password|key$|sid$")
 _ONE_WORD = re.compile(r"[\w.~+/=%|:$-]{8,}", re.ASCII)

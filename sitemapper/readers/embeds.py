@@ -93,7 +93,7 @@ def _hrefs_of(element: Element) -> Iterator[str]:
 def lazy_hrefs(element: Element) -> Iterator[str]:
     """The files that a script will load into an image, as `data-src` names one."""
     for name in element.attrs:
-        if name.startswith("data-") and words("links.lazy_source").fullmatch(name):
+        if name.startswith("data-") and words("urls.link.lazy_source").fullmatch(name):
             value = (element.attr(name) or "").strip()
             for href in _candidates(value) if name.endswith("srcset") else [value]:
                 if _LAZY_URL.fullmatch(href) and not href.startswith("data:"):

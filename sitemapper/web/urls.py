@@ -11,8 +11,6 @@ from urllib.parse import quote, unquote
 
 from ada_url import join_url
 
-TRACKING_PARAMS = ("utm_*", "gclid", "fbclid", "msclkid", "sessionid", "phpsessid", "jsessionid")
-
 ROUTE = ("/", "!/")
 """How a fragment starts that is a route."""
 
@@ -172,23 +170,25 @@ def _normal_escape(escape: re.Match[str]) -> str:
 
 
 class Canonicalizer:
-    """Applies SITEMAPPER_DROP_PARAMS and SITEMAPPER_URL_RULES on top of the built-in rules."""
+    """Applies SITEMAPPER_DROP_PARAMS and SITEMAPPER_URL_RULES on top of the built-in rules.
+
+    `drop_params` may have a `*`, and `tracking` is a regular expression for more such names.
+    """
 
     def __init__(
         self,
         drop_params: Iterable[str] = (),
         rewrites: Iterable[tuple[re.Pattern[str], str]] = (),
-        tracking_params: Iterable[str] = TRACKING_PARAMS,
+        tracking: str = "(?!)",
     ) -> None:
         self._drop_params = tuple(drop_params)
         self._rewrites = tuple(rewrites)
-        names = (*tracking_params, *self._drop_params)
-        patterns = [translate(name.replace("[", "[[]")) for name in names]
-        self._is_dropped = re.compile("|".join(patterns) or "(?!)", re.IGNORECASE).match
+        patterns = [translate(name.replace("[", "[[]")) for name in self._drop_params]
+        self._is_dropped = re.compile("|".join([tracking, *patterns]), re.IGNORECASE).fullmatch
 
     def keeping_tracking(self) -> "Canonicalizer":
         """Returns one that applies only what the user has asked for."""
-        return Canonicalizer(self._drop_params, self._rewrites, tracking_params=())
+        return Canonicalizer(self._drop_params, self._rewrites)
 
     def spellings(self, resolved: str) -> tuple[str, str]:
         """Returns the canonical URL and the one to request."""

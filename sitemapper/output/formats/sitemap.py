@@ -55,9 +55,9 @@ class SitemapPages:
 
 def location(url: str) -> str:
     """Browsers leave characters in a URL that RFC 3986 does not allow."""
-    scheme, _, host, rest = url.split("/", 3)
-    rest = quote(_LONE_PERCENT.sub("%25", rest), safe="%/?:@!$&'()*+,;=")
-    return f"{scheme}//{host}/{rest}"
+    origin = origin_of(url)
+    rest = _LONE_PERCENT.sub("%25", url.removeprefix(origin))
+    return origin + quote(rest, safe="%/?:@!$&'()*+,;=")
 
 
 def urlsets(pages: Iterable[tuple[str, str | None]]) -> Iterator[list[str]]:
