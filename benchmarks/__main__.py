@@ -5,7 +5,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from benchmarks import counts, heavy, hosts, manuals, reports, scale
+from benchmarks import counts, heavy, hosts, manuals, rendering, reports, scale
 from benchmarks.truth import run as truth
 
 BENCHMARKS = {
@@ -13,6 +13,7 @@ BENCHMARKS = {
     "counts": counts.run,
     "hosts": hosts.run,
     "heavy": heavy.run,
+    "rendering": lambda folder: rendering.run(folder, options.built),
     "queue": scale.queue,
     "scale": scale.run,
     "reports": reports.run,

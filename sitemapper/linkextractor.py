@@ -76,7 +76,8 @@ class PageLinkExtractor:
             base = get_base_url(response)
         # The byte order mark outranks any encoding that the markup names.
         parser: Parser = meta.get(PARSER) or Parser(Resolver(Canonicalizer(), hash))
-        return parser.parse(html.encode("utf-8-sig"), base, {})
+        is_rendered = DOCUMENT in meta and bool(meta[DOCUMENT].facts.rendered)
+        return parser.parse(html.encode("utf-8-sig"), base, {}, rendered=is_rendered)
 
 
 def _compiled(patterns: Pattern | Iterable[Pattern]) -> list[re.Pattern[str]]:

@@ -23,7 +23,7 @@ def test_links(on_both, site):
     site["/copy3"] = html(body="Same", head='<link rel="canonical" href="/copy1">')
     site["/untitled"] = "<p>No title"
     site["/app"] = html(body='<div id="root"></div><script src="/app.js"></script>')
-    on_both.crawl(site)
+    on_both.crawl(site, SITEMAPPER_RENDER=[])
     requests = len(site.log)
 
     found = on_both.findings()

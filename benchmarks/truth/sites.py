@@ -169,5 +169,44 @@ FOSSIL = Site(
     held_out=True,
 )
 
+_DEPLOY = Change("a deploy", ("build",), env={"RELEASE": "2"})
+_EDIT = {"RELEASE": "3", "EDIT": "1"}
+
+REACT = Site(
+    name="react",
+    script=SHARED / "apps",
+    start="http://127.0.0.24:8084/",
+    settings={"SITEMAPPER_RENDER_CLICK": "#more", "SITEMAPPER_RENDER_POST": "/graphql$"},
+    real_pages={
+        r":8084/(?:pricing|about|faq|products|blog|status|stores|team)?$": 9,
+        r"/products/[1-8]$": 8,
+        r"/blog/[1-5]$": 5,
+    },
+    faults=[
+        *(Fault("soft_404", url) for url in ("/careers", "/products/99", "/york", "/keemun")),
+        *(Fault("soft_404", url) for url in ("founders.jpg", "brochure.pdf")),
+        Fault("broken_fragment", "#refunds"),
+        Fault("redirect", "/old-pricing"),
+        *(Fault("script_error", url) for url in ("/reports", "/calculator", "/partners")),
+    ],
+    also_true=[ADVICE, Fault("redirect", "/account$")],
+    changes=[_DEPLOY, Change("a price", ("build",), ["/products/2$"], env=_EDIT)],
+)
+
+DOCSIFY = Site(
+    name="docsify",
+    script=SHARED / "apps",
+    start="http://127.0.0.25:8085/",
+    real_pages={r":8085/$": 1, r"#/(?!upgrade)[\w/]+$": 15},
+    faults=[
+        Fault("soft_404", "#/upgrade"),
+        Fault("broken_fragment", "id=proxies"),
+        Fault("broken", "flow.png"),
+    ],
+    # A page that is not in the sidebar gets the home page's title.
+    also_true=[ADVICE, Fault("duplicate_title", ":8085/$|/advanced$")],
+    changes=[_DEPLOY, Change("a limit", ("build",), ["#/api/limits$"], env=_EDIT)],
+)
+
 _ALL = (OSCAR, WORDPRESS, MEDIAWIKI, MEDIAWIKI_BY_QUERY, DOKUWIKI, TRAC, CLUB, FOSSIL)
-SITES = {site.name: site for site in _ALL}
+SITES = {site.name: site for site in (*_ALL, REACT, DOCSIFY)}

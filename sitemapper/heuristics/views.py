@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from sitemapper.heuristics.vocabulary import any_of, words
+from sitemapper.web.routes import as_path
 from sitemapper.web.urls import split_url
 
 LIMIT_NAME = "views"
@@ -70,7 +71,7 @@ class UrlShape(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def shape_of(url: str) -> UrlShape:
-    parts = split_url(url)
+    parts = split_url(as_path(url))
     path = unquote(parts.path)
     params = tuple((unquote(name), unquote(value)) for name, value in parts.params)
     filters = tuple(

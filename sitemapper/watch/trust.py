@@ -4,7 +4,6 @@ A page is not observed if it failed, was refused or is a stand-in, and its last 
 A host is in doubt if that befell most of its pages. A run is as good as its hosts.
 """
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -171,19 +170,15 @@ def _no_html(store: RunStore, run: Run, figures: Figures) -> list[str]:
 
 def _only_by_script(figures: Figures, settings: dict[str, Any]) -> Iterator[str]:
     lone = figures.lone_start_pages() if settings["SITEMAPPER_FOLLOW_LINKS"] else []
-    found = [(url, _script_cure(url, packed, is_shell, settings)) for url, packed, is_shell in lone]
+    found = [(url, _script_cure(packed, is_shell)) for url, packed, is_shell in lone]
     opening = "Only one page of its host was checked, since"
     sentences = [f"{opening} {url} leads on only by script. {cure}" for url, cure in found if cure]
     yield from _at_most(sentences, "start page")
 
 
-def _script_cure(url: str, packed: str, is_shell: int, settings: dict[str, Any]) -> str | None:
+def _script_cure(packed: str, is_shell: int) -> str | None:
     facts = Facts.unpack(packed)
-    if facts.only_by_script == "routes":
-        return "Its links are #/ routes, which are all one URL. Try the site's sitemap as start."
-    if facts.only_by_script == "redirect" and (facts.main_words or 0) < _FEW_WORDS:
-        return "Open it in a browser, and give the address where it ends: -a start=URL"
-    is_rendered = any(re.search(pattern, url) for pattern in settings["SITEMAPPER_RENDER"])
-    if is_shell and not is_rendered:
+    is_a_stub = facts.only_by_script == "redirect" and (facts.main_words or 0) < _FEW_WORDS
+    if not facts.rendered and (is_shell or is_a_stub or facts.only_by_script == "routes"):
         return "Load it in a browser with -s SITEMAPPER_RENDER=."
     return None
