@@ -123,6 +123,8 @@ class Writer:
         host = self.hosts[task.url.host]
         known = Known(self.options, self.clock.now(), random.random(), bool(host.stopped))
         known.previous = task.previous if task.carries_over(answer) else None
+        if row.kind == Kind.EXTERNAL and self.store.run > 1:
+            known.last_check = self.store.urls.last_check(row.key)
         is_redirect = answer.is_redirect and self.options.follow_redirects
         if not (row.chain or is_redirect):
             return known

@@ -14,11 +14,13 @@ from enum import Enum, auto
 
 from sitemapper.config.options import Options
 from sitemapper.engine.offers import Offer, as_sitemap
+from sitemapper.engine.outside import confirmed_cause, set_next_check
 from sitemapper.engine.tasks import Answer, Refused, next_url
 from sitemapper.items import PageState
 from sitemapper.store.database import to_json
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import AT_ONCE, Hop, Kind, Rank, Reason, Stage, State, UrlRow, Via
+from sitemapper.store.urls import LastCheck
 from sitemapper.web.failures import Cause, Code, FetchError, Owner
 from sitemapper.web.headers import HTML_TYPES
 from sitemapper.web.sitemaps import LISTS_NOTHING, NOT_A_SITEMAP, Sitemap
@@ -72,6 +74,8 @@ class Known:
     """The target's row as it was before this redirect led to it."""
     has_waited: bool = False
     """Whether this answer was told to WAIT before."""
+    last_check: LastCheck | None = None
+    """For a link to another site."""
 
 
 @dataclass(slots=True)
@@ -102,6 +106,15 @@ class Change:
 def decide(row: UrlRow, answer: Answer, known: Known) -> Change:
     row = row.copy()
     row.step += 1
+    change = _decide(row, answer, known)
+    if row.kind == Kind.EXTERNAL and change.step in (Step.DONE, Step.SKIP):
+        set_next_check(row, answer, known.last_check, known.now)
+        for each in (row, *change.others.values()):
+            each.cause = confirmed_cause(each, known.last_check)
+    return change
+
+
+def _decide(row: UrlRow, answer: Answer, known: Known) -> Change:
     if answer.refused:
         return _skip(row, answer.refused, known)
     error = answer.error or _failure_by_status(answer.status or 0, known.options)

@@ -207,6 +207,7 @@ class UrlRow:
     document: int | None = None
     cause: str | None = None
     content_type: str | None = None
+    revisit_after: float | None = None
     bytes: int | None = None
 
     @classmethod
