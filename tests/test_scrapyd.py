@@ -13,7 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from support.checkout import copy_checkout
 from support.cli import free_port, need, read_lines
-from support.server import Reply, html, wait_until
+from support.server import Reply, html, redirect, wait_until
 
 
 class Scrapyd:
@@ -68,6 +68,25 @@ def scrapyd(request, tmp_path):
     yield server
     server.process.terminate()
     server.process.wait()
+
+
+def test_a_job_logs_in_with_a_password_from_the_environment(monkeypatch, site, tmp_path):
+    monkeypatch.setenv("SHOP_PASSWORD", "s3cret")
+    site["/login"] = "<form method=post action=/in><input name=u><input type=password name=p>"
+    site["/in"] = redirect("/", 303, **{"Set-Cookie": "session=1"})
+    site["/"] = lambda hit: html() if hit.headers["Cookie"] else redirect("/login", 302)
+    form = json.dumps({"url": "/login", "user": "ann", "password": "${SHOP_PASSWORD}"})
+    scrapyd = Scrapyd(tmp_path / "scrapyd", "")
+    try:
+        scrapyd.deploy(copy_checkout(tmp_path / "checkout"))
+        settings = ["DOWNLOAD_DELAY=0", f"SITEMAPPER_LOGIN_FORM={form}"]
+        job = scrapyd.schedule(start=site.url, setting=settings)
+        assert scrapyd.summary(job)["outcome"] == "complete"
+    finally:
+        scrapyd.process.terminate()
+        scrapyd.process.wait()
+    assert site.hits("/in")[0].body == b"u=ann&p=s3cret"
+    assert "s3cret" not in scrapyd.log(job) + (scrapyd.folder / "log").read_text()
 
 
 def test_jobs_run_side_by_side_and_a_cancelled_one_is_resumed(scrapyd, site, new_site, tmp_path):

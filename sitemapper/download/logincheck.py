@@ -1,6 +1,7 @@
 """Finding out whether the crawl is still logged in: by the user's proof, or by the site's signs."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from scrapy.crawler import Crawler
@@ -37,7 +38,7 @@ class Unreadable(Exception):
     """The page that would tell about the login gave no answer, or a server's error."""
 
 
-class Sight(NamedTuple):
+class Visit(NamedTuple):
     """An answer, as far as it bears on the login."""
 
     response: Response
@@ -46,7 +47,7 @@ class Sight(NamedTuple):
     """Where it redirects to."""
 
     @classmethod
-    def of(cls, response: Response) -> "Sight":
+    def of(cls, response: Response) -> "Visit":
         headers = headers_of(response)
         content_type = headers.get("content-type", "")
         markup = target = None
@@ -91,23 +92,44 @@ class Visits:
         retries = self._session.options.retries
         self._fetcher = Fetcher(crawler, Want.ALL, redirects=0, retries=retries)
 
-    async def get(self, url: str, *, keeps_cookies: bool = False, to_login: bool = False) -> Sight:
-        """Follows redirects as far as the crawl would, and to a login page only with `to_login`."""
-        meta: dict[str, object] = {FOR_LOGIN: True, COOKIES: [], KEEPS_COOKIES: keeps_cookies}
-        meta[AT_THE_FORM] = to_login
-        sight = await self._one(url, meta)
-        for _ in range(self._session.options.max_redirects):
-            self._adopt_twin(url, sight.target)
-            if not sight.target or not self.may_follow(sight.target, to_login=to_login):
-                break
-            sight = await self._one(sight.target, meta)
-        return sight
+    async def get(self, url: str, *, keeps_cookies: bool = False) -> Visit:
+        """Follows redirects. If they end at a login page, it returns the one that led there.
 
-    def may_follow(self, url: str, *, to_login: bool) -> bool:
-        if is_login_url(url):
-            return to_login and self._session.is_home(url)
+        A login page may also renew the session and send us straight back.
+        """
+        meta: dict[str, object] = {FOR_LOGIN: True, COOKIES: [], KEEPS_COOKIES: keeps_cookies}
+        to_login = None
+        try:
+            async for visit in self._chain(url, meta):
+                if visit.leads_to_login:
+                    to_login = to_login or visit
+        except Unreadable:
+            if to_login is None:
+                raise
+            return to_login  # robots.txt often disallows a login page.
+        has_come_back = visit.response.status == 200 and not is_login_url(visit.response.url)
+        return visit if has_come_back or to_login is None else to_login
+
+    async def get_for_form(self, url: str) -> Visit:
+        """Returns the last answer on the way to the login form, or on from it."""
+        meta = {FOR_LOGIN: True, AT_THE_FORM: True, COOKIES: [], KEEPS_COOKIES: True}
+        visits = [visit async for visit in self._chain(url, meta)]
+        return visits[-1]
+
+    def may_request(self, url: str) -> bool:
+        """After a login, a site may send us to its admin area, where opening a page writes."""
         skip = self._session.policy.skip_link(url)
-        return self._session.is_home(url) and not (skip and skip.reason == Reason.ACTION)
+        may_act = skip is not None and skip.reason == Reason.ACTION and not is_login_url(url)
+        return self._session.is_home(url) and not may_act
+
+    async def _chain(self, url: str, meta: dict[str, object]) -> AsyncIterator[Visit]:
+        for _ in range(self._session.options.max_redirects + 1):
+            visit = await self._one(url, meta)
+            yield visit
+            self._adopt_twin(url, visit.target)
+            if not visit.target or not self.may_request(visit.target):
+                return
+            url = visit.target
 
     def _adopt_twin(self, url: str, target: str | None) -> None:
         """As the crawl will, it goes on at www.example.com if example.com redirects there."""
@@ -115,18 +137,17 @@ class Visits:
         if target and is_a_start and host_of(target) == twin_of(host_of(url)):
             self._session.scope.add(host_of(target))
 
-    async def _one(self, url: str, meta: dict[str, object]) -> Sight:
+    async def _one(self, url: str, meta: dict[str, object]) -> Visit:
         try:
             response = await self._fetcher.get(url, meta)
         except Postponed:
             raise
         except (FetchError, IgnoreRequest) as error:
-            raise Unreadable(
-                f"{url} cannot be read ({getattr(error, 'detail', '') or error})"
-            ) from None
+            cause = getattr(error, "detail", "") or error
+            raise Unreadable(f"{split_url(url).without_query} cannot be read ({cause})") from None
         if response.status >= 500:
-            raise Unreadable(f"{url} cannot be read ({response.status})")
-        return Sight.of(response)
+            raise Unreadable(f"{split_url(url).without_query} cannot be read ({response.status})")
+        return Visit.of(response)
 
 
 class ProofCheck:
@@ -145,10 +166,10 @@ class ProofCheck:
 
     async def problem(self, task: Task | None, response: Response | None) -> str | None:
         """Says what shows that the crawl is not logged in. With no response, it has not begun."""
-        sight = await self._visits.get(self._start, keeps_cookies=response is None)
-        if self._has_proof(sight.response):
+        visit = await self._visits.get(self._start, keeps_cookies=response is None)
+        if self._has_proof(visit.response):
             return None
-        how = sight.in_words() if sight.target else f"answers {sight.response.status}"
+        how = visit.in_words() if visit.target else f"answers {visit.response.status}"
         return f"{self._start} {how}, without SITEMAPPER_LOGIN_PROOF"
 
     def _has_proof(self, response: Response) -> bool:
@@ -184,8 +205,8 @@ class SignsCheck:
     def is_in_doubt(self, task: Task | None, response: Response) -> bool:
         if task is None or task.want == Want.FILE:
             return False
-        sight = Sight.of(response)
-        visitor = sight.visitor
+        visit = Visit.of(response)
+        visitor = visit.visitor
         if visitor == Visitor.MEMBER:
             self._members_page = self._members_page or task.url.request
             return False
@@ -193,43 +214,44 @@ class SignsCheck:
             return response.status >= 300 or visitor == Visitor.STRANGER
         earlier = self._earlier(task)
         if earlier:
-            return response.status in _TEMPORARY or self._turns_away(sight, earlier)
-        return sight.leads_to_login and form_of(task.row.url) not in self._cleared_forms
+            return response.status in _TEMPORARY or self._turns_away(visit, earlier)
+        return visit.leads_to_login and form_of(task.row.url) not in self._cleared_forms
 
     async def problem(self, task: Task | None, response: Response | None) -> str | None:
         """Says what shows that the crawl is not logged in. With no response, it has not begun."""
         if task is None or response is None:
-            sight = await self._visits.get(self._start, keeps_cookies=True)
-            if sight.visitor == Visitor.MEMBER:
+            visit = await self._visits.get(self._start, keeps_cookies=True)
+            if visit.visitor == Visitor.MEMBER:
                 self._members_page = self._start
-            return f"{self._start} {sight.in_words()}" if self._is_refused(sight) else None
+            return f"{self._start} {visit.in_words()}" if self._is_refused(visit) else None
         if self._members_page:
-            sight = await self._visits.get(self._members_page)
-            if sight.visitor == Visitor.STRANGER or sight.response.status == 403:
-                return f"{self._members_page} offered to log out, and now {sight.in_words()}"
-            if sight.visitor == Visitor.MEMBER:
+            visit = await self._visits.get(self._members_page)
+            if visit.visitor == Visitor.STRANGER or visit.response.status == 403:
+                return f"{self._members_page} offered to log out, and now {visit.in_words()}"
+            if visit.visitor == Visitor.MEMBER:
                 return None
             self._members_page = None
-        return await self._by_other_pages(task, Sight.of(response))
+        return await self._by_other_pages(task, Visit.of(response))
 
-    def _is_refused(self, start: Sight) -> bool:
+    def _is_refused(self, start: Visit) -> bool:
         is_a_stranger = self._members_page is not None and start.visitor == Visitor.STRANGER
         return is_a_stranger or start.leads_to_login or start.response.status == 403
 
-    async def _by_other_pages(self, task: Task, sight: Sight) -> str | None:
+    async def _by_other_pages(self, task: Task, visit: Visit) -> str | None:
         earlier = self._earlier(task)
-        if earlier and sight.target and not sight.leads_to_login:
-            sight = await self._visits.get(task.url.request)
-        if not (sight.leads_to_login or (earlier and self._turns_away(sight, earlier))):
+        if visit.target and (earlier or visit.leads_to_login):
+            visit = await self._visits.get(task.url.request)
+        if not (visit.leads_to_login or (earlier and self._turns_away(visit, earlier))):
+            self._cleared_forms.add(form_of(task.row.url))
             return None
-        problem = f"{task.row.url} {sight.in_words()}"
+        problem = f"{task.row.url} {visit.in_words()}"
         if task.row.rank == START and task.row.url == self._start and earlier:
             return problem
         # A 403 is as often meant for one page as for the visitor.
-        missing = 2 if sight.response.status == 403 else 1
+        missing = 2 if visit.response.status == 403 else 1
         since = earlier.run if earlier else self._store.run
         for page in self._store.pages.next_to(task.row.url, since, _NEIGHBOURS_EACH_WAY):
-            if self._visits.may_follow(page.url, to_login=False):
+            if self._visits.may_request(page.url) and not is_login_url(page.url):
                 missing -= self._turns_away(await self._visits.get(page.url), page)
             if not missing:
                 return f"{problem}, as do other pages that could be read before"
@@ -242,11 +264,11 @@ class SignsCheck:
         is_good = page and page.status == 200 and not is_login_url(page.final_url)
         return page if is_good else None
 
-    def _turns_away(self, sight: Sight, earlier: PageRow) -> bool:
-        if sight.leads_to_login or sight.response.status == 403:
+    def _turns_away(self, visit: Visit, earlier: PageRow) -> bool:
+        if visit.leads_to_login or visit.response.status == 403:
             return True
-        if not sight.markup or not sight.has_login_form:
+        if not visit.markup or not visit.has_login_form:
             return False
         # A form in the sidebar leaves the page its title.
-        titles = [collapse(title.text) for title in sight.markup.all("title")[:1]]
+        titles = [collapse(title.text) for title in visit.markup.all("title")[:1]]
         return self._store.documents.get(earlier.document).title not in titles

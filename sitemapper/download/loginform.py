@@ -11,8 +11,8 @@ from sitemapper.download.logincheck import (
     AT_THE_FORM,
     FOR_LOGIN,
     KEEPS_COOKIES,
-    Sight,
     Unreadable,
+    Visit,
     Visits,
 )
 from sitemapper.engine.session import Session
@@ -21,6 +21,8 @@ from sitemapper.heuristics import logins
 from sitemapper.heuristics.logins import Form, Visitor
 from sitemapper.web.failures import FetchError
 from sitemapper.web.urls import bare, origin_of, resolve, split_url
+
+MOST_LOGINS = 6
 
 _USE_COOKIES = "Log in with a browser, and give its cookies with SITEMAPPER_COOKIES"
 
@@ -39,11 +41,12 @@ class LoginForm:
         self._visits = visits
         self._given = given
         self._once = Fetcher(crawler, Want.ALL, redirects=0, retries=0)
+        self._times_sent = 0
 
     async def log_in(self) -> None:
         """Raises LoginFailed, or Unreadable if the site does not answer."""
         self._check_address(self._given.url, "the login page")
-        page = await self._visits.get(self._given.url, keeps_cookies=True, to_login=True)
+        page = await self._visits.get_for_form(self._given.url)
         if page.visitor == Visitor.MEMBER:
             return  # The cookies that were given are still good.
         if page.target:
@@ -53,8 +56,8 @@ class LoginForm:
             raise LoginFailed(self._why_no_form(page))
         answer = await self._send(form, page.response.url)
         landing = answer
-        if answer.target and self._visits.may_follow(answer.target, to_login=True):
-            landing = await self._visits.get(answer.target, keeps_cookies=True, to_login=True)
+        if answer.target and self._visits.may_request(answer.target):
+            landing = await self._visits.get_for_form(answer.target)
         self._judge(answer, landing)
 
     def _check_address(self, url: str, what: str) -> None:
@@ -68,7 +71,7 @@ class LoginForm:
                 f"trust it. Or: {_USE_COOKIES}"
             )
 
-    def _why_no_form(self, page: Sight) -> str:
+    def _why_no_form(self, page: Visit) -> str:
         if page.response.status != 200:
             return f"the login page {self._given.url} {page.in_words()}"
         return (
@@ -92,13 +95,17 @@ class LoginForm:
         self._check_address(url, "the form's target")
         return bare(url)
 
-    async def _send(self, form: Form, page_url: str) -> Sight:
+    async def _send(self, form: Form, page_url: str) -> Visit:
         url = self._target_of(form, page_url)
+        if self._times_sent == MOST_LOGINS:
+            raise LoginFailed(f"the login is lost again after logging in {MOST_LOGINS} times")
+        self._times_sent += 1
         typed = {form.password_field: self._given.password, **self._given.fields}
         if form.user_field and self._given.user:
             typed[form.user_field] = self._given.user
-        kept = [(name, value) for name, value in form.values if name not in typed]
-        body = urlencode([*kept, *typed.items()], encoding=form.codec, errors="xmlcharrefreplace")
+        values = [(name, typed.get(name, value)) for name, value in form.values]
+        values += [(name, value) for name, value in typed.items() if name not in dict(form.values)]
+        body = urlencode(values, encoding=form.codec, errors="xmlcharrefreplace")
         # Django and others refuse a form that does not say where it comes from.
         headers = {
             "Content-Type": "application/x-www-form-urlencoded",
@@ -107,13 +114,13 @@ class LoginForm:
         }
         meta = {FOR_LOGIN: True, AT_THE_FORM: True, KEEPS_COOKIES: True, HEADERS: headers}
         try:
-            return Sight.of(await self._once.send("POST", url, body.encode(), meta))
+            return Visit.of(await self._once.send("POST", url, body.encode(), meta))
         except Postponed:
             raise
         except (FetchError, IgnoreRequest) as error:
             raise Unreadable(f"the login form got no answer ({error})") from None
 
-    def _judge(self, answer: Sight, landing: Sight) -> None:
+    def _judge(self, answer: Visit, landing: Visit) -> None:
         status = answer.response.status
         if status >= 500:
             raise Unreadable(f"the login form was answered with {status}")

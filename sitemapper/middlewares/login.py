@@ -14,9 +14,9 @@ from scrapy.http import Response
 from sitemapper.download.logincheck import (
     FOR_LOGIN,
     ProofCheck,
-    Sight,
     SignsCheck,
     Unreadable,
+    Visit,
     Visits,
 )
 from sitemapper.download.loginform import LoginFailed, LoginForm
@@ -27,8 +27,6 @@ from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import START
 
 logger = logging.getLogger(__name__)
-
-MOST_NEW_LOGINS = 5
 
 _SENT_AT = "_sitemapper_sent_at"
 _LOG_IN_AGAIN = "Log in again, and run the same command with the fresh cookies or headers"
@@ -56,7 +54,6 @@ class LoginMiddleware(SessionMiddleware):
         given = self.session.credentials.form
         self._form = LoginForm(crawler, visits, given) if given else None
         self._has_begun = not (proof or given)
-        self._new_logins = 0
         self._one_at_a_time = asyncio.Lock()
         self._moments = count(1)
         self._logged_in_at = 0
@@ -64,7 +61,8 @@ class LoginMiddleware(SessionMiddleware):
         """The moment at which the last check that passed began."""
 
     async def process_request(self, request: Request) -> None:
-        if TASK in request.meta and not self._has_begun:
+        is_on_the_site = self.host_for(request).name in self.session.scope
+        if TASK in request.meta and is_on_the_site and not self._has_begun:
             await self._begin()
         request.meta[_SENT_AT] = next(self._moments)
 
@@ -79,7 +77,7 @@ class LoginMiddleware(SessionMiddleware):
         if self._check.is_in_doubt(task, response):
             await self._settle_doubt(task, response, request.meta.get(_SENT_AT, 0))
         if task and task.row.rank == START and task.row.url == self._start:
-            self._judge_start(response)
+            await self._judge_start(response)
         return response
 
     async def _begin(self) -> None:
@@ -117,10 +115,6 @@ class LoginMiddleware(SessionMiddleware):
             if not self.options.login_proof:
                 cure += ". If the login is good, show it with SITEMAPPER_LOGIN_PROOF"
             raise LoginFailed(f"the login is lost: {problem}. {cure}")
-        if self._new_logins == MOST_NEW_LOGINS:
-            times = MOST_NEW_LOGINS + 1
-            raise LoginFailed(f"the login is lost after logging in {times} times: {problem}")
-        self._new_logins += 1
         logger.info("Logging in again, since %s.", problem)
         await self._log_in(self._form)
 
@@ -134,16 +128,15 @@ class LoginMiddleware(SessionMiddleware):
             )
         logger.info("Logged in.")
 
-    def _judge_start(self, response: Response) -> None:
+    async def _judge_start(self, response: Response) -> None:
         """Cookies that have never been seen to work may have expired before the first run."""
         if self.options.login_proof or not self.session.credentials.has_session:
             return
-        sight = Sight.of(response)
-        if sight.target and sight.leads_to_login:
-            why = f"the crawl is not logged in: {self._start} {sight.in_words()}"
-            self.control.stop(SitemapperError(f"Cannot begin, since {why}. {_LOG_IN_AGAIN}."))
-            raise Postponed
-        if sight.markup and sight.visitor == Visitor.STRANGER:
+        visit = Visit.of(response)
+        if visit.target and visit.leads_to_login and not self._form:
+            self._has_begun = False
+            await self._begin()
+        elif visit.markup and visit.visitor == Visitor.STRANGER:
             logger.warning(
                 "%s offers to log in, so the crawl may not be logged in. "
                 "SITEMAPPER_LOGIN_PROOF would make sure.",

@@ -135,6 +135,37 @@ def test_a_login_that_is_lost_overnight_needs_no_proof(project, site, menu, stra
     assert not project.sql("SELECT * FROM pages WHERE run = 2 AND depth > 0")
 
 
+def test_stale_cookies_in_a_first_run(project, site):
+    Club(site)
+    login = {"DEFAULT_REQUEST_HEADERS": {"Cookie": "session=stale"}}
+    assert "may not be logged in" in project.crawl(site, **login).err
+    result = project.crawl(f"{site.url}/members/1", code=1, **login)
+    assert "not logged in" in result.err
+
+
+def test_a_login_page_that_renews_the_session_is_no_lost_login(project, site):
+    def page(hit):
+        return html() if "session=new" in hit.headers["Cookie"] else redirect("/sso", 302)
+
+    site["/"] = page
+    site["/sso"] = redirect("/", 302, **{"Set-Cookie": "session=new"})
+    project.crawl(site, DEFAULT_REQUEST_HEADERS={"Cookie": "remember=1"})
+    assert project.pages["/"]["status"] == 200
+
+
+def test_each_worker_logs_in(with_password, site, new_site, postgres):
+    project, other = with_password, new_site()
+    project.settings["SITEMAPPER_STORE"] = postgres.new_database()
+    other.tree(12)
+    Club(site)
+    given = {"SITEMAPPER_LOGIN_FORM": FORM, "DOWNLOAD_DELAY": 0.2}
+    for worker in [project.begin(f"{site.url} {other.url}", **given) for _ in range(2)]:
+        worker.finish()
+    pages = project.run("export", "pages").lines
+    assert [page["status"] for page in pages] == [200] * 21
+    assert min(site.gaps()) >= 0.2
+
+
 def test_one_page_that_is_closed_is_no_lost_login(project, site):
     club = Club(site, menu=("", ""))
     login = {"DEFAULT_REQUEST_HEADERS": {"Cookie": f"session={club.session}"}}
