@@ -3,6 +3,7 @@
 import argparse
 import gc
 import logging
+from typing import TYPE_CHECKING
 
 from scrapy.commands.crawl import Command as ScrapyCrawl
 from scrapy.settings import Settings
@@ -10,6 +11,10 @@ from scrapy.utils.conf import arglist_to_dict
 
 from sitemapper.commands.shared.output import exit_on_error
 from sitemapper.errors import SitemapperError, UsageError
+
+if TYPE_CHECKING:
+    from sitemapper.engine.session import Session
+    from sitemapper.output.rerun import CommandLine
 
 logger = logging.getLogger(__name__)
 
@@ -40,32 +45,37 @@ class Command(ScrapyCrawl):
         super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        gc.disable()  # Until the engine starts: start-up makes many objects, and no garbage.
+        from sitemapper.output.rerun import CommandLine
+
         assert self.settings is not None
+        line = CommandLine(arglist_to_dict(opts.set), [*_feed_options(opts), *log_options(opts)])
         with exit_on_error():
-            self.exitcode = _crawl(args, opts, self.settings)
+            self.exitcode, _ = run_crawl(args, opts.spargs, line, self.settings)
 
 
-def _crawl(args: list[str], opts: argparse.Namespace, settings: Settings) -> int:
+def run_crawl(
+    args: list[str], given: dict[str, str], line: "CommandLine", settings: Settings
+) -> "tuple[int, Session | None]":
+    """Returns the exit code, and the session of a SiteSpider."""
+    gc.disable()  # Until the engine starts: start-up makes many objects, and no garbage.
     from sitemapper.commands.shared.runner import Runner, open_log
     from sitemapper.extensions.summary import write_failed_start
-    from sitemapper.output.rerun import CommandLine
 
     log = None
     runner = None
     try:
-        log = open_log(settings, opts.spargs)
+        log = open_log(settings, given)
         runner = Runner(settings, log)
         spider_class = runner.spider_class(_spider_name(args))
-        arguments = dict(opts.spargs)
+        arguments: dict[str, object] = dict(given)
         if hasattr(spider_class, "request_for"):  # It is a SiteSpider.
-            arguments["_command_line"] = CommandLine(arglist_to_dict(opts.set), _other_words(opts))
-        return runner.run(runner.process.create_crawler(spider_class), arguments)
+            arguments["_command_line"] = line
+        return runner.run(runner.process.create_crawler(spider_class), arguments), runner.session
     except SitemapperError as error:
         if log and log.to_file:
             logger.error("%s", error)
         if not (runner and runner.has_started):
-            write_failed_start(opts.spargs, settings, error)
+            write_failed_start(given, settings, error)
         raise
 
 
@@ -87,13 +97,18 @@ def _meant(word: str) -> str:
     return f"Did you mean -a start={word}?"
 
 
-def _other_words(opts: argparse.Namespace) -> list[str]:
-    """The options besides -a and -s that the command to continue the run needs too."""
+def _feed_options(opts: argparse.Namespace) -> list[str]:
+    """These and the log's are repeated in the command that continues the run."""
     words = []
     for feed in opts.output or ():
         words += ["-o", feed]
     for feed in opts.overwrite_output or ():
         words += ["-O", feed]
+    return words
+
+
+def log_options(opts: argparse.Namespace) -> list[str]:
+    words = []
     if opts.logfile:
         words += ["--logfile", opts.logfile]
     if opts.loglevel:

@@ -3,7 +3,7 @@
 import json
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -16,9 +16,9 @@ from sitemapper.config.arguments import Arguments
 from sitemapper.engine.session import Session
 from sitemapper.errors import SitemapperError, UsageError
 from sitemapper.extensions.ending import RunEnding
-from sitemapper.output.closing import closing_lines, warnings
+from sitemapper.output.closing import closing_lines, findings_line, open_report, warnings
 from sitemapper.output.feeds import STDOUT
-from sitemapper.output.rerun import rerun_command
+from sitemapper.output.rerun import is_audit_command, report_command, rerun_command
 from sitemapper.store.location import folder_name
 from sitemapper.store.rows import Outcome
 from sitemapper.store.summary import summarize
@@ -69,6 +69,26 @@ class Summary:
             logger.warning(warning)
         for line in lines:
             logger.info(line)
+        if self._session.options.audit and lines and not self._session.control.error:
+            for line in self._audit_lines():
+                logger.info("  %s", line)
+
+    def _audit_lines(self) -> Iterator[str]:
+        """How many faults there are, and what to type next. Ctrl-C does not wait for the count."""
+        session = self._session
+        outcome = session.lifecycle.outcome
+        if outcome == Outcome.FAILED:
+            return
+        if outcome != Outcome.INTERRUPTED:
+            db, site = session.store.db, session.arguments.site
+            try:
+                with open_report(db, self._crawler.settings, site, session.store.run) as report:
+                    yield findings_line(report)
+            except SitemapperError as error:
+                yield f"The findings cannot be counted: {error}"
+        if outcome == Outcome.INTERRUPTED or not is_audit_command(session.arguments):
+            yield f"What to mend first: {report_command(session.arguments, '--by', 'page')}"
+            yield f"A file to pass on: {report_command(session.arguments, '-o', 'report.html')}"
 
     def _ending(self) -> dict[str, Any]:
         """This process's, which other workers or a full disk may keep from being the run's."""

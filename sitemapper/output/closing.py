@@ -1,10 +1,18 @@
 """The few lines that end a crawl: how it went, what was cut, and what to do next."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from scrapy.settings import BaseSettings
+
+from sitemapper.config.parsers import read_ignore
+from sitemapper.config.values import Values
+from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
+from sitemapper.store.database import Database
 from sitemapper.store.figures import Figures, Unread
+from sitemapper.store.findings import Severity
 from sitemapper.store.rows import Outcome, Reason, State, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.store.summary import Summary, run_of, statuses
@@ -14,6 +22,9 @@ from sitemapper.watch.wording import totals
 from sitemapper.web.failures import Cause
 from sitemapper.web.sitemaps import LISTS_NOTHING
 from sitemapper.web.text import count, cut, size
+
+if TYPE_CHECKING:
+    from sitemapper.audit.report import Report
 
 _MOST_OF_A_KIND = 3
 _LONGEST_EXAMPLE = 200
@@ -43,6 +54,32 @@ def closing_lines(
         details.append(f"Records: {output[0]}")
     details.append(f"Summary: {output[1]}")
     return [_headline(summary), *(f"  {line}" for line in details)]
+
+
+@contextmanager
+def open_report(db: Database, settings: BaseSettings, site: str, run: int) -> "Iterator[Report]":
+    """The run's report under these settings. Its findings are stored, for the next one to use."""
+    from sitemapper.audit.ignoring import read_rules
+    from sitemapper.audit.recording import auditing
+    from sitemapper.audit.report import Choices, Report
+    from sitemapper.audit.selection import select_checks
+
+    values = Values(settings)
+    checks = select_checks(*map(values.mapping, ("SITEMAPPER_CHECKS", "SITEMAPPER_AUDIT_LIMITS")))
+    rules = read_rules(read_ignore(values, "SITEMAPPER_IGNORE"), checks)
+    with auditing(db, checks) as auditor:
+        yield Report(auditor, run, site, Choices(rules))
+
+
+def findings_line(report: "Report") -> str:
+    """How many faults an audit has found."""
+    errors, warnings, advice = map(report.total_of, Severity)
+    found = f"Found {count(errors, 'error')} and {count(warnings, 'warning')}"
+    if advice:
+        found += f", with {count(advice, 'piece')} of advice"
+    if report.alarms or report.summary["outcome"] != Outcome.COMPLETE:
+        found += ", in the part that was checked"
+    return f"{found}."
 
 
 def _headline(summary: Summary) -> str:
@@ -95,8 +132,10 @@ def _cut_by_a_limit(unread: Unread) -> Iterator[str]:
     urls = f"{count(unread.number, 'URL')}, such as {cut(unread.first, _LONGEST_EXAMPLE)}"
     if unread.reason == Reason.TRAP:
         yield f"The trap limit {unread.detail} cut {urls}"
-        if unread.detail != "sitemap_nesting":
-            yield f"  To lift it: -s SITEMAPPER_TRAP_LIMITS='{{\"{unread.detail}\": 0}}'"
+        if unread.detail == VIEWS:
+            yield "  Others of their form gave no new content."
+        elif unread.detail != "sitemap_nesting":
+            yield f"  If they are real: -s SITEMAPPER_TRAP_LIMITS='{{\"{unread.detail}\": 0}}'"
     elif unread.reason == Reason.ACTION:
         yield f"Left alone, since a request may change something: {urls}"
     elif unread.cause in (Cause.SCRIPT, Cause.HELD_BACK):

@@ -13,15 +13,18 @@ from sitemapper.config.secrets import masked
 from sitemapper.web.text import without_passwords
 
 _MOST_STARTS = 3
+_PLACE = ("SITEMAPPER_DIR", "SITEMAPPER_STORE")
 
 
 @dataclass(frozen=True, repr=False)
 class CommandLine:
-    """What the user gave `crawl` besides the spider's arguments."""
+    """What the user typed besides the spider's arguments."""
 
     settings: Mapping[str, str] = field(default_factory=dict)
     options: Sequence[str] = ()
     """The other words, such as -O and its file."""
+    command: str = "crawl"
+    """Or "audit"."""
 
 
 def program_name() -> str:
@@ -41,13 +44,32 @@ def rerun_command(spider: str, arguments: Arguments, changes: Sequence[str]) -> 
     settings = {name: value for name, value in line.settings.items() if name not in changed}
     if arguments.job:
         return _under_scrapyd(spider, given, settings, changes, arguments)
-    words = [program_name(), "crawl", spider]
+    words = [program_name(), line.command]
+    words += given.pop("start", "").split() if line.command == "audit" else [spider]
     for name, value in given.items():
         words += ["-a", f"{name}={value}"]
     words += map(without_passwords, line.options)
     for setting in (*_pairs(settings), *changes):
         words += ["-s", setting]
     return _join(words)
+
+
+def is_audit_command(arguments: Arguments) -> bool:
+    return _line_of(arguments).command == "audit"
+
+
+def report_command(arguments: Arguments, *options: str) -> str:
+    """The command for a report of this site, wherever the user has put its store."""
+    given = _line_of(arguments).settings
+    words = [program_name(), "report", *options, "--site", arguments.site]
+    for setting in _pairs({name: given[name] for name in _PLACE if name in given}):
+        words += ["-s", setting]
+    return _join(words)
+
+
+def _line_of(arguments: Arguments) -> CommandLine:
+    line = arguments.given.get("_command_line")
+    return line if isinstance(line, CommandLine) else CommandLine()
 
 
 def _arguments_to_resume(arguments: Arguments) -> dict[str, str]:

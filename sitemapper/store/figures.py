@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from sitemapper.store.database import Database, Row
-from sitemapper.store.rows import Stage, State, Via
+from sitemapper.store.rows import URL, Stage, State, UrlRow, Via
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE
 from sitemapper.web.sitemaps import LISTS_NOTHING, NOT_A_SITEMAP
 from sitemapper.web.urls import host_of
 
 _AT_A_START = f"stage = {Stage.LINKED} AND distance = 0"
+_IS_A_PAGE = f"stage < {Stage.CHECK}"
 
 
 class Unread(NamedTuple):
@@ -60,12 +61,23 @@ class Figures:
         return self._db.all(sql, *[self._run] * sql.count("?"))
 
     def progress(self) -> Row:
-        """Pages, errors among them, and queued URLs."""
+        """Pages, errors among them, requests, queued pages, and queued checks."""
+        queued = "SELECT COUNT(*) FROM urls WHERE run = ? AND state = 'queued' AND"
         return self._all(
-            """SELECT COUNT(*), COUNT(CASE WHEN status >= 400 OR error IS NOT NULL THEN 1 END),
-                      (SELECT COUNT(*) FROM urls WHERE run = ? AND state = 'queued')
-               FROM pages WHERE run = ?"""
+            f"""SELECT COUNT(*), COUNT(CASE WHEN status >= 400 OR error IS NOT NULL THEN 1 END),
+                       (SELECT COUNT(*) FROM attempts WHERE run = ?),
+                       ({queued} {_IS_A_PAGE}), ({queued} NOT {_IS_A_PAGE})
+                FROM pages WHERE run = ?"""
         )[0]
+
+    def some_queued_pages(self, one_in: int) -> list[UrlRow]:
+        """A sample that is spread over the whole queue."""
+        rows = self._all(
+            f"""SELECT {URL.listed} FROM urls
+                WHERE run = ? AND state = 'queued' AND {_IS_A_PAGE}
+                  AND id / {one_in} * {one_in} = id"""
+        )
+        return [UrlRow(*row) for row in rows]
 
     def reached_a_start(self) -> bool:
         return bool(

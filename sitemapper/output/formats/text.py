@@ -21,6 +21,7 @@ _SCREEN_LINES = 36
 _WIDTH = 200
 _FEW = 3
 _SEVERAL = 10
+_FIRST_EDITS = 5
 _MOST_DIFF_ENTRIES = 20
 _MOST_HOSTS = 5
 
@@ -105,9 +106,23 @@ def _age(report: Report, finding: Finding) -> str:
     return f"  [{wording.age_of(finding)}]" if report.summary["run"] > 1 else ""
 
 
+@_as_lines
+def first_edits(report: Report) -> Iterator[str]:
+    """Where to begin, on one screen."""
+    yield from _numbered_edits(report, _FIRST_EDITS, _FEW - 1, whole=False)
+    if len(report.edits) > _FIRST_EDITS:
+        yield f"and {count(len(report.edits) - _FIRST_EDITS, 'more edit')}"
+
+
 def _edits(report: Report) -> Iterator[str]:
     whole = report.choices.whole
     most = len(report.edits) if whole else 4 * _SEVERAL
+    yield from _numbered_edits(report, most, _SEVERAL, whole=whole)
+    if len(report.edits) > most:
+        yield f"and {count(len(report.edits) - most, 'more edit')}: see --all"
+
+
+def _numbered_edits(report: Report, most: int, most_errors: int, *, whole: bool) -> Iterator[str]:
     severity = None
     for edit in report.edits[:most]:
         if edit.severity != severity:
@@ -115,14 +130,13 @@ def _edits(report: Report) -> Iterator[str]:
             yield wording.edits_heading(report, severity)
         yield f"{edit.number:>2}. {wording.title_of(edit)}: {count(len(edit.findings), 'finding')}"
         lines = list(map(Line, edit.findings) if whole else condense(edit.findings))
-        shown = lines if whole else lines[: _SEVERAL if severity == Severity.ERROR else _FEW]
+        room = most_errors if severity == Severity.ERROR else min(most_errors, _FEW)
+        shown = lines if whole else lines[:room]
         for line in shown:
             text = f"      {_what_to_mend(report, line, edit.title)}"
             yield text if whole else cut(text, _WIDTH)
         if len(shown) < len(lines):
-            yield f"      and {sum(line.number for line in lines[len(shown) :]):,} more: see --all"
-    if len(report.edits) > most:
-        yield f"and {count(len(report.edits) - most, 'more edit')}: see --all"
+            yield f"      and {sum(line.number for line in lines[len(shown) :]):,} more"
 
 
 def _what_to_mend(report: Report, line: Line, place: str) -> str:
