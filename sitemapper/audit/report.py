@@ -11,6 +11,7 @@ from sitemapper.audit.edits import Edit, list_edits
 from sitemapper.audit.gaps import Gap, cut_in_browser, gaps, missing_sitemap, outside_anchors
 from sitemapper.audit.history import judge_absent
 from sitemapper.audit.ignoring import Rule, not_ignored
+from sitemapper.audit.moves import rows_without_verdict
 from sitemapper.audit.places import with_template_marked
 from sitemapper.audit.recording import RAISED, Auditor
 from sitemapper.store.findings import Finding, Findings, Severity, Standing
@@ -182,6 +183,7 @@ class Report:
             found += outside_anchors(self.site.store)
         found += cut_in_browser(self.site.store)
         found += missing_sitemap(self.site.store)
+        found += rows_without_verdict(self.site)
         for why in dict.fromkeys(self.not_checked.values()):
             kinds = [kind for kind, obstacle in self.not_checked.items() if obstacle == why]
             named = [self.checks[kind] for kind in kinds]

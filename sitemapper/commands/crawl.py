@@ -32,7 +32,8 @@ class Command(ScrapyCrawl):
 
     def long_desc(self) -> str:
         return (
-            f"{self.short_desc()}. Arguments (-a): start, start_file, target, site, resume. "
+            f"{self.short_desc()}. Arguments (-a): start, start_file, redirect_map, "
+            "target, site, resume. "
             "All else is a setting, such as -s DEPTH_LIMIT=0 -s CLOSESPIDER_PAGECOUNT=0."
         )
 

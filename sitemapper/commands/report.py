@@ -117,6 +117,7 @@ def _gate(report: "Report", fatal: set[str], *, allow_partial: bool) -> int:
 def _unchecked(report: "Report", fatal: set[str]) -> list[str]:
     """Tells of each kind that was named and not checked, and returns those that fail the gate."""
     from sitemapper.audit.checks.of_sitemaps import SitemapCheck
+    from sitemapper.audit.moves import BadRedirect, has_map, rows_without_verdict
 
     kinds = [kind for kind in report.not_checked if kind in fatal]
     of_sitemaps = [kind for kind in kinds if issubclass(report.checks[kind], SitemapCheck)]
@@ -125,4 +126,9 @@ def _unchecked(report: "Report", fatal: set[str]) -> list[str]:
         kinds = [kind for kind in kinds if kind not in of_sitemaps]
     for kind in kinds:
         tell(f"{kind} was not checked: {report.not_checked[kind]}.")
+    if fatal == {BadRedirect.kind} and not has_map(report.site):
+        tell(f"{BadRedirect.kind} was not checked: crawl with -a redirect_map=FILE.")
+        kinds.append(BadRedirect.kind)
+    elif BadRedirect.kind in fatal and rows_without_verdict(report.site):
+        kinds.append("some rows of the redirect map")
     return kinds

@@ -22,7 +22,7 @@ from sitemapper.web.urls import bare, host_of, with_route_only
 if TYPE_CHECKING:
     from sitemapper.config.redirectmap import RedirectMap
 
-ARGUMENTS = ("start", "start_file", "target", "site", "resume")
+ARGUMENTS = ("start", "start_file", "redirect_map", "target", "site", "resume")
 
 _PATH = re.compile(r"\.{1,2}(?:[/\\]|$)|~|/(?!/)|\\|[a-z]:[/\\](?!/)|file:", re.IGNORECASE)
 _FILE_NAME = re.compile(r".*\.(?:html?|txt|csv|xml|jsonl?)", re.IGNORECASE)

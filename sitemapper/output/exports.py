@@ -55,6 +55,13 @@ def _skipped(store: RunStore, run: Run) -> Table:
     return _table(["url", "reason", "source", "detail"], Evidence(store.db, store.run).skipped())
 
 
+def _redirects(store: RunStore, run: Run) -> Table:
+    from sitemapper.audit.crawled import CrawledSite
+    from sitemapper.audit.moves import COLUMNS, redirect_rows
+
+    return _table(COLUMNS, redirect_rows(CrawledSite(store, run)))
+
+
 def _files(store: RunStore, run: Run) -> Table:
     return _table(SavedFile._fields, store.files.all())
 
@@ -71,6 +78,7 @@ TABLES: dict[str, Callable[[RunStore, Run], Table]] = {
     "pages": _pages,
     "links": _links,
     "skipped": _skipped,
+    "redirects": _redirects,
     "images": _images,
     "files": _files,
     "changes": _changes,

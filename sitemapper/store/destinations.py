@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from http.client import responses
 from typing import NamedTuple
 
-from sitemapper.store.evidence import Evidence, Redirect
+from sitemapper.store.evidence import Evidence
+from sitemapper.store.redirects import Redirect
 from sitemapper.store.rows import Kind, Reason, State, UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import BLOCKING_STATUSES, OUTSIDE_BLOCKING_STATUSES, Cause, Owner

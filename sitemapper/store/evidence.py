@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
 from sitemapper.store.database import Database, Row
+from sitemapper.store.redirects import Redirect
 from sitemapper.store.rows import URL, Stage, UrlRow
 from sitemapper.web.headers import HTML_TYPES
 
@@ -46,17 +47,6 @@ class PageData(NamedTuple):
     is_shell: int
     fields: str
     facts: str
-
-
-class Redirect(NamedTuple):
-    """One hop, from one spelling of a URL."""
-
-    key: int
-    url: str
-    status: int
-    target: int
-    location: str
-    fragment: str | None
 
 
 class Listing(NamedTuple):

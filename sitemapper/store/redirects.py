@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sitemapper.store.database import Database
+from sitemapper.store.database import Database, Row
+from sitemapper.web.failures import BLOCKING_STATUSES
 
 
 class Redirect(NamedTuple):
@@ -62,3 +63,12 @@ class Redirects:
                GROUP BY r.key, r.url ORDER BY MIN(u.id), r.url""",
             self._run,
         )
+
+    def unanswered(self) -> Row:
+        """The number of URLs that were not requested or would not let us see, and an example."""
+        return self._db.all(
+            f"""SELECT COUNT(*), MIN(url) FROM urls
+                WHERE run = ?
+                  AND (state = 'skipped' OR cause IS NOT NULL OR status IN {BLOCKING_STATUSES})""",
+            self._run,
+        )[0]

@@ -10,6 +10,7 @@ from sitemapper.audit.checks import (
     of_sitemaps,
     of_traps,
 )
+from sitemapper.audit.moves import BadRedirect
 
 _ALL: tuple[type[Check], ...] = (
     of_links.Broken,
@@ -17,6 +18,7 @@ _ALL: tuple[type[Check], ...] = (
     of_pages.ScriptError,
     of_links.MalformedLink,
     of_links.BrokenFragment,
+    BadRedirect,
     of_indexing.LostIndexing,
     of_indexing.BadCanonical,
     of_links.Insecure,

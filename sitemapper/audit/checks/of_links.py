@@ -11,9 +11,9 @@ from sitemapper.audit.check import Check, Fault, Page, Severity, Subject
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.readers.links import NAMED_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.store.destinations import describe
-from sitemapper.store.evidence import Redirect
 from sitemapper.store.findings import Finding, Source
 from sitemapper.store.links import StoredLink
+from sitemapper.store.redirects import Redirect
 from sitemapper.store.rows import http_spelling_key
 from sitemapper.web.failures import Owner
 from sitemapper.web.routes import anchor_of, with_fragment
