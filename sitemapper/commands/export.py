@@ -13,9 +13,22 @@ from sitemapper.errors import SitemapperError, UntrustedRun, UsageError, suggest
 if TYPE_CHECKING:
     from sitemapper.config.inputs import Inputs
     from sitemapper.output.formats.sitemap import SitemapPages
+    from sitemapper.store.rows import Run
+    from sitemapper.store.sites import RunStore
 
-_WHAT = ("pages", "inventory", "changes", "links", "skipped", "images", "files", "urls", "sitemap")
-_FEED_OTHER_SYSTEMS = ("changes", "urls", "sitemap")
+_WHAT = (
+    "pages",
+    "inventory",
+    "changes",
+    "links",
+    "skipped",
+    "images",
+    "files",
+    "urls",
+    "sitemap",
+    "markdown",
+)
+_FEED_OTHER_SYSTEMS = ("changes", "urls", "sitemap", "markdown")
 
 
 class Command(StoreCommand):
@@ -43,6 +56,8 @@ class Command(StoreCommand):
         super().check(args[1:], opts)
         if args[0] in ("urls", "sitemap"):
             self.writes = args[0]
+        if args[0] == "markdown" and (opts.output in (None, "-") or opts.format):
+            raise UsageError("This writes a file for each page. Name only a folder: -o pages")
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.audit.crawled import CrawledSite
@@ -64,6 +79,8 @@ class Command(StoreCommand):
                 _refuse_if(trust.why_misleading(), opts)
             if args[0] == "urls":
                 self.write(opts, exports.working_urls(store))
+            elif args[0] == "markdown":
+                _write_markdown(Path(opts.output), store, run, self.inputs)
             elif args[0] == "sitemap":
                 pages = SitemapPages(CrawledSite(store, run))
                 # Without its first host, a run's sitemap would be that of its second.
@@ -90,6 +107,25 @@ class Command(StoreCommand):
 def _refuse_if(why: str | None, opts: argparse.Namespace) -> None:
     if why and not opts.allow_partial:
         raise UntrustedRun(f"{why} So nothing was written. --allow-partial accepts the run.")
+
+
+def _write_markdown(folder: Path, store: "RunStore", run: "Run", inputs: "Inputs") -> None:
+    from sitemapper.output.pagefiles import page_files
+    from sitemapper.web.text import count
+
+    if "markdown" not in run.settings["SITEMAPPER_EXTRAS"]:
+        raise UsageError(f"Run {run.id} has no Markdown. Crawl with -s SITEMAPPER_EXTRAS=markdown")
+    if folder.is_file():
+        raise UsageError(f"-o {folder} is a file. Name a folder.")
+    written = 0
+    for name, text in page_files(store):
+        inputs.protect_from("The page's file", folder / name)
+        write(str(folder / name), [text])
+        written += 1
+    tell(f"Wrote {count(written, 'file')} to {folder}.")
+    others = sum(1 for _ in folder.rglob("*.md")) - written
+    if others > 0:
+        tell(f"Left as they were, and of no page of this run: {count(others, 'other .md file')}.")
 
 
 def _write_sitemap(output: str | None, pages: "SitemapPages", inputs: "Inputs") -> None:

@@ -32,7 +32,10 @@ class Reparser:
             record = self._again(page)
             if record is None and page.document is not None:
                 self.missing += 1
-            yield record or store.pages.record(page, document, self._options.extras)
+            if record is None:
+                yield store.pages.record(page, document, self._options.extras)
+            else:
+                yield store.pages.with_signals(record)
 
     def _again(self, page: PageRow) -> Record | None:
         copy = read_copy(self._folder, page.archive)

@@ -1,10 +1,11 @@
 """The list of all readers, and the parser that runs them over one parse of a page."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from sitemapper.heuristics import newtext, notices, shells, soft404
+from sitemapper.heuristics import newtext, notices, prices, shells, soft404
 from sitemapper.heuristics.controls import acting_links
 from sitemapper.heuristics.hrefs import scripted_fragments
 from sitemapper.heuristics.logins import Visitor, visitor_of
@@ -20,7 +21,7 @@ from sitemapper.readers.page import Document as Document
 from sitemapper.readers.page import Page, Reader, Stage, When
 from sitemapper.readers.product import read_product
 from sitemapper.readers.routes import with_routes
-from sitemapper.web import visible
+from sitemapper.web import usage, visible
 from sitemapper.web.headers import SEARCH_ROBOT, HeaderLines
 from sitemapper.web.text import decode_text, shorten
 from sitemapper.web.urls import Resolver, Url
@@ -61,12 +62,18 @@ def _read_html(page: Page) -> None:
 
 
 def _read_metadata(page: Page) -> None:
-    page.document.extras["metadata"] = {
+    metadata = page.document.extras["metadata"] = {
         "lang": page.facts.lang or None,
         "open_graph": page.head.open_graph(),
         "json_ld": read_json_ld(page.markup),
         "hreflang": {code: url for code, url, _ in page.facts.hreflang or []},
     }
+    declared = {name: page.head.contents(name) for name in usage.DECLARATIONS}
+    for name in declared.keys() & page.headers.keys():
+        declared[name] += page.headers[name].split("\n")
+    reserved = usage.reservations(page.head.directives(page.parser.token), declared)
+    if reserved:
+        metadata["usage"] = reserved
 
 
 def _read_content_hash(page: Page) -> None:
@@ -83,7 +90,9 @@ def _read_content_hash(page: Page) -> None:
 
 def _read_text(page: Page) -> None:
     for body in page.markup.all("body")[:1]:
-        page.document.extras["text"] = visible.as_one_line(body)
+        copy = deepcopy(body)
+        prices.spell_out_numbers(copy)
+        page.document.extras["text"] = visible.as_one_line(copy)
 
 
 def _read_headings(page: Page) -> None:
@@ -169,11 +178,11 @@ READERS = (
     Reader("visitor", 1, When.LOGIN, Stage.WHOLE, _read_visitor),
     Reader("fields", 2, When.ALWAYS, Stage.WHOLE, read_fields),
     Reader("html", 1, When.EXTRA, Stage.WHOLE, _read_html),
-    Reader("metadata", 1, When.EXTRA, Stage.WHOLE, _read_metadata),
+    Reader("metadata", 2, When.EXTRA, Stage.WHOLE, _read_metadata),
     Reader("product", 1, When.EXTRA, Stage.WHOLE, read_product),
     Reader("json_ld", 1, When.AUDIT, Stage.WHOLE, quality.read_structured_data),
     Reader("hash", 2, When.ALWAYS, Stage.TEXT, _read_content_hash),
-    Reader("text", 1, When.EXTRA, Stage.SHOWN, _read_text),
+    Reader("text", 2, When.EXTRA, Stage.SHOWN, _read_text),
     Reader("alt", 1, When.AUDIT, Stage.SHOWN, quality.read_images_without_alt),
     Reader("markdown", 2, When.EXTRA, Stage.SHOWN, read_markdown),
     Reader("headings", 1, When.ALWAYS, Stage.MAIN, _read_headings),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import starmap
 from typing import Any
 
@@ -12,7 +13,8 @@ from sitemapper.store.links import Links
 from sitemapper.store.pagerow import PAGE, PageRow
 from sitemapper.store.records import build_record
 from sitemapper.store.rows import Delivery
-from sitemapper.web.urls import host_of
+from sitemapper.web.urls import host_of, origin_of, split_url
+from sitemapper.web.usage import CONTENT_SIGNAL, robots_signals
 
 _BATCH = 200
 _PAGE_WIDTH = len(PAGE.names)
@@ -108,9 +110,26 @@ class Pages:
 
     def record(self, page: PageRow, document: DocumentRow, extras: Sequence[str]) -> Record:
         needs_links = "links" in extras or "images" in extras
-        return build_record(
-            page, document, extras, Links(self._db).of(page.document) if needs_links else ()
-        )
+        links = Links(self._db).of(page.document) if needs_links else ()
+        return self.with_signals(build_record(page, document, extras, links))
+
+    def with_signals(self, record: Record) -> Record:
+        """Adds the content signals of this run's robots.txt, which a page's own outrank."""
+        if "metadata" not in record:
+            return record
+        url = record["final_url"]
+        sql = "SELECT body FROM robots WHERE run = ? AND origin = ?"
+        body = bytes(self._db.value(sql, self._run, origin_of(url)) or b"")
+        signals = robots_signals(body, self._robots_token, split_url(url).path)
+        if signals:
+            usage = record["metadata"]["usage"]
+            usage[CONTENT_SIGNAL] = signals | usage.get(CONTENT_SIGNAL, {})
+        return record
+
+    @cached_property
+    def _robots_token(self) -> str:
+        settings = self._db.value("SELECT settings FROM runs WHERE id = ?", self._run)
+        return str(json.loads(settings).get("ROBOTSTXT_USER_AGENT"))
 
     def records(self, extras: Sequence[str]) -> Iterator[Record]:
         return (self.record(page, document, extras) for page, document, _ in self.whole())

@@ -85,6 +85,7 @@ def build_record(
     if "metadata" in extras:
         nothing: dict[str, Any] = {"lang": None, "open_graph": {}, "json_ld": [], "hreflang": {}}
         record["metadata"] = kept.get("metadata", nothing)
+        record["metadata"].setdefault("usage", {})
     if "product" in extras:
         record["product"] = kept.get("product")
     return record
