@@ -238,7 +238,9 @@ def _suspect_in_path(address: Address) -> str | None:
     if address.is_a_title and (address.parent != "api" or name != address.name):
         return None
     wording = wording_of(name)
-    if wording >= Wording.UNCLEAR_COMMAND or is_log_out(name) or _is_command(address.parent, name):
+    if wording == Wording.COMMAND or is_log_out(name) or _is_command(address.parent, name):
+        return name
+    if wording == Wording.UNCLEAR_COMMAND and address.has_id:
         return name
     if wording == Wording.UNCLEAR and address.follows_an_id:
         return name

@@ -73,11 +73,12 @@ class Control:
         if wording == Wording.COMMAND:
             acts = True
         elif wording == Wording.UNCLEAR_COMMAND:
-            acts = _names_an_object(address) or _has_a_verb(address)
+            acts = _names_an_object(address)
         elif wording == Wording.UNCLEAR:
             acts = _names_an_object(address) and (is_control or _has_more_than_an_id(address))
         elif wording == Wording.CLEAR_START:
-            acts = is_control or _has_a_verb(address)
+            is_specific = address.has_id or wording_of(address.parent) >= Wording.UNCLEAR
+            acts = is_specific and (is_control or _has_a_verb(address))
         else:
             acts = address.has_id and is_control and _has_a_verb(address)
         return Guess("text", label) if acts else None
@@ -85,7 +86,6 @@ class Control:
     def _by_style(self) -> Guess | None:
         """For an icon, and for a text in a language that the lists lack."""
         icons = [] if self.has_words else list(_icon_names(self._anchor))
-        is_dangerous = _has_word("danger", self._classes)
         if not (icons or self._classes or self._looks_like_a_button()):
             return None
         address = Address.of(self.url.canonical)
@@ -94,7 +94,7 @@ class Control:
                 return Guess("style", name)
         if not _names_an_object(address):
             return None
-        if is_dangerous:
+        if _has_word("danger", self._classes) and address.has_id:
             return Guess("style", "a warning colour")
         for name in icons:
             if _has_word("icon", plain_words(name)) and _has_more_than_an_id(address):
@@ -226,8 +226,8 @@ def _unknown_command(address: Address) -> str | None:
     names = [name for name, value in address.params[-1:] if not value and len(address.params) < 3]
     commands = words("urls.parameter.command").fullmatch
     names += [value for name, value in address.params if commands(name)]
-    # A title has hyphens, and a file has an ending.
-    is_a_word = not re.search("[-.]", address.stem) and not _is_goods(address)
+    # A title has hyphens or a capital, and a file has an ending.
+    is_a_word = not re.search("[-.]|^[A-Z]", address.stem) and not _is_goods(address)
     if address.follows_an_id and is_a_word and not address.ends_in_id:
         names.append(address.stem)
     for name in names:

@@ -51,7 +51,9 @@ def _token(has_login: bool) -> re.Pattern[str]:
         paging = any_of("urls.parameter.continuation")
         secret = any_of("urls.parameter.secret")
         # "key=name" sorts a table, and "key=9f86d081884c7d65" logs in.
-        looks_random = rf"(?:{_LEFT_OUT}(?![^&#;])|(?=[^&#;]*\d)(?=[^&#;]*[a-z])[\w%+/=-]{{16}})"
+        looks_random = (
+            rf"(?:{_LEFT_OUT}(?![^&#;])|(?=[^&#;]*\d)(?=[^&#;]*[a-z])(?:[\w+/=-]|%2[bf]|%3d){{16}})"
+        )
         maybe_secret = f"{any_of('urls.parameter.maybe_secret')}(?=={looks_random})"
         names = rf"{names}|(?!{paging}=)(?:{secret}|{maybe_secret})"
     return re.compile(rf"(?<=[?&;])({names})=(?!\*\*\*)[^&#;\s\"'<>)]+", re.IGNORECASE)
