@@ -8,6 +8,7 @@ from scrapy.link import Link
 from scrapy.utils.misc import arg_to_iter
 from scrapy.utils.response import get_base_url
 
+from sitemapper.heuristics.tokens import TRACKING
 from sitemapper.readers.document import Document, Parser
 from sitemapper.readers.links import PAGE_ELEMENTS
 from sitemapper.web.urls import Canonicalizer, Resolver, host_of, hostname_of
@@ -75,7 +76,9 @@ class PageLinkExtractor:
             html = "".join(markup for part in parts for markup in part.getall())
             base = get_base_url(response)
         # The byte order mark outranks any encoding that the markup names.
-        parser: Parser = meta.get(PARSER) or Parser(Resolver(Canonicalizer(), hash))
+        parser: Parser = meta.get(PARSER) or Parser(
+            Resolver(Canonicalizer(tracking=TRACKING), hash)
+        )
         is_rendered = DOCUMENT in meta and bool(meta[DOCUMENT].facts.rendered)
         return parser.parse(html.encode("utf-8-sig"), base, {}, rendered=is_rendered)
 

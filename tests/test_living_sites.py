@@ -128,3 +128,16 @@ def test_articles_that_all_name_the_home_page_as_canonical_are_no_views(project,
     site.fallback = lambda hit: html(body=hit.path, head='<link rel="canonical" href="/">')
     project.crawl(site)
     assert len(project.records) == 81
+
+
+def test_of_the_files_that_only_views_embed_a_sample_is_checked(project, site):
+    icons = "".join(f'<img src="/icon.php?n={n}">' for n in range(120))
+    site.page("/", "/tools", "/later")
+    site.page("/tools", head=NOINDEX, body=icons)
+    site.page("/later", body='<img src="/icon.php?n=119">')
+    site["/icon.php?n=119"] = Reply(status=404)
+    site.fallback = Reply("an icon", type="image/png")
+    project.crawl(site, SITEMAPPER_CHECK_ASSETS=True)
+    assert sum("icon" in path for path in site.paths) == 51
+    assert list(project.findings()["broken"]) == ["/icon.php?n=119"]
+    assert set(project.skipped().values()) == {"trap"}

@@ -1,7 +1,6 @@
 """The one step that every URL passes: it becomes a row, queued or skipped with its reason."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sitemapper.engine.draft import Draft
 from sitemapper.engine.offers import NOT_OFFERED, Offer
@@ -14,14 +13,6 @@ from sitemapper.store.rows import Kind, Reason, Stage, State, UrlRow, Via
 _CHARGED = (None, Reason.CEILING, Reason.ROBOTS, Reason.STOPPED_HOST)
 
 
-class Admitted(NamedTuple):
-    """What came of some offers."""
-
-    new: list[UrlRow]
-    nearer: list[UrlRow]
-    """The finished pages whose rank fell. What lies behind them is nearer too."""
-
-
 class Admission:
     """Turns offers into the rows of a draft."""
 
@@ -29,7 +20,8 @@ class Admission:
         self._policy = policy
         self._traps = traps
 
-    def admit(self, draft: Draft, offers: Sequence[Offer]) -> Admitted:
+    def admit(self, draft: Draft, offers: Sequence[Offer]) -> list[UrlRow]:
+        """Returns the finished pages whose rank fell. What lies behind them is nearer too."""
         draft.load([offer.url.key for offer in offers])
         # Most offers change nothing, and lock nothing, so workers seldom wait for each other.
         rows = [draft.get(offer.url.key) for offer in offers]
@@ -63,7 +55,7 @@ class Admission:
         for row in changed.values():
             self._place(draft, row)
             draft.put(row)
-        return Admitted(list(new.values()), list(nearer.values()))
+        return list(nearer.values())
 
     def place_again(self, draft: Draft, row: UrlRow) -> None:
         """Judges a locked row under new limits or a new scope."""

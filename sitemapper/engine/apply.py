@@ -187,16 +187,19 @@ class Writer:
     def _admit_found(self, draft: Draft, batch: list[Applied]) -> None:
         """Admits what the rows that ended lead to. One query reads the rows of all their links."""
         for applied in batch:
+            row, refused = applied.change.row, applied.answer.refused
+            if refused:
+                self.traps.note_refused(draft, row, refused)
+            elif applied.change.step == Step.DONE and row.kind == Kind.ASSET:
+                self.traps.note_file(draft, row)
+            if applied.page:
+                self.traps.note_page(draft, row, *applied.page)
             if applied.change.step == Step.DONE:
                 applied.offers = self._found_by(draft, applied)
         draft.load([offer.url.key for applied in batch for offer in applied.offers])
         for applied in batch:
-            found = self.admit(draft, applied.offers)
-            row, refused = applied.change.row, applied.answer.refused
-            if refused:
-                self.traps.note_refused(draft, row, refused)
+            self.admit(draft, applied.offers)
             if applied.page:
-                self.traps.note_page(draft, row, *applied.page, found)
                 applied.record = self.store.pages.record(*applied.page, self.options.extras)
 
     def _found_by(self, draft: Draft, applied: Applied) -> Sequence[Offer]:
@@ -266,16 +269,14 @@ class Writer:
         self._twins.add(host)
         self.commit(lambda draft: self.place_again(draft, self.store.urls.undecided(host)))
 
-    def admit(self, draft: Draft, offers: Sequence[Offer]) -> list[UrlRow]:
-        """Inside `commit`. Returns the rows that are new."""
+    def admit(self, draft: Draft, offers: Sequence[Offer]) -> None:
+        """Inside `commit`."""
         if not offers:
-            return []
-        new, nearer = self.admission.admit(draft, offers)
-        pages = deque(nearer)
+            return
+        pages = deque(self.admission.admit(draft, offers))
         while pages:
             self._write_rows(draft, unless_fewer_than=_MOST_ROWS_IN_A_DRAFT)
-            pages += self.admission.admit(draft, self.offers.behind(draft, pages.popleft())).nearer
-        return new
+            pages += self.admission.admit(draft, self.offers.behind(draft, pages.popleft()))
 
     def offer_again(self, draft: Draft, pages: Iterable[UrlRow]) -> None:
         """Inside `commit`. Offers what finished pages lead to, by their stored links."""

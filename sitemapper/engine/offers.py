@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sitemapper.config.options import Options
 from sitemapper.engine.draft import Draft, Offered
 from sitemapper.engine.policy import Policy
+from sitemapper.heuristics.budget import is_wasted
 from sitemapper.readers.facts import Facts
 from sitemapper.readers.links import PAGE_ELEMENTS
 from sitemapper.store.database import to_json
@@ -37,6 +38,7 @@ USUAL_SITEMAPS = (
 )
 FIRST_SITEMAPS = Rank(Stage.SITEMAP)
 NOT_OFFERED = Rank(len(Stage))
+FILE_OF_A_VIEW = Rank(Stage.CHECK, 1)
 
 _CHECK = Rank(Stage.CHECK)
 _UNLINKED = Rank(Stage.UNLINKED)
@@ -112,10 +114,10 @@ class Offers:
             if element not in PAGE_ELEMENTS:
                 is_new = takes_assets and key not in before.embedded and key not in now.embedded
                 if is_new and self._policy.wants_asset(url):
-                    now.embedded.add(key)
-                    offers.append(
-                        Offer(Url.of(key, url, request), Via.EMBED, _CHECK, page.url, rule)
-                    )
+                    rank = FILE_OF_A_VIEW if "?" in url and self._is_a_view(draft, page) else _CHECK
+                    if rank == _CHECK:
+                        now.embedded.add(key)
+                    offers.append(Offer(Url.of(key, url, request), Via.EMBED, rank, page.url, rule))
                 continue
             if rule == NO_RULE:
                 via, rank = Via.NO_RULE, _UNFOLLOWED
@@ -130,6 +132,12 @@ class Offers:
                 offers.append(Offer(Url.of(key, url, request), via, rank, page.url, rule, action))
         return offers
 
+    def _is_a_view(self, draft: Draft, page: UrlRow) -> bool:
+        """A view's generated files come last and may be cut, unless a real page has them too."""
+        if not self._options.check_assets or self._options.download_types:
+            return False
+        return page.rank == FILE_OF_A_VIEW or is_wasted(draft.counters, page.url)
+
     def _stored_links(self, draft: Draft, page: UrlRow, *, follow: bool) -> list[LinkRow]:
         """Reads only the links that no page at this depth or less has had."""
         stored = self._store.documents.links
@@ -138,7 +146,8 @@ class Offers:
             rank = page.rank
             for ranks in (self._offered.page_ranks, draft.offered.page_ranks):
                 ids = [number for number in ids if rank < ranks.get(number, NOT_OFFERED)]
-            draft.offered.page_ranks.update(dict.fromkeys(ids, rank))
+            if not self._is_a_view(draft, page):
+                draft.offered.page_ranks.update(dict.fromkeys(ids, rank))
         return stored.with_ids(ids)
 
     def _trusted_canonical(self, draft: Draft, row: UrlRow) -> Url | None:

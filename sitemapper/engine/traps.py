@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from sitemapper.engine.draft import Counters, Draft
+from sitemapper.engine.offers import FILE_OF_A_VIEW
 from sitemapper.engine.policy import Skip
 from sitemapper.engine.tasks import Refused
 from sitemapper.heuristics.budget import Budget, Content
@@ -14,7 +15,7 @@ from sitemapper.readers.document import EMPTY_TEXT_HASH
 from sitemapper.readers.facts import Facts
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
-from sitemapper.store.rows import Reason, UrlRow, Via
+from sitemapper.store.rows import Kind, Reason, UrlRow, Via
 from sitemapper.web.scope import Scope
 from sitemapper.web.urls import Resolver, host_of
 
@@ -44,19 +45,30 @@ class Traps:
         return None
 
     def cuts(self, counters: Counters, rows: RowByKey, row: UrlRow) -> str | None:
-        """Returns the limit that skips a queued page, now that its turn has come."""
-        if row.via != Via.LINK or row.listed or row.chain or not row.source:
+        """Returns the limit that skips a queued URL, now that its turn has come."""
+        if _is_file_of_a_view(row) and not row.chain:
+            return LIMIT_NAME if self._budget(counters, rows).cuts_file(row.url) else None
+        if (
+            row.kind != Kind.PAGE
+            or row.via != Via.LINK
+            or row.listed
+            or row.chain
+            or not row.source
+        ):
             return None
         guess = self._budget(counters, rows).cuts(_referral_of(row))
         return guess.rule if guess else None
 
     def note_refused(self, draft: Draft, row: UrlRow, refused: Refused) -> None:
-        if refused.detail == LIMIT_NAME:
+        if refused.detail == LIMIT_NAME and row.kind == Kind.PAGE:
             self._budget(draft.counters, draft.get).note_cut(_referral_of(row))
 
-    def note_page(
-        self, draft: Draft, row: UrlRow, page: PageRow, document: DocumentRow, found: list[UrlRow]
-    ) -> None:
+    def note_file(self, draft: Draft, row: UrlRow) -> None:
+        if _is_file_of_a_view(row):
+            works = row.error is None and (row.status or 0) < 400
+            self._budget(draft.counters, draft.get).note_file(row.url, works=works)
+
+    def note_page(self, draft: Draft, row: UrlRow, page: PageRow, document: DocumentRow) -> None:
         """A page's row has ended."""
         budget = self._budget(draft.counters, draft.get)
         if not page.document:
@@ -86,6 +98,10 @@ class Traps:
             return bool(url and rows(url.key))
 
         return Budget(self._limits, counters, is_known, self._today)
+
+
+def _is_file_of_a_view(row: UrlRow) -> bool:
+    return row.kind == Kind.ASSET and row.rank == FILE_OF_A_VIEW
 
 
 def _referral_of(row: UrlRow) -> Referral:

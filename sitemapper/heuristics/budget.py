@@ -11,6 +11,7 @@ All that is remembered is in counters, which the engine stores with the pages th
 import re
 from collections.abc import Callable, Iterator
 from datetime import date
+from functools import partial
 from math import ceil
 from typing import NamedTuple, Protocol
 from zlib import crc32
@@ -67,6 +68,11 @@ class Group(NamedTuple):
     """The most requests of any worth, if the group may have no end."""
 
 
+def is_wasted(counters: Counters, url: str) -> bool:
+    """Whether this page has been read, and gave no new content."""
+    return counters.used(f"wasted {url}") > 0
+
+
 class Budget:
     """Learns from each finished request, and says which queued ones are not worth sending.
 
@@ -78,6 +84,7 @@ class Budget:
         self, limits: TrapLimits, counters: Counters, is_known: Callable[[str], bool], today: date
     ) -> None:
         self._limits = limits
+        self._is_wasted = partial(is_wasted, counters)
         self._count = counters.used
         self._add = counters.add
         self._is_known = is_known
@@ -98,6 +105,10 @@ class Budget:
         if is_spent and not self._deserves_a_try(link):
             return Guess(views.LIMIT_NAME, shared[0].name)
         return None
+
+    def cuts_file(self, url: str) -> bool:
+        """For a file with a query that only wasted pages embed, such as a generated icon."""
+        return self._is_spent(_files_like(url), shape_of(url).host)
 
     def _is_spent(self, group: Group, host: str) -> bool:
         limit = self._limits.views
@@ -168,6 +179,10 @@ class Budget:
         if (is_view or is_redirect) and self._is_wasted(link.source):
             self._note_waste(link, link.url)
 
+    def note_file(self, url: str, *, works: bool) -> None:
+        """The check of a file is useful if it finds a fault."""
+        self._add(f"{'wasted' if works else 'new'} {_files_like(url).name}")
+
     def _note_waste(self, link: Referral, final_url: str) -> None:
         for group in self._own_groups(link) + self._shared_groups(link):
             self._add(f"wasted {group.name}")
@@ -176,9 +191,6 @@ class Budget:
         self._await_links(final_url)
         if link.to.filters and link.stays_on_the_list and not link.turns_the_page:
             self._mark(f"filtered {_list_of(link.to)}")
-
-    def _is_wasted(self, url: str) -> bool:
-        return self._count(f"wasted {url}") > 0
 
     def _await_links(self, url: str) -> None:
         """The page will earn its groups more requests if one of its links gives new content."""
@@ -319,6 +331,10 @@ def _view_groups(url: UrlShape, link: Referral | None) -> Iterator[Group]:
     yield Group(form, _SOME, _SOME) if worded else Group(form, share, share)
     for param in sorted(worded):
         yield Group(f"{form} {param}", share, share)
+
+
+def _files_like(url: str) -> Group:
+    return Group(f"files {shape_of(url).script}", _SOME, _SOME)
 
 
 def _form_of(url: UrlShape) -> str:

@@ -8,14 +8,14 @@ from sitemapper.store.rows import Reason
 
 
 class ViewsMiddleware(SessionMiddleware):
-    """Judges a page when its turn comes, since by then others of its form have been read.
+    """Judges a URL when its turn comes, since by then others of its form have been read.
 
     Settings: `views` and `urls_per_pattern` in SITEMAPPER_TRAP_LIMITS.
     """
 
     def process_request(self, request: Request) -> None:
         task = request.meta.get(TASK)
-        if not (task and task.is_page):
+        if not task:
             return
         session = self.session
         limit = session.traps.cuts(session.writer.counters(), session.store.urls.get, task.row)
