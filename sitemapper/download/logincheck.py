@@ -9,6 +9,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from sitemapper.download.fetcher import Fetcher
+from sitemapper.download.rendering import Renderer
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import COOKIES, Postponed, Task, Want, headers_of
 from sitemapper.heuristics.controls import form_of
@@ -19,9 +20,10 @@ from sitemapper.store.rows import START, Reason
 from sitemapper.web.failures import FetchError
 from sitemapper.web.headers import HTML_TYPES, REDIRECTS, first_line, media_type
 from sitemapper.web.markup import Markup, as_utf8
+from sitemapper.web.routes import as_path
 from sitemapper.web.scope import twin_of
 from sitemapper.web.text import collapse
-from sitemapper.web.urls import bare, host_of, resolve, split_url
+from sitemapper.web.urls import host_of, resolve, split_url, with_route_only
 
 FOR_LOGIN = "_sitemapper_for_login"
 """In the meta of a request that logs in, or that checks the login."""
@@ -58,7 +60,7 @@ class Visit(NamedTuple):
                 markup = Markup(response.body, content_type)
             except FetchError:
                 markup = None
-        return cls(response, markup, target and bare(target))
+        return cls(response, markup, target and with_route_only(target))
 
     @property
     def leads_to_login(self) -> bool:
@@ -78,7 +80,7 @@ class Visit(NamedTuple):
 
     def in_words(self) -> str:
         if self.target:
-            return f"redirects to {split_url(self.target).without_query}"
+            return f"redirects to {split_url(as_path(self.target)).without_query}"
         if self.response.status != 200:
             return f"answers {self.response.status}"
         return "offers to log in"
@@ -89,6 +91,7 @@ class Visits:
 
     def __init__(self, crawler: Crawler) -> None:
         self._session = Session.of(crawler)
+        self._renderer = Renderer.of(crawler, self._session)
         retries = self._session.options.retries
         self._fetcher = Fetcher(crawler, Want.ALL, redirects=0, retries=retries)
 
@@ -140,6 +143,8 @@ class Visits:
     async def _one(self, url: str, meta: dict[str, object]) -> Visit:
         try:
             response = await self._fetcher.get(url, meta)
+            if not meta.get(AT_THE_FORM):
+                response = await self._renderer.as_seen(response)
         except Postponed:
             raise
         except (FetchError, IgnoreRequest) as error:

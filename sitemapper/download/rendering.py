@@ -2,18 +2,22 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
+from weakref import WeakKeyDictionary
 
-from scrapy import signals
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
+from scrapy.http import Response
 
 from sitemapper.config.browser import NoBrowser, find_browser
 from sitemapper.config.cookiefile import SetCookie
 from sitemapper.engine.session import Session
-from sitemapper.engine.tasks import Answer
+from sitemapper.engine.tasks import COOKIES, Answer, headers_of, with_utf8_body
+from sitemapper.heuristics.challenges import challenge_in
 from sitemapper.heuristics.drawing import Shortfall, is_missing, shortfall_of
 from sitemapper.readers.page import Document
 from sitemapper.web.failures import Cause, Code, FetchError
+from sitemapper.web.headers import HTML_TYPES, media_type
 from sitemapper.web.routes import is_same_page
 from sitemapper.web.text import printable
 from sitemapper.web.urls import Url, route_of
@@ -26,6 +30,8 @@ logger = logging.getLogger(__name__)
 
 BY_SCRIPT = 302
 """The status of a redirect that a script makes. Nothing says that it is for good."""
+FOR_SCRIPT = "_sitemapper_for_script"
+"""In the meta of a request that a page makes in the browser."""
 
 
 class Renderer:
@@ -35,55 +41,71 @@ class Renderer:
     worker. Nothing of the browser is imported before the first such page.
     """
 
+    _shared: ClassVar[WeakKeyDictionary[Crawler, "Renderer"]] = WeakKeyDictionary()
+
     def __init__(self, crawler: Crawler, session: Session) -> None:
+        self.check_login: Callable[[Request, Response], Awaitable[None]] | None = None
+        """Is shown what the browser made of each page. An app's HTML says nothing of a login."""
         self._crawler = crawler
         self._session = session
         self._options = session.options
+        self._parser = session.options.parser(session.resolver)
         self._driver: Driver | None = None
         self._has_no_browser = False
+
+    @classmethod
+    def of(cls, crawler: Crawler, session: Session) -> "Renderer":
+        if crawler not in cls._shared:
+            cls._shared[crawler] = cls(crawler, session)
+        return cls._shared[crawler]
 
     def wants(self, url: Url, document: Document) -> bool:
         if self._options.render is not None:
             return self._options.renders(url.canonical)
         is_for_scripts = document.needs_rendering or bool(route_of(url.canonical))
-        return is_for_scripts and not self._has_no_browser and self._is_own(url)
+        return is_for_scripts and not self._has_no_browser and url.host in self._session.scope
 
-    def _is_own(self, url: Url) -> bool:
-        return url.host in self._session.scope
+    def read_if_wanted(self, response: Response) -> tuple[Url, Document] | None:
+        """Parses a response before the spider does. Returns None unless it is to be rendered."""
+        headers = headers_of(response)
+        url = self._session.resolver.url(response.url)
+        is_html = media_type(headers.get("content-type", "")) in HTML_TYPES
+        if not url or not is_html or response.status != 200:
+            return None
+        if challenge_in(response.url, response.status, headers, response.body):
+            return None
+        document = self._parser.parse(response.body, response.url, headers)
+        return (url, document) if self.wants(url, document) else None
+
+    async def as_seen(self, response: Response) -> Response:
+        """Returns what a visitor gets of a page that is no row: its DOM, or a redirect."""
+        wanted = self.read_if_wanted(response)
+        capture = wanted and await self._capture(*wanted, response.meta.get(COOKIES, []))
+        return _as_response(response, *wanted, capture) if wanted and capture else response
 
     async def render(
-        self,
-        url: Url,
-        answer: Answer,
-        cookies: list[SetCookie],
-        parse: Callable[[], Awaitable[Document]],
+        self, url: Url, answer: Answer, response: Response, parse: Callable[[], Awaitable[Document]]
     ) -> None:
         """Turns the answer into what the browser made of it. `parse` reads it anew.
 
         It becomes a redirect if a script leaves the page, and has an error if it is half drawn.
         """
-        assert answer.document
-        capture = await self._capture(url, answer.document, cookies)
+        assert answer.document and response.request
+        capture = await self._capture(url, answer.document, response.meta.get(COOKIES, []))
         if capture is None:
             return
-        was_shell = answer.document.needs_rendering
-        drawing = capture.drawing
-        has_left = capture.departs or (
-            (was_shell or capture.was_drawn) and not is_same_page(capture.address, url.request)
-        )
-        # An app that cannot get its data may go to a page that says so.
-        if has_left and not drawing.has_reacted:
+        seen = _as_response(response, url, answer.document, capture)
+        if self.check_login:
+            await self.check_login(response.request, seen)
+        if seen.status == BY_SCRIPT:
             answer.status = BY_SCRIPT
-            # With a fragment of its own, it does not inherit the route that it leaves.
-            address = capture.address
-            inherits = route_of(url.canonical) and "#" not in address
-            answer.headers = {"location": f"{address}#" if inherits else address}
+            answer.headers = headers_of(seen)
             answer.document = None
             return
 
+        drawing = capture.drawing
         answer.unrendered = answer.body
-        # A byte order mark outranks whatever encoding the headers and the markup name.
-        answer.body = capture.html.encode("utf-8-sig")
+        answer.body = seen.body
         answer.document = await parse()
         facts = answer.document.facts
         shortfall = shortfall_of(drawing, says_not_found=bool(facts.says_not_found))
@@ -121,6 +143,25 @@ class Renderer:
         driver = Driver(self._crawler, program)
         self._crawler.signals.connect(driver.close, signals.spider_closed)
         return driver
+
+
+def _as_response(response: Response, url: Url, html: Document, capture: "Capture") -> Response:
+    """Returns what a server would have answered if it had drawn the page itself."""
+    is_another_page = not is_same_page(capture.address, url.request)
+    has_left = capture.departs or (is_another_page and (html.needs_rendering or capture.was_drawn))
+    # An app that cannot get its data may go to a page that says so.
+    drawing = capture.drawing
+    if not has_left or (drawing.has_reacted and shortfall_of(drawing)):
+        # A byte order mark outranks whatever encoding the headers and the markup name.
+        page = with_utf8_body(response, capture.html.encode("utf-8-sig"))
+        is_refused = any(fault.is_own and fault.status == 401 for fault in drawing.faults)
+        if is_refused and shortfall_of(drawing):
+            page.status = 401
+        return page
+    location = capture.address
+    if route_of(url.canonical) and "#" not in location:
+        location += "#"  # Or it would take the route along, as a server's redirect does.
+    return Response(response.url, BY_SCRIPT, {"Location": location}, request=response.request)
 
 
 def _fail(answer: Answer, document: Document, shortfall: Shortfall) -> None:

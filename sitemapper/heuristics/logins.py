@@ -11,6 +11,7 @@ from turbohtml import Element
 from sitemapper.heuristics.actions import is_log_out, plain_words
 from sitemapper.heuristics.vocabulary import any_of, words
 from sitemapper.web.markup import Markup
+from sitemapper.web.routes import as_path
 from sitemapper.web.urls import split_url
 
 _LONGEST_LABEL = 40
@@ -63,7 +64,7 @@ def visitor_of(markup: Markup) -> Visitor:
 
 def is_login_url(url: str) -> bool:
     """Whether a redirect to the URL asks for a login, as /wp-login.php and /?do=login do."""
-    parts = split_url(url)
+    parts = split_url(as_path(url))
     commands = [value for name, value in parts.params if _picks_a_page(name, value)]
     names = plain_words(unquote(" ".join([parts.host.partition(".")[0], parts.path, *commands])))
     return bool(re.search(rf"\b{any_of('logins.log_in', 'logins.provider')}\b", names))

@@ -20,6 +20,7 @@ from sitemapper.download.logincheck import (
     Visits,
 )
 from sitemapper.download.loginform import LoginFailed, LoginForm
+from sitemapper.download.rendering import FOR_SCRIPT, Renderer
 from sitemapper.engine.tasks import TASK, WANT, HostTaken, Postponed, Task, Want
 from sitemapper.errors import SitemapperError
 from sitemapper.heuristics.logins import Visitor
@@ -46,6 +47,8 @@ class LoginMiddleware(SessionMiddleware):
         if not self.options.has_login:
             raise NotConfigured
         visits = Visits(crawler)
+        self._renderer = Renderer.of(crawler, self.session)
+        self._renderer.check_login = self._check_rendered
         self._start = self.session.run.starts[0]
         proof = self.options.login_proof
         self._check = (
@@ -69,16 +72,27 @@ class LoginMiddleware(SessionMiddleware):
     async def process_response(self, request: Request, response: Response) -> Response:
         if FOR_LOGIN in request.meta or request.meta.get(WANT) == Want.ROBOTS:
             return response
+        if FOR_SCRIPT in request.meta:  # Its page is judged when the browser has drawn it.
+            return response
         if response.status in (304, 429) or response.status >= 500:
             return response
         if self.host_for(request).name not in self.session.scope:
             return response
         task: Task | None = request.meta.get(TASK)
-        if self._check.is_in_doubt(task, response):
+        is_in_doubt = self._check.is_in_doubt(task, response)
+        if not (is_in_doubt and task and self._renderer.read_if_wanted(response)):
+            await self._judge(request, response, is_in_doubt)
+        return response
+
+    async def _check_rendered(self, request: Request, seen: Response) -> None:
+        await self._judge(request, seen, self._check.is_in_doubt(request.meta[TASK], seen))
+
+    async def _judge(self, request: Request, response: Response, is_in_doubt: bool) -> None:
+        task: Task | None = request.meta.get(TASK)
+        if is_in_doubt:
             await self._settle_doubt(task, response, request.meta.get(_SENT_AT, 0))
         if task and task.row.rank == START and task.row.url == self._start:
             await self._judge_start(response)
-        return response
 
     async def _begin(self) -> None:
         """Raises Postponed unless the crawl is logged in."""

@@ -19,7 +19,6 @@ from sitemapper.engine.pages import link_rows
 from sitemapper.engine.queue import LARGE_BYTES
 from sitemapper.engine.session import Session, open_session
 from sitemapper.engine.tasks import (
-    COOKIES,
     HTML,
     SITEMAP,
     TASK,
@@ -73,7 +72,7 @@ class SiteSpider(CrawlSpider):
         )
         spider.session = open_session(spider, arguments, may_carry_over=not has_own_code)
         spider._parser = spider.session.options.parser(spider.session.resolver)
-        spider._renderer = Renderer(crawler, spider.session)
+        spider._renderer = Renderer.of(crawler, spider.session)
         crawler.signals.connect(spider._callback_raised, signals.spider_error)
         return spider
 
@@ -149,8 +148,7 @@ class SiteSpider(CrawlSpider):
         answer.document = await self._parse_page(answer, response.url)
         if self._renderer.wants(task.url, answer.document):
             parse_again = partial(self._parse_page, answer, task.url.request)
-            cookies = response.meta.get(COOKIES, [])
-            await self._renderer.render(task.url, answer, cookies, parse_again)
+            await self._renderer.render(task.url, answer, response, parse_again)
 
     async def _parse_page(self, answer: Answer, url: str) -> Document:
         """A large page is parsed in a thread, so that other requests go on meanwhile."""

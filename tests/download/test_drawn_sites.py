@@ -4,7 +4,7 @@ import json
 
 import pytest
 from support.cli import need, short
-from support.server import Reply, html
+from support.server import Reply, html, in_turn
 
 # The shell of every page. Its script calls the page's function, and a router's last resort.
 SHELL = '<!doctype html><title>App</title><div id="root"></div><script src="/app.js"></script>'
@@ -190,6 +190,19 @@ def test_clicks_posts_and_a_login_when_asked(project, site, new_site):
     assert [hit.path for hit in site.log if hit.method != "GET"] == ["/graphql"]
     assert outside.log == []
     assert b"s3cret" not in project.everything_written() + log.encode()
+
+
+def test_an_app_that_sends_a_member_to_its_login_has_lost_the_login(project, site):
+    is_member = "await get('/api/who').then(() => true, () => false)"
+    private = f"({is_member}) ? show('<h1>Orders</h1><p>Hello Ada</p>') : location = '/#/login'"
+    serve_app(site, {"#/orders": private})
+    site["/api/who"] = in_turn(text("Ada"), text("Ada"), text("", 401))
+    storage = [{"origin": site.url, "localStorage": [{"name": "token", "value": "t"}]}]
+    project.write("state.json", json.dumps({"origins": storage}))
+    start = f"{site.url}/#/orders"
+    settings = {"SITEMAPPER_COOKIES": "state.json", "SITEMAPPER_LOGIN_PROOF": "Hello Ada"}
+    assert "the login is lost" in project.crawl(start, code=3, **settings).err
+    assert list(project.pages) == ["/#/orders"]
 
 
 def test_without_a_browser_the_first_lines_give_the_command(project, site):

@@ -13,6 +13,7 @@ from scrapy.exceptions import IgnoreRequest
 
 from sitemapper.config.cookiefile import SetCookie
 from sitemapper.download.fetcher import Fetcher
+from sitemapper.download.rendering import FOR_SCRIPT
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import (
     COOKIES,
@@ -24,6 +25,7 @@ from sitemapper.engine.tasks import (
     headers_of,
 )
 from sitemapper.errors import SitemapperError
+from sitemapper.heuristics.challenges import challenge_in
 from sitemapper.heuristics.drawing import Fault, Kind
 from sitemapper.store.rows import Reason
 from sitemapper.web.failures import FetchError, Owner
@@ -234,11 +236,13 @@ class Subresources:
             is_wanted=lambda: not self.is_over,
         )
         headers = {n: value for n, value in request.headers.items() if not n.startswith(_OURS)}
-        meta = {HEADERS: headers, COOKIES: self._cookies}
+        meta = {HEADERS: headers, COOKIES: self._cookies, FOR_SCRIPT: True}
         response = await fetcher.send(request.method, request.url, request.body, meta)
         if response.status in REDIRECTS:
             return _Outcome(None, _failure(request, "redirects without end"))
         reply = Reply(response.status, for_replay(headers_of(response)), response.body)
+        if challenge_in(response.url, reply.status, reply.headers, reply.body):
+            return _held(request, "where a bot challenge turns the crawl away")
         outcome = _Outcome(reply, _fault_in(request, reply))
         if request.kind == Kind.DATA or response.url == request.url or outcome.fault:
             return outcome

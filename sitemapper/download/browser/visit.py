@@ -193,14 +193,15 @@ class Visit:
         """Tells the page of its requests that failed, and notes what it makes of that."""
         drawing = self._drawing
         is_steady = await self._wait_until_steady()
-        before = drawing.view.text, self._address
+        before = drawing.view.text, self._address, self._state["departure"]
         if drawing.early_errors is None:
             drawing.early_errors = len(drawing.errors)
         loaded = len(drawing.loaded)
         await self._network.release()
         self._is_calm = False
         await self._run_timers(self._now + _TIMERS_TO_REACT)
-        if ((await self._look()).text, self._address) != before and is_steady:
+        after = (await self._look()).text, self._address, self._state["departure"]
+        if is_steady and after != before:
             drawing.loaded_at_reaction = loaded
 
     async def _wait_until_steady(self) -> bool:
