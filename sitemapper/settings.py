@@ -47,6 +47,8 @@ SITEMAPPER_SITEMAPS: bool | None = None  # Also crawl what the site's sitemaps l
 SITEMAPPER_CHECK_ASSETS: bool | None = None  # Check images, scripts and styles.
 SITEMAPPER_CHECK_EXTERNAL = False  # Check links to other sites.
 SITEMAPPER_IGNORE: list[dict[str, str]] = []  # Accepted findings: [{"url": "/old/"}]
+SITEMAPPER_CHECKS: dict[str, int | None] = {}  # Your own checks: {"mychecks.NoPrice": 500}
+SITEMAPPER_AUDIT_LIMITS: dict[str, float] = {}  # The numbers behind advice: {"title_length": 70}
 
 # ---- How to reach the site -----------------------------------------------------------------------
 

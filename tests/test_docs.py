@@ -24,6 +24,7 @@ FEEDS = {
     "recipes": ("shops.jsonl", 4),
     "crawling": ("guides.jsonl", 3),
     "reports": ("demo.jsonl", 11),
+    "checks": ("demo.jsonl", 11),
     "changes": ("demo.jsonl", 11),
     "data": ("demo.jsonl", 11),
     "store": ("demo.jsonl", 11),
@@ -61,7 +62,7 @@ def test_examples(project, port, page):
         elif language == "sql":
             with closing(sqlite3.connect(project.folder / "crawls/demo/store.sqlite")) as db:
                 assert db.execute(code).fetchall()
-        for line in re.findall(r"^scrapy .*", code, re.MULTILINE):
+        for line in re.findall(r"^(?:scrapy|sitemapper audit) .*", code, re.MULTILINE):
             project.run(line, code=4 if "# exits with 4" in line else 0)
     feed, records = FEEDS[page]
     assert len(read_lines(project.folder / feed)) == records

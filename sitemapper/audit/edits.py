@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
@@ -22,7 +23,7 @@ from sitemapper.web.urls import host_of, split_url
 
 K = TypeVar("K")
 
-_MOST_PATTERNS = 3
+_MOST_PATTERNS = 2
 """For each kind of warning or advice. Its other pages are one edit more."""
 
 
@@ -80,6 +81,7 @@ class _Editor:
     def __init__(self, site: CrawledSite, checks: Mapping[str, type[Check]]) -> None:
         self._site = site
         self._checks = checks
+        self._site_pages = site.figures.pages_read()
         self._sitemaps = [file.url for file in site.figures.sitemaps() if file.is_whole]
 
     def edits(self, findings: Iterable[Finding]) -> list[Edit]:
@@ -131,12 +133,15 @@ class _Editor:
 
     def _join_alike(self, rest: list[_Placed]) -> tuple[list[Edit], list[_Placed]]:
         """Returns the edits that join many places with one kind of fault, and what is left."""
-        first = rest[0].finding
-        is_error = first.severity == Severity.ERROR
-        many = MANY[first.severity]
+        severity = rest[0].finding.severity
+        is_error = severity == Severity.ERROR
+        many = MANY[severity]
+        is_everywhere = not is_error and len(rest) >= max(many, self._site_pages / 2)
         edits: list[Edit] = []
-        for level in (0, 1):
-            groups = _grouped(rest, lambda each: patterns_of(each.finding.url)[level])  # noqa: B023
+        # Advice goes by section alone. An error or a warning may have a narrower cause.
+        levels = (1,) if severity == Severity.ADVICE else (0, 1)
+        for level in () if is_everywhere else levels:
+            groups = _grouped(rest, partial(_pattern_of, level))
             rest = []
             for pattern, group in sorted(groups.items(), key=lambda item: -len(item[1])):
                 has_room = is_error or len(edits) < _MOST_PATTERNS
@@ -144,7 +149,7 @@ class _Editor:
                     edits.append(self._edit_of_many(group, pattern, is_a_section=level == 1))
                 else:
                     rest += group
-        if not is_error and _places_in(rest) > many:
+        if not is_error and _places_in(rest) > (1 if edits or is_everywhere else many):
             return [*edits, self._edit_of_many(rest, None, is_a_section=False)], []
         return edits, rest
 
@@ -154,7 +159,7 @@ class _Editor:
             return bool(pattern)
         findings = [each.finding for each in group]
         if findings[0].severity != Severity.ERROR:
-            return set(split_url(pattern).segments) != {"*"}
+            return bool(set(split_url(pattern).segments) - {"*", "{n}"})
         return not any(mention.in_content for each in findings for mention in each.mentions)
 
     def _edit_of_many(
@@ -218,6 +223,10 @@ def _grouped(placed: Iterable[_Placed], key: Callable[[_Placed], K]) -> dict[K, 
     for each in placed:
         groups[key(each)].append(each)
     return groups
+
+
+def _pattern_of(level: int, placed: _Placed) -> str:
+    return patterns_of(placed.finding.url)[level]
 
 
 def _kind_of(placed: _Placed) -> str:

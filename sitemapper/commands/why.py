@@ -42,14 +42,18 @@ class Command(StoreCommand):
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.audit.recording import auditing
         from sitemapper.audit.why import Explainer
+        from sitemapper.web.urls import route_of
 
         run = self.chosen_run(opts.run)
         self.tell_if_partial(run)
         with auditing(self.db, self.checks()) as auditor:
             site = auditor.site(run.id)
             options = _options_of(site)
-            url = options.canonicalizer().spellings(_resolved(args[0], run.starts[0]))[0]
+            given = _resolved(args[0], run.starts[0])
+            url = options.canonicalizer().spellings(given)[0]
             url = options.without_tokens(url, is_outside=False)
+            if route_of(given) and site.evidence.rows_at(f"{url}#{route_of(given)}"):
+                url = f"{url}#{route_of(given)}"
             explainer = Explainer(site, auditor.findings(site), self.ignore_rules())
             self.write(opts, explainer.explain(url, _objection(url, site, options)))
 
@@ -64,7 +68,7 @@ def _resolved(given: str, start: str) -> str:
     if looks_like_url(given) and not is_a_file:
         url = parse_start_url(given)
     else:
-        url = resolve(given, start if given.startswith("?") else f"{origin_of(start)}/")
+        url = resolve(given, start if given.startswith(("?", "#")) else f"{origin_of(start)}/")
     if url is None:
         raise UsageError(f"{given!r} is no http or https URL, and no path on the site.")
     return url

@@ -118,6 +118,8 @@ class Options:
     check_assets: bool = setting("SITEMAPPER_CHECK_ASSETS", readers.read_audit_part, stored=True)
     check_external: bool = setting("SITEMAPPER_CHECK_EXTERNAL", Values.flag, stored=True)
     ignore: tuple[Any, ...] = setting("SITEMAPPER_IGNORE", readers.read_ignore)
+    checks: Mapping[str, Any] = setting("SITEMAPPER_CHECKS", Values.mapping)
+    audit_limits: Mapping[str, Any] = setting("SITEMAPPER_AUDIT_LIMITS", Values.mapping)
 
     # ---- How gently
     delay: float = setting("DOWNLOAD_DELAY", Values.number)

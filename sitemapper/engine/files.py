@@ -88,7 +88,7 @@ class Keeper:
             self.archive.commit()
 
     def prune(self) -> None:
-        prune(self._store, self._folder, self._options.keep_runs)
+        prune(self._store, self._folder, self._options)
 
     def repair(self, still_writing: set[str]) -> None:
         """Cuts off what a killed writer left in the archive after its last stored page."""

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from uuid import uuid4
 
+from sitemapper.config.options import Options
 from sitemapper.errors import SitemapperError
 from sitemapper.store.sites import RunStore
 from sitemapper.watch.trust import Trust
@@ -18,8 +19,9 @@ _CHUNK = 2**14
 _GZIP = 31
 
 
-def prune(store: RunStore, folder: Path, keep: int) -> None:
+def prune(store: RunStore, folder: Path, options: Options) -> None:
     """Keeps the last runs that saw the site as it is, and all since the oldest of them."""
+    keep = options.keep_runs
     runs = store.runs.all() if keep else []
     if len(runs) <= keep:
         return
@@ -32,7 +34,7 @@ def prune(store: RunStore, folder: Path, keep: int) -> None:
     from sitemapper.audit.selection import select_checks
 
     oldest = kept[-1].id
-    record_findings(store.db, oldest, select_checks({}, {}))
+    record_findings(store.db, oldest, select_checks(options.checks, options.audit_limits))
 
     def delete() -> None:
         store.db.lock_site()

@@ -186,10 +186,11 @@ def _check_the_rest(settings: BaseSettings, options: Options) -> None:
     """Checks what only a crawl needs, so that it does not keep `reparse` from reading Options."""
     for name in ("CLOSESPIDER_TIMEOUT", "LOGSTATS_INTERVAL"):
         Values(settings).number(name)
-    if options.ignore:
+    if options.ignore or options.checks or options.audit_limits:
         from sitemapper.audit.ignoring import read_rules  # It loads every check.
+        from sitemapper.audit.selection import select_checks
 
-        read_rules(options.ignore)
+        read_rules(options.ignore, select_checks(options.checks, options.audit_limits))
     if options.document_root and not options.document_root.is_dir():
         raise UsageError(f"SITEMAPPER_DOCUMENT_ROOT: {options.document_root} is not a folder.")
     if options.render:

@@ -100,7 +100,8 @@ class ThinContent(PageAdvice):
         onward = {each.target for each in page.links if each.in_content and each.element == "a"}
         if len(onward) >= _LINKS_OF_A_LIST:
             return None
-        return f"its main content has {count(words, 'word')} of running text"
+        amount = f"only {count(words, 'word')} of" if words else "no"
+        return f"its main content has {amount} running text"
 
 
 class SlowPage(PageAdvice):

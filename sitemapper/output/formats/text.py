@@ -131,12 +131,18 @@ def _numbered_edits(report: Report, most: int, most_errors: int, *, whole: bool)
         yield f"{edit.number:>2}. {wording.title_of(edit)}: {count(len(edit.findings), 'finding')}"
         lines = list(map(Line, edit.findings) if whole else condense(edit.findings))
         room = most_errors if severity == Severity.ERROR else min(most_errors, _FEW)
-        shown = lines if whole else lines[:room]
+        shown = lines if whole else _first_lines(lines, 1 if severity == Severity.ADVICE else room)
         for line in shown:
             text = f"      {_what_to_mend(report, line, edit.title)}"
             yield text if whole else cut(text, _WIDTH)
         if len(shown) < len(lines):
-            yield f"      and {sum(line.number for line in lines[len(shown) :]):,} more"
+            yield f"      and {len(edit.findings) - sum(line.number for line in shown):,} more"
+
+
+def _first_lines(lines: list[Line], most: int) -> list[Line]:
+    """A few, and at least one of each kind."""
+    firsts = {line.first.kind: line for line in reversed(lines)}
+    return [line for n, line in enumerate(lines) if n < most or firsts[line.first.kind] is line]
 
 
 def _what_to_mend(report: Report, line: Line, place: str) -> str:

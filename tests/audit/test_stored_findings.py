@@ -1,0 +1,63 @@
+"""Findings are written once for a run, in few rows, and keep their age."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+from support.cli import short
+from support.server import html
+from support.stores import SITE, location_of, thaw
+
+MENU = "".join(f'<a href="/gone/{n}">Section {n}</a>' for n in range(5))
+
+
+def ages(report):
+    return {short(f["url"]): (f["first_seen_run"], f["runs_in_a_row"]) for f in report["findings"]}
+
+
+def test_a_run_is_checked_once_and_a_menu_takes_few_rows(project, site):
+    paths = ["/", *(f"/{n}" for n in range(29))]
+    for path in paths:
+        site[path] = html(*paths, title=path, body=f"<nav>{MENU}</nav><main>{path}")
+    project.crawl(site)
+    assert project.sql("SELECT COUNT(*) FROM findings") == [(0,)]
+    first = project.findings()
+    assert [len(finding["sources"]) for finding in first["broken"].values()] == [30] * 5
+    assert project.sql("SELECT COUNT(*) FROM mentions") == [(5,)]
+    assert project.sql("SELECT COUNT(*) FROM page_sets") == [(30,)]
+
+    project.sql("UPDATE findings SET detail = 'as stored'")
+    assert "as stored" in project.ask("report").out
+    held = project.ask("why", "/7", "--format", "json").json["findings"]
+    assert [(each["detail"], len(each["sources"])) for each in held] == [("as stored", 1)] * 5
+
+
+def test_a_resumed_run_is_checked_again(project, site):
+    site.page("/", "/a")
+    site.page("/a", "/dead")
+    project.crawl(site, CLOSESPIDER_PAGECOUNT=1)
+    assert project.findings() == {}
+    project.crawl(site, resume="yes")
+    assert project.findings()["broken"].keys() == {"/dead"}
+
+
+def test_ages_outlive_pruning(on_both, site):
+    site.page("/", "/dead")
+    for _ in range(3):
+        on_both.crawl(site, SITEMAPPER_KEEP_RUNS=1)
+    assert ages(on_both.ask("report", "--format", "json").json) == {"/dead": (1, 3)}
+
+
+def test_the_ages_of_a_pruned_store_of_format_2_are_kept(project):
+    thaw(project, 2)
+    past = [1, 40, [["http://shop.test/", "to /dead", "a"]], False, 404, "404 Not Found", False]
+    history = {"broken http://shop.test/dead": past}
+    history["redirect http://shop.test/old"] = [1, 7, "http://shop.test/"]  # As format 1 wrote it.
+    with closing(sqlite3.connect(location_of(project).sqlite_file(SITE))) as db, db:
+        db.execute("DELETE FROM runs WHERE id = 1")
+        db.execute("DELETE FROM histories")
+        db.execute("INSERT INTO histories VALUES (2, ?)", [json.dumps(history)])
+    found = ages(project.ask("report", "--format", "json").json)
+    assert found["http://shop.test/dead"] == (1, 41)
+    assert found["http://shop.test/old"] == (1, 8)
+    assert found["http://shop.test/orphan"] == (2, 1)
