@@ -141,3 +141,17 @@ def test_of_the_files_that_only_views_embed_a_sample_is_checked(project, site):
     assert sum("icon" in path for path in site.paths) == 51
     assert list(project.findings()["broken"]) == ["/icon.php?n=119"]
     assert set(project.skipped().values()) == {"trap"}
+
+
+def test_the_same_views_are_read_after_a_kill(project, site):
+    site.robots()
+    site.fallback = filtered_changes
+    project.crawl(site)
+    whole = sorted(record["url"] for record in project.records)
+    site.log.clear()
+    process = project.begin(site)
+    site.wait_for(30)
+    process.kill()
+    process.finish(None)
+    project.crawl(site)
+    assert sorted(record["url"] for record in project.records) == whole

@@ -93,11 +93,12 @@ class Traps:
         budget.note_page(_referral_of(row), content)
 
     def _budget(self, counters: Counters, rows: RowByKey) -> Budget:
-        def is_known(href: str) -> bool:
+        def source_of(href: str) -> str | None:
             url = self._resolver.url(href)
-            return bool(url and rows(url.key))
+            row = rows(url.key) if url else None
+            return (row.source or row.url) if row else None
 
-        return Budget(self._limits, counters, is_known, self._today)
+        return Budget(self._limits, counters, source_of, self._today)
 
 
 def _is_file_of_a_view(row: UrlRow) -> bool:

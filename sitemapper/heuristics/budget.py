@@ -35,6 +35,11 @@ _TRY_ONE_IN = 8
 
 _WORD_VALUE = re.compile(r"[A-Za-z][A-Za-z_:.-]{0,39}")
 
+_LONG_NUMBER = re.compile(r"\d\d")
+
+SourceOf = Callable[[str], str | None]
+"""Gives the page on which a URL was found: itself for a start URL, and None for an unknown one."""
+
 
 class Counters(Protocol):
     """Numbers by name, which start at 0."""
@@ -81,13 +86,13 @@ class Budget:
     """
 
     def __init__(
-        self, limits: TrapLimits, counters: Counters, is_known: Callable[[str], bool], today: date
+        self, limits: TrapLimits, counters: Counters, source_of: SourceOf, today: date
     ) -> None:
         self._limits = limits
         self._is_wasted = partial(is_wasted, counters)
         self._count = counters.used
         self._add = counters.add
-        self._is_known = is_known
+        self._source_of = source_of
         self._this_month = (today.year, today.month)
 
     # ---- Judging a URL when its turn comes
@@ -204,10 +209,16 @@ class Budget:
         is_more_of_the_same = link.to.pattern == source.pattern or link.combines_filters
         if is_more_of_the_same and not self._is_wasted(link.source):
             return
-        # A page earns once, however many it leads to.
-        if self._is_first(f"led {link.source}"):
-            for name in self._possible_groups(source):
-                self._add(f"led {name}")
+        # A page earns once, however many it leads to. So does the noindex list of lists above it.
+        page: str | None = link.source
+        earners: set[str] = set()
+        while page and self._is_first(f"led {page}"):
+            earners |= self._possible_groups(shape_of(page))
+            above = self._source_of(page)
+            is_a_level_up = above and not Referral(page, above).turns_the_page
+            page = above if above and is_a_level_up and self._is_wasted(above) else None
+        for name in earners:
+            self._add(f"led {name}")
 
     def _repeats(self, link: Referral, content: Content) -> bool:
         """Whether an indexable page only shows again what others have shown."""
@@ -268,9 +279,9 @@ class Budget:
             groups.append(self._date_group(url))
         elif traps.is_in_a_chain(link):
             groups.append(Group(f"chain {url.pattern}", _VERY_MANY, 1, _MOST_IN_A_CHAIN))
-        if len(url.filters) > 2 and link.combines_filters:
+        if len(url.filters) > 2 and link.combines_filters and not _may_number_a_page(link):
             groups.append(Group(_combinations_of(url), _VERY_MANY, 1, _MOST_GENERATED))
-        elif traps.has_filters_in_the_path(link, self._is_known):
+        elif traps.has_filters_in_the_path(link, lambda url: bool(self._source_of(url))):
             groups.append(Group(f"filters {url.host}", _SOME, 1, _MOST_GENERATED))
         return groups
 
@@ -331,6 +342,12 @@ def _view_groups(url: UrlShape, link: Referral | None) -> Iterator[Group]:
     yield Group(form, _SOME, _SOME) if worded else Group(form, share, share)
     for param in sorted(worded):
         yield Group(f"{form} {param}", share, share)
+
+
+def _may_number_a_page(link: Referral) -> bool:
+    """In ?lang=en&shelf=2&n=31, the new number may be a product's, under a name that we lack."""
+    added = link.new_filters
+    return len(added) == 1 and bool(_LONG_NUMBER.search(added[0][1]))
 
 
 def _files_like(url: str) -> Group:

@@ -42,8 +42,8 @@ class Crawl:
     """Goes through a site, nearest first, as the engine does. `site(path, params)` is its HTML."""
 
     def __init__(self, site, most=1500):
-        self.read, self.cut, self.known = [], [], {HOME}
-        self.budget = Budget(TrapLimits(), Counts(), self.known.__contains__, TODAY)
+        self.read, self.cut, self.known = [], [], {HOME: HOME}
+        self.budget = Budget(TrapLimits(), Counts(), self.known.get, TODAY)
         self.parser = Parser(Resolver(Canonicalizer(), hash))
         queue = deque([Referral(HOME, HOME, 0)])
         while queue:
@@ -71,7 +71,7 @@ class Crawl:
         self.budget.note_page(link, content)
         urls = dict.fromkeys(each.url.canonical for each in found.links if each.element == "a")
         new = [url for url in urls if url not in self.known]
-        self.known.update(new)
+        self.known.update(dict.fromkeys(new, link.url))
         return [Referral(url, link.url, link.clicks + 1) for url in new]
 
     def count(self, piece):
@@ -97,8 +97,11 @@ def shop(*, repeats, canonical):
         chosen = " and ".join(value for _, value in params)
         return page(
             *products,
-            *(f"?{urlencode([*params, each])}" for each in free),
-            text=f"{len(products)} results. You are looking at all our products that are {chosen}",
+            text=f"{len(products)} results. You are looking at all our products that are {chosen}"
+            + "<p>"
+            + " ".join(
+                f'<a href="?{urlencode([*params, each])}">only{each[1]}</a>' for each in free
+            ),
             head=f'<link rel=canonical href="{path}">' * canonical,
         )
 
@@ -225,10 +228,10 @@ def topics_behind_noindex_boards(path, params):
     if "topic" in query:
         return page(title=query["topic"])
     if "board" in query:
-        return page(*(f"/?show=t&topic={query['board']}-{n}" for n in range(3)), head=NOINDEX)
+        return page(f"/?show=t&topic={query['board']}-1", head=NOINDEX)
     if "area" in query:
-        return page(*(f"/?show=b&board={query['area']}-{n}" for n in range(10)), head=NOINDEX)
-    return page(*(f"/?show=a&area={n}" for n in range(10)))
+        return page(*(f"/?show=b&board={query['area']}-{n}" for n in range(1)), head=NOINDEX)
+    return page(*(f"/?show=a&area={n}" for n in range(120)))
 
 
 def staging_site(path, params):
@@ -281,6 +284,16 @@ def test_few_views_of_one_form_are_requested(view, head):
     assert crawl.traps == []
 
 
+@pytest.mark.parametrize(("value", "is_cut"), [("green", True), ("4711", False)])
+def test_filters_end_whatever_their_pages_hold_but_numbered_products_do_not(value, is_cut):
+    budget = Budget(TrapLimits(), Counts(), {}.get, TODAY)
+    links = [Referral(f"{HOME}?a=x&b=y&c{n}={value}", f"{HOME}?a=x&b=y") for n in range(1001)]
+    for link in links[:-1]:
+        budget.note_page(link, Content(link.url, False, False, "", link.url, Facts()))
+    guess = budget.cuts(links[-1])
+    assert (guess and guess.rule) == ("urls_per_pattern" if is_cut else None)
+
+
 def test_one_kind_of_view_does_not_cut_another():
     def site(path, params):
         query = dict(params)
@@ -312,7 +325,7 @@ PIECES = [*"/?&=a7.:%,-", "page", "do", "year=", "month=", "2031", "1999999999",
 def test_no_url_makes_the_rules_raise_or_is_cut_without_evidence(href, other):
     url, source = (resolve(text, HOME) or HOME for text in (href, other))
     link = Referral(url, source, 60)
-    budget = Budget(TrapLimits(), Counts(), bool, TODAY)
+    budget = Budget(TrapLimits(), Counts(), {}.get, TODAY)
     budget.note_page(link, Content(url, False, True, "", "hash", Facts(passages=[])))
     find_traps([(link, "views")], bool, TODAY)
     assert budget.cuts(link) is None
