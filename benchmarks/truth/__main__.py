@@ -51,6 +51,7 @@ def ask(folder: Path, *words: str) -> Any:
 
 def crawl(site: Site, folder: Path) -> None:
     settings = {"SITEMAPPER_AUDIT": True, "CLOSESPIDER_PAGECOUNT": MOST_PAGES, **site.settings}
+    settings.setdefault("DOWNLOAD_TIMEOUT", 120)  # The server shares the crawler's machine.
     options = [f"-s{name}={value}" for name, value in settings.items()]
     run_sitemapper(
         folder, "crawl", "site", f"-astart={site.start}", *NO_LIMITS, *OWN_SITE, *options
@@ -77,12 +78,13 @@ def score_audit(site: Site, folder: Path, details: list[str]) -> list[object]:
 
     requests = sum(host["requests"] for host in report["run"]["hosts"].values())
     pages = sum(site.real_pages.values())
+    outcome = report["run"]["outcome"]
     return [
         f"{len(site.faults) - len(missed)} of {len(site.faults)}",
         len(false),
         count_edits(folder),
         f"{sum(lost.values())} of {pages}",
-        f"{requests:,}" + (", stopped" if report["run"]["pages"] >= MOST_PAGES else ""),
+        f"{requests:,}" + ("" if outcome == "complete" else f" ({outcome})"),
         f"{requests / pages:.1f}",
     ]
 

@@ -10,7 +10,8 @@ SHARED = Path(os.environ.get("BENCHMARK_SCRIPTS", HERE.parents[1] / "shared/site
 OWN = HERE / "truth/scripts"
 
 # No application here writes descriptions or long texts for all its pages.
-ADVICE = Fault("missing_description duplicate_description thin_content bad_h1 long_title")
+# On a busy machine, any page can be slow.
+ADVICE = Fault("missing_description duplicate_description thin_content bad_h1 long_title slow_page")
 
 OSCAR = Site(
     name="oscar",
@@ -58,7 +59,8 @@ OSCAR = Site(
         Fault("bad_hreflang duplicate_title", "_10/"),
         Fault("bad_canonical", "/en/about/"),
         Fault("orphan", "stove"),
-        Fault("redirect", r":8083/$|/accounts/|/offers/$|/reviews/"),
+        Fault("duplicate near_duplicate", "/about/|/delivery/"),
+        Fault("redirect", r":8083/(?:en/|de/)?$|/accounts/|/offers/$|/reviews/"),
         Fault(
             "not_in_sitemap duplicate duplicate_title near_duplicate",
             r"/reviews/|/accounts/|/basket/|/password-reset/|/offers/|/search/|[?&]page=|/de/"
@@ -124,7 +126,9 @@ _MEDIAWIKI = {
     "also_true": [
         ADVICE,
         Fault("trap"),
-        Fault("redirect", ":8086/$|Special:"),
+        Fault("redirect", r":8086/(?:index\.php)?$|Special:"),
+        # A special page with an empty list answers 404, and so do the wiki's own examples.
+        Fault("broken", r"Special:|/rest\.php|/favicon\.ico"),
         # The skin links to pages that nobody has written.
         Fault("broken", r"[/=](?:Tea_wiki|Talk|User|User_talk|Category_talk|Help):|Unwritten"),
     ],
