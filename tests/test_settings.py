@@ -11,8 +11,7 @@ from sitemapper import settings as defaults
 from sitemapper.config.arguments import Arguments, own_arguments
 from sitemapper.config.options import SETTINGS, Options
 from sitemapper.config.secrets import masked
-from sitemapper.config.unused import NO_EFFECT, unused_settings
-from sitemapper.config.wiring import keep_wiring
+from sitemapper.config.stock import NO_EFFECT, check_components, unused_settings
 from sitemapper.errors import UsageError
 from sitemapper.output.rerun import CommandLine, rerun_command
 from sitemapper.store.runs import differing_settings
@@ -24,7 +23,12 @@ def options_with(**given):
 
 def test_each_setting_of_ours_is_declared():
     declared = {setting.name for setting in SETTINGS.values()}
-    read_elsewhere = {"SITEMAPPER_TARGETS", "SITEMAPPER_CONTACT", "SITEMAPPER_STORE"}
+    read_elsewhere = {
+        "SITEMAPPER_LOGIN_FORM",
+        "SITEMAPPER_TARGETS",
+        "SITEMAPPER_CONTACT",
+        "SITEMAPPER_STORE",
+    }
     ours = {name for name in dir(defaults) if name.startswith("SITEMAPPER_")}
     assert ours - declared == read_elsewhere
 
@@ -86,7 +90,7 @@ def test_a_setting_with_no_effect_gets_a_warning_only_when_it_is_changed():
 )
 def test_what_would_crawl_nothing_is_refused(given):
     with pytest.raises(UsageError, match=next(iter(given))):
-        keep_wiring(settings_with(**given))
+        check_components(settings_with(**given))
 
 
 @pytest.mark.parametrize("start", ["./site/", "site", "site/", "/srv/www", "file:///x", "a.html"])

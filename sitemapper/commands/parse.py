@@ -52,7 +52,7 @@ class Command(ScrapyParse):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.commands.shared.runner import Runner, open_log
         from sitemapper.config.starturls import parse_start_url
-        from sitemapper.config.wiring import override
+        from sitemapper.engine.session import override
         from sitemapper.spiders.site import SiteSpider
 
         assert self.settings is not None
@@ -114,7 +114,7 @@ def _callback_of_rule(rules: Iterable[Any], url: str) -> Any:
 
 
 def _limit(settings: Settings, folder: str, opts: argparse.Namespace) -> None:
-    from sitemapper.config.wiring import override
+    from sitemapper.engine.session import override
 
     for name, value in _ONE_PAGE_ONLY.items():
         override(settings, name, value)

@@ -9,7 +9,7 @@ from typing import Self
 from scrapy.settings import BaseSettings
 
 from sitemapper.config.arguments import Arguments, Login
-from sitemapper.config.cookiefile import FileCookie, SavedLogin, read_login
+from sitemapper.config.cookiefile import SavedLogin, read_login
 from sitemapper.config.options import Options
 from sitemapper.config.secrets import FROM_THE_ENVIRONMENT, LOGIN_FORM, private_headers
 from sitemapper.config.starturls import parse_start_url
@@ -70,15 +70,6 @@ class Credentials:
         if options.login_proof and not kinds:
             kinds.append("SITEMAPPER_LOGIN_PROOF")
         return cls(arguments.logins, headers, saved, form, sorted(kinds))
-
-    @property
-    def cookies(self) -> list[FileCookie]:
-        return self.saved.cookies
-
-    @property
-    def are_given(self) -> bool:
-        """Whether the crawl may be logged in, so that a link can do more harm."""
-        return bool(self.kinds)
 
     @property
     def has_session(self) -> bool:

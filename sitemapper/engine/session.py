@@ -14,13 +14,13 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from scrapy.utils.request import RequestFingerprinterProtocol
 
+from sitemapper import settings as defaults
 from sitemapper.config.arguments import Arguments
 from sitemapper.config.credentials import Credentials
 from sitemapper.config.options import Options
 from sitemapper.config.proxies import Proxies
-from sitemapper.config.unused import unused_settings
+from sitemapper.config.stock import check_components, unused_settings
 from sitemapper.config.values import Values
-from sitemapper.config.wiring import keep_wiring, override
 from sitemapper.engine.admission import Admission
 from sitemapper.engine.apply import Writer
 from sitemapper.engine.control import Clock, Control
@@ -41,6 +41,9 @@ from sitemapper.web.scope import Scope, twin_of
 from sitemapper.web.urls import Resolver, host_of
 
 logger = logging.getLogger(__name__)
+
+_ABOVE_THE_COMMAND_LINE = 50
+_ENDING = "sitemapper.extensions.ending.RunEnding"
 
 
 class Session:
@@ -147,10 +150,11 @@ def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) 
     warnings = [*arguments.warnings, *unused_settings(settings)]
     _check_the_rest(settings, options)
     credentials = Credentials.read(settings, arguments, options)
-    options = replace(options, has_login=credentials.are_given)
+    options = replace(options, has_login=bool(credentials.kinds))
     if not options.document_root:
         Proxies(settings, options.proxy).check(arguments.starts)
-    keep_wiring(settings)
+    check_components(settings)
+    _keep_our_components(settings)
 
     feeds = Feeds(settings, arguments, spider, options.location.folder(arguments.site))
     # Scrapy builds the fingerprinter after the spider.
@@ -197,6 +201,25 @@ def _check_the_rest(settings: BaseSettings, options: Options) -> None:
         from sitemapper.config.browser import find_browser
 
         override(settings, "SITEMAPPER_BROWSER", find_browser(options.browser))
+
+
+def override(settings: BaseSettings, name: str, value: object) -> None:
+    """Replaces a setting, where `set` would merge a dict into the old one."""
+    del settings[name]
+    settings.set(name, value, _ABOVE_THE_COMMAND_LINE)
+
+
+def _keep_our_components(settings: BaseSettings) -> None:
+    """A user's dict of components adds to ours, where it would replace it."""
+    middlewares = defaults.DOWNLOADER_MIDDLEWARES
+    settings["DOWNLOADER_MIDDLEWARES_BASE"].update(middlewares, _ABOVE_THE_COMMAND_LINE)
+    for name in ("FEED_EXPORTERS", "FEED_STORAGES"):
+        override(settings, name, getattr(defaults, name) | settings.getdict(name))
+    # Without a reactor, Scrapy puts handlers of its own in DOWNLOAD_HANDLERS_BASE.
+    handlers = dict(settings["DOWNLOAD_HANDLERS_BASE"]) | settings.getdict("DOWNLOAD_HANDLERS")
+    override(settings, "DOWNLOAD_HANDLERS", handlers)
+    ending = {_ENDING: defaults.EXTENSIONS_BASE[_ENDING]}
+    override(settings, "EXTENSIONS", settings.getdict("EXTENSIONS") | ending)
 
 
 def _tell_scrapy(settings: BaseSettings, session: Session) -> None:

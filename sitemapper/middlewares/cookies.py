@@ -42,7 +42,7 @@ class CookieMiddleware(SessionMiddleware):
         if not self.options.cookies:
             raise NotConfigured
         self._credentials = self.session.credentials
-        self._kept = Jar(cookie.as_header() for cookie in self._credentials.cookies)
+        self._kept = Jar(cookie.as_header() for cookie in self._credentials.saved.cookies)
         self._chains: dict[int, list[SetCookie]] = {}
         """By their keys, the cookies of the rows that wait for their next hop."""
         self._of_the_form: set[str] = set()
@@ -133,7 +133,7 @@ class CookieMiddleware(SessionMiddleware):
         if cookie.name in self._of_the_form | names_in(self._credentials.cookie_header):
             return True
         hostname = hostname_of(host_of(cookie.url))
-        given = self._credentials.cookies
+        given = self._credentials.saved.cookies
         return any(each.name == cookie.name and each.is_for(hostname) for each in given)
 
     def _users_jar(self, request: Request) -> Jar:

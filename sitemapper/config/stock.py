@@ -1,4 +1,4 @@
-"""Warnings about settings that a user has set, and that have no effect on a run.
+"""Checks on Scrapy's own settings: those that have no effect on a run, and those that break one.
 
 A setting of Scrapy's that is not named here acts as Scrapy documents it.
 """
@@ -7,9 +7,13 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from scrapy.settings import BaseSettings, default_settings
+from scrapy.utils.misc import load_object
 
 from sitemapper import settings as defaults
+from sitemapper.config.values import Values
+from sitemapper.errors import UsageError
 
+_COMPONENTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 # For each reason, the settings that it takes the effect from.
 NO_EFFECT = {
     "the delay always grows when a host is under strain": "AUTOTHROTTLE_ENABLED",
@@ -103,3 +107,25 @@ def _misspelled(settings: BaseSettings) -> Iterator[str]:
         if settings.getpriority(name) and name not in ours and name not in vars(default_settings):
             for near in get_close_matches(name.upper(), ours, n=1, cutoff=0.9):
                 yield f"sitemapper has no setting {name}. Did you mean {near}?"
+
+
+def check_components(settings: BaseSettings) -> None:
+    """Raises UsageError for a component that cannot be loaded, or that would break the run."""
+    named = {name: [settings[name]] for name in ("REQUEST_FINGERPRINTER_CLASS", "SCHEDULER")}
+    for name in _COMPONENTS:
+        Values(settings).mapping(name)
+        named[name] = [path for path, order in settings.getdict(name).items() if order is not None]
+    for name, paths in named.items():
+        for path in paths:
+            try:
+                load_object(path)
+            except (ImportError, NameError, TypeError, ValueError) as error:
+                raise UsageError(f"{name}: cannot load {path}: {error}") from None
+    # To `issubclass`, any class with a scheduler's methods is a subclass of ours.
+    if load_object(defaults.SCHEDULER) not in load_object(settings["SCHEDULER"]).__mro__:
+        raise UsageError(
+            "SCHEDULER cannot be replaced, since the store is the queue. To share a run between "
+            "machines, see SITEMAPPER_STORE."
+        )
+    if settings["TWISTED_REACTOR"] != default_settings.TWISTED_REACTOR:
+        raise UsageError("TWISTED_REACTOR must stay the asyncio reactor. Leave it unset.")
