@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sitemapper.audit.missing import Missing
 from sitemapper.heuristics.utility import utility_page
-from sitemapper.heuristics.views import is_view_of, name_of, subjects_of
+from sitemapper.heuristics.views import Referral, shape_of
 from sitemapper.readers.facts import Alternate, Facts
 from sitemapper.store.destinations import RedirectGraph
 from sitemapper.store.evidence import Evidence, PageData
@@ -232,7 +232,7 @@ class CrawledSite:
         wanted = {clue for clues in copies.values() for clue in clues}
         known: dict[int | str, Address] = {}
         for key, url in self.evidence.html_addresses() if wanted else ():
-            clues = (key, url) if url in copies else (key, url, name_of(url))
+            clues = (key, url) if url in copies else (key, url, shape_of(url).own_name)
             known.update(dict.fromkeys(wanted.intersection(clues), Address(url, key)))
         found = ((url, filter(None, map(known.get, clues))) for url, clues in copies.items())
         return {url: original for url, pages in found if (original := next(pages, None))}
@@ -246,7 +246,8 @@ def _possible_originals(copy: _Copy) -> Iterator[int | str]:
     if copy.canonical_key:
         yield copy.canonical_key
     if split_url(copy.url).query:
-        yield from (name for name in subjects_of(copy.url) if name and not name.isdecimal())
-        if copy.source and is_view_of(copy.url, copy.source):
+        values = (value for _, value in shape_of(copy.url).params)
+        yield from (value for value in values if value and not value.isdecimal())
+        if copy.source and Referral(copy.url, copy.source).is_view:
             yield copy.source
         yield split_url(copy.url).without_query

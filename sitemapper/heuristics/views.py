@@ -68,6 +68,13 @@ class UrlShape(NamedTuple):
         """What another URL may call this page by."""
         return {self.last_segment, *(value for _, value in self.params)} - {""}
 
+    @property
+    def own_name(self) -> str | None:
+        """What the page's views call it by: its last segment, or its one parameter."""
+        if not self.params:
+            return self.last_segment
+        return self.params[0][1] if len(self.params) == 1 else None
+
 
 @lru_cache(maxsize=1024)
 def shape_of(url: str) -> UrlShape:
@@ -147,20 +154,3 @@ def _lacking(url: UrlShape, other: UrlShape) -> list[Param]:
 def is_stray_canonical(url: str, canonical: str) -> bool:
     """Whether an inner page names the home page, as all do when a theme hard-codes the tag."""
     return split_url(canonical).target == "/" and split_url(url).path != "/"
-
-
-def is_view_of(url: str, source: str) -> bool:
-    return Referral(url, source).is_view
-
-
-def name_of(url: str) -> str | None:
-    """What the views of a page call it by: its last segment, or its one parameter."""
-    shape = shape_of(url)
-    if not shape.params:
-        return shape.last_segment
-    return shape.params[0][1] if len(shape.params) == 1 else None
-
-
-def subjects_of(url: str) -> list[str]:
-    """The values of a URL's parameters, of which one may be the name of the page that it shows."""
-    return [value for _, value in shape_of(url).params]
