@@ -79,6 +79,7 @@ DOWNLOAD_VERIFY_CERTIFICATES = True  # Scrapy's default is False.
 SITEMAPPER_FIELDS: dict[str, Any] = {}  # {"price": "p.price::text"}
 SITEMAPPER_EXTRAS: list[str] = []  # links, images, headers, text, html, markdown, metadata, product
 SITEMAPPER_CONTENT: str | None = None  # CSS for the main content. None finds it on each page.
+SITEMAPPER_CONTENT_IGNORE: str | None = None  # CSS for what is no content, and never a change.
 SITEMAPPER_DOWNLOAD_TYPES: list[str] = []  # ["application/pdf", "image/*"]
 SITEMAPPER_ARCHIVE = False  # Keep responses as WARC, for `scrapy reparse`.
 

@@ -29,14 +29,15 @@ def test_each_kind_of_change(on_both, site):
     diff = on_both.diff()
     assert names(diff) == {
         "added": {"/added"},
-        "changed": {"/", "/title", "/text", "/price", "/hidden", "/moved"},
+        "changed": {"/", "/title", "/text", "/price", "/hidden"},
+        "moved": {"/moved"},
         "gone": {"/gone", "/deleted"},
         "unlinked": {"/unlinked"},
     }
     changes = {path: entry["changes"] for path, entry in diff["changed"].items()}
     assert changes["/title"] == {"title": {"old": "/title", "new": "New"}}
     assert changes["/price"]["fields.price"] == {"old": "5", "new": "6"}
-    assert changes["/moved"]["redirect"] == {"old": None, "new": f"{site.url}/same"}
+    assert diff["moved"]["/moved"]["to"] == f"{site.url}/same"
     assert not {"/unlinked", "/deleted"} & on_both.pages.keys()
     assert on_both.diff(1, 3) == diff and "the text differs" in on_both.run("diff").out
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.errors import UsageError, suggestion
-from sitemapper.readers.mainhash import without_file_version
+from sitemapper.heuristics.volatile import without_file_version
 from sitemapper.store.findings import Finding, Mention, Source
 from sitemapper.web.urls import host_of, origin_of, split_url, without_fragment
 

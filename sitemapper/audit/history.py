@@ -6,7 +6,7 @@ from itertools import islice
 
 from sitemapper.audit.check import Check, Subject
 from sitemapper.audit.crawled import CrawledSite
-from sitemapper.readers.mainhash import without_file_version
+from sitemapper.heuristics.volatile import without_file_version
 from sitemapper.store.findings import Finding, Findings, FindingsWriter, Mention, Standing
 from sitemapper.store.rows import Kind, Outcome, State, UrlRow
 from sitemapper.watch.trust import alarms

@@ -1,10 +1,16 @@
 """scrapy diff"""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from sitemapper.commands.shared.output import tell
 from sitemapper.commands.shared.storecommand import StoreCommand
-from sitemapper.errors import SitemapperError, UsageError
+from sitemapper.errors import SitemapperError, UntrustedRun, UsageError, suggestion
+
+if TYPE_CHECKING:
+    from sitemapper.store.rows import Run
+    from sitemapper.store.sites import RunStore
+    from sitemapper.watch.diff import Diff
 
 
 class Command(StoreCommand):
@@ -20,15 +26,22 @@ class Command(StoreCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         super().add_options(parser)
-        parser.add_argument("--all", action="store_true", help="as text or Markdown, every page")
+        add = parser.add_argument
+        names = "lists such as gone, or changes such as title, product.price or fields.NAME"
+        add("--only", metavar="NAME,...", action="append", help=f"just these {names}")
+        add("--fail-on", metavar="NAME,...", action="append", help="exit 4 if one of these came up")
+        add("--allow-partial", action="store_true", help="let --fail-on pass a partial run")
+        add("--quiet", action="store_true", help="print nothing without news or a warning")
+        add("--all", action="store_true", help="as text or Markdown, every page")
 
     def check(self, args: list[str], opts: argparse.Namespace) -> None:
         if args and (len(args) != 2 or not all(arg.isdecimal() for arg in args)):
             raise UsageError(f"Give two run numbers, OLD NEW, or none; got {' '.join(args)!r}.")
+        self._only = _names("--only", opts.only)
+        self._fatal = _names("--fail-on", opts.fail_on)
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.store.sites import RunStore
-        from sitemapper.watch import wording
         from sitemapper.watch.diff import between, since_last_read
 
         new = self.chosen_run(int(args[1]) if args else opts.run)
@@ -37,14 +50,69 @@ class Command(StoreCommand):
         with self.db.snapshot():
             diff = between(store, old, new) if old else since_last_read(store, new)
             if diff is None:
-                raise SitemapperError(
-                    f"{self.site} has no run before run {new.id} to compare it with."
-                )
-            diff.whole = self.shows_all(opts)
-            self.write(opts, diff)
-            if self.format == "csv":  # A sheet has no place for them.
-                notes = list(wording.notes(diff))
+                self._without_a_diff(store, new, opts)
             else:
-                notes = [] if self.is_on_screen(opts) else diff.warnings
+                self._show(diff, self.job_troubles(store, new), opts)
+
+    def _without_a_diff(self, store: "RunStore", run: "Run", opts: argparse.Namespace) -> None:
+        from sitemapper.watch.trust import alarms
+
+        why = f"{self.site} has no run before run {run.id} to compare it with."
+        if self._fatal and not opts.allow_partial:
+            raise UntrustedRun(f"{why} --allow-partial accepts that.")
+        if not opts.quiet and not self._fatal:
+            raise SitemapperError(why)
+        # A nightly job's first night has no news, unless it has failed.
+        for trouble in (*self.job_troubles(store, run), *alarms(store, run)):
+            print(trouble)
+
+    def _show(self, diff: "Diff", troubles: list[str], opts: argparse.Namespace) -> None:
+        from sitemapper.watch import wording
+
+        diff.whole = self.shows_all(opts)
+        found = diff.news(self._fatal)
+        diff.warnings += [each for each in troubles if each not in diff.notices]
+        diff.warnings += dict.fromkeys(diff.unwatched([*self._only, *self._fatal]))
+        if self._only:
+            diff.keep_only(self._only)
+        is_silent = opts.quiet and not (diff.news() or found or diff.warnings or troubles)
+        if not is_silent or opts.output not in (None, "-"):
+            self.write(opts, diff)
+        if self.format == "csv" and not is_silent:  # A sheet has no place for them.
+            notes = list(wording.notes(diff))
+        else:
+            notes = [] if self.is_on_screen(opts) else diff.warnings
         for note in notes:
             tell(note)
+        if self._fatal:
+            self.exitcode = _gate(diff, found, allow_partial=opts.allow_partial)
+
+
+def _names(option: str, given: list[str] | None) -> list[str]:
+    from sitemapper.watch.diff import KNOWN_NAMES, is_a_name
+
+    names = [name.strip() for each in given or () for name in each.split(",")]
+    for name in names:
+        if not is_a_name(name):
+            known = (*KNOWN_NAMES, "fields.NAME")
+            raise UsageError(f"{option} has no {name!r}. {suggestion(name, known)}")
+    return names
+
+
+def _gate(diff: "Diff", found: int, *, allow_partial: bool) -> int:
+    """Returns the exit code, and says why."""
+    if found:
+        tell(f"--fail-on found {found:,}.")
+        return 4
+    if diff.new.outcome == "failed":
+        return 1
+    if diff.new.outcome != "complete":
+        doubt = f"the run is {diff.new.outcome or 'not finished'}"
+    elif diff.warnings:
+        doubt = "there are warnings"
+    else:
+        return 0
+    if allow_partial:
+        return 0
+    tell(f"--fail-on found nothing, but {doubt}. --allow-partial accepts that.")
+    return 3

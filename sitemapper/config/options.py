@@ -165,6 +165,9 @@ class Options:
     content: str | None = setting(
         "SITEMAPPER_CONTENT", readers.read_content, stored=True, shapes=True
     )
+    content_ignore: str | None = setting(
+        "SITEMAPPER_CONTENT_IGNORE", readers.read_content_ignore, stored=True, shapes=True
+    )
     extras: tuple[str, ...] = setting(
         "SITEMAPPER_EXTRAS", readers.read_extras, stored=True, shapes=True
     )
@@ -217,6 +220,7 @@ class Options:
             self.extras,
             self.audit,
             self.has_login,
+            ignore=self.content_ignore,
         )
 
     def follows_action(self, url: str) -> bool:

@@ -173,6 +173,16 @@ def read_fields(values: Values, name: str) -> tuple[Field, ...]:
     return tuple(selectors.read_field(key, spec) for key, spec in values.mapping(name).items())
 
 
+def read_content_ignore(values: Values, name: str) -> str | None:
+    """One piece of CSS, or a list of them."""
+    given = values.settings.get(name)
+    is_a_list = isinstance(given, list | tuple) or str(given).lstrip().startswith('["')
+    css = ", ".join(values.names(name)) if is_a_list else values.text(name).strip()
+    if css and not is_selector(css):
+        raise UsageError(f"{name}: {css!r} is not CSS for elements, such as '.views, #ad'.")
+    return css or None
+
+
 def read_content(values: Values, name: str) -> str | None:
     if not values.text(name):
         return None

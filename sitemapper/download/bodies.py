@@ -1,6 +1,7 @@
 """Which bodies are read, and reading them within their limits."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 
@@ -23,6 +24,12 @@ from sitemapper.web.headers import (
 )
 from sitemapper.web.text import size
 
+MAX_TEXT_BYTES = 2 * 2**20
+
+_TEXT_SECONDS = 5
+_TEXT_TYPE = re.compile(
+    r"text/(?!event-stream).*|application/(?:.*\+)?(?:x-)?(?:json|ndjson|xml|yaml|toml|javascript)"
+)
 _PEEK = 4096
 _LONGEST_PEEK = 2**19
 _DRAIN_BYTES = 64 * 1024
@@ -64,6 +71,15 @@ class BodyReader:
                 async with asyncio.timeout(min(_WEIGH_SECONDS, options.timeout / 2)):
                     await self._receive(_MOST_WEIGHED)
             return b"", [UNREAD, f"{RECEIVED}{self._received}"]
+        if want in (Want.PAGE, Want.START) and _TEXT_TYPE.fullmatch(kind):
+            return await self._short_text(min(options.max_size, MAX_TEXT_BYTES))
+        return b"", [UNREAD]
+
+    async def _short_text(self, most: int) -> tuple[bytes, list[str]]:
+        """A text file is read for the diff's sake. One that is long or slow is no failure."""
+        with suppress(TimeoutError, FetchError, ClientError):
+            async with asyncio.timeout(_TEXT_SECONDS):
+                return await self._whole(most), []
         return b"", [UNREAD]
 
     async def drain(self) -> bytes:

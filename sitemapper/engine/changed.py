@@ -1,6 +1,6 @@
 """Whether a record is of a page that is new or differs: its key `changed`."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from sitemapper.items import PageState
 from sitemapper.store.contents import Content
@@ -8,10 +8,15 @@ from sitemapper.store.diffs import Diffs
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.sites import RunStore
-from sitemapper.watch.definition import Comparable, differences
+from sitemapper.store.summary import run_of
+from sitemapper.watch.definition import Comparable, difference
 from sitemapper.watch.standins import is_a_notice_for
+from sitemapper.watch.template import may_be_the_template, shared_blocks
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE, REDIRECTS
+from sitemapper.web.urls import host_of
+
+_SAMPLE = 100
 
 
 class ChangeDetector:
@@ -19,6 +24,7 @@ class ChangeDetector:
 
     def __init__(self, store: RunStore) -> None:
         self._store = store
+        self._shared = lru_cache(maxsize=1024)(self._shared_in)
 
     def has_changed(self, page: PageRow, document: DocumentRow, previous: PageRow | None) -> bool:
         """`previous` is what was last fetched from the page's final URL."""
@@ -59,7 +65,17 @@ class ChangeDetector:
             return False
         # Of a run that has been pruned, only the copy is left, and the next run stands for it.
         run = min(number for number in self._comparable if number >= old.run)
-        return bool(differences(old, new, self._comparable[run]))
+        found = difference(old, new, self._comparable[run])
+        if found is None or self._has_no_template:
+            return found is not None
+        return not may_be_the_template(found, self._shared(old.run, host_of(new.url)))
+
+    def _shared_in(self, run: int, host: str) -> set[int]:
+        return shared_blocks(self._store.contents.blocks_on(run, host, most=_SAMPLE))
+
+    @cached_property
+    def _has_no_template(self) -> bool:
+        return bool(run_of(self._store).settings.get("SITEMAPPER_CONTENT"))
 
     def _last_read(self, key: int) -> Content | None:
         old = self._store.contents.last_before(self._store.run, key)

@@ -27,6 +27,7 @@ from sitemapper.web.headers import (
 )
 from sitemapper.web.timing import next_interval
 from sitemapper.web.urls import Resolver, Url, host_of
+from sitemapper.web.visible import text_hash
 
 
 def link_rows(
@@ -183,6 +184,7 @@ class PageWriter:
             self._read_headers(page, headers)
             if answer.ok:
                 page.length = _length_in(headers)
+                page.digest = text_hash(answer.body) if answer.body else None
             return DocumentRow()
 
         page.noindex = int(bool(answer.document.facts.noindex))

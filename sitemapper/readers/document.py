@@ -13,10 +13,11 @@ from sitemapper.readers import quality
 from sitemapper.readers.embeds import Embed, css_hrefs, embeds
 from sitemapper.readers.facts import Target
 from sitemapper.readers.fields import Field, read_fields
-from sitemapper.readers.jsonld import read_json_ld
+from sitemapper.readers.jsonld import read_json_ld, short_name, top_types
 from sitemapper.readers.links import LinkCollector
 from sitemapper.readers.mainhash import main_hash
 from sitemapper.readers.markdown import read_markdown
+from sitemapper.readers.outline import read_blocks
 from sitemapper.readers.page import Document as Document
 from sitemapper.readers.page import Page, Reader, Stage, When
 from sitemapper.readers.product import read_product
@@ -74,6 +75,19 @@ def _read_metadata(page: Page) -> None:
     reserved = usage.reservations(page.head.directives(page.parser.token), declared)
     if reserved:
         metadata["usage"] = reserved
+
+
+def _read_types(page: Page) -> None:
+    """The types of a page's structured data, and the offer that the `product` extra has found."""
+    facts = page.facts
+    types = top_types(read_json_ld(page.markup))
+    items = page.markup.tree.select("[itemtype]:not([itemprop])")
+    types.update(short_name(item.attr("itemtype") or "") for item in items)
+    facts.types = shorten(" ".join(sorted(filter(str.isalnum, types))), MAX_TEXT) or None
+    product = page.document.extras.get("product") or {}
+    facts.price = product.get("price")
+    facts.currency = product.get("currency")
+    facts.availability = product.get("availability")
 
 
 def _read_content_hash(page: Page) -> None:
@@ -158,8 +172,6 @@ def _read_main_content(page: Page) -> None:
     facts.sketch = soft404.sketch(text)
     facts.says_not_found = soft404.says_not_found(document.title, text, document.links)
     facts.says_closed = notices.says_closed(document.title, text) or None
-    if "text" in page.parser.extras or "markdown" in page.parser.extras:
-        document.extras["main_text"] = text
 
 
 def _read_shell(page: Page) -> None:
@@ -181,9 +193,11 @@ READERS = (
     Reader("metadata", 2, When.EXTRA, Stage.WHOLE, _read_metadata),
     Reader("product", 1, When.EXTRA, Stage.WHOLE, read_product),
     Reader("json_ld", 1, When.AUDIT, Stage.WHOLE, quality.read_structured_data),
+    Reader("types", 1, When.ALWAYS, Stage.WHOLE, _read_types),
     Reader("hash", 2, When.ALWAYS, Stage.TEXT, _read_content_hash),
     Reader("text", 2, When.EXTRA, Stage.SHOWN, _read_text),
     Reader("alt", 1, When.AUDIT, Stage.SHOWN, quality.read_images_without_alt),
+    Reader("blocks", 1, When.ALWAYS, Stage.SHOWN, read_blocks),
     Reader("markdown", 2, When.EXTRA, Stage.SHOWN, read_markdown),
     Reader("headings", 1, When.ALWAYS, Stage.MAIN, _read_headings),
     Reader("links", 2, When.ALWAYS, Stage.MAIN, _read_links),
@@ -217,6 +231,8 @@ class Parser:
     extras: tuple[str, ...] = ()
     audit: bool = False
     has_login: bool = False
+    ignore: str | None = None
+    """CSS for the parts of a page that are no content."""
 
     @cached_property
     def _readers(self) -> dict[Stage, list[Reader]]:

@@ -71,6 +71,11 @@ class Facts:
     lang: str | None = None
     rearranged: bool | None = None
     """The page has streamed parts, closed tabs or the like, which `hash` misread in version 1."""
+    types: str | None = None
+    """The types of its structured data, as "BreadcrumbList Product"."""
+    price: str | None = None
+    currency: str | None = None
+    availability: str | None = None
     has_scripts: bool | None = None
     rendered: bool | None = None
     """True if a browser has drawn the page."""

@@ -131,6 +131,13 @@ def type_names(node: Node) -> list[str]:
     return [short_name(str(name)).lower() for name in _items(node.get("@type"))]
 
 
+def top_types(blocks: list[Any]) -> set[str]:
+    """The types of the things that the blocks describe, and not of their parts."""
+    tops = [item for item in _items(blocks) if isinstance(item, dict)]
+    tops += [item for top in tops for item in _items(top.get("@graph")) if isinstance(item, dict)]
+    return {short_name(str(name)) for top in tops for name in _items(top.get("@type"))}
+
+
 def short_name(name: str) -> str:
     """A term without its vocabulary."""
     return _BEFORE_TYPE_NAME.sub("", name.strip().rstrip("/"), count=1)

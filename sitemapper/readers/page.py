@@ -45,8 +45,10 @@ class Document:
     needs_rendering: bool = False
     fields: dict[str, str | list[str] | None] = field(default_factory=dict)
     facts: Facts = field(default_factory=Facts)
+    blocks: bytes | None = None
+    """What the diff compares, as readers/blocks.py packs it."""
     extras: dict[str, Any] = field(default_factory=dict)
-    """The extras that are read from the page, and `main_text` if the diff is to show words."""
+    """The extras that are read from the page, and its `lines` if the diff is to show words."""
 
     @cached_property
     def html(self) -> bytes:
@@ -59,7 +61,8 @@ class Stage(IntEnum):
 
     WHOLE = 0
     TEXT = 1
-    """Scripts, styles and elements with the attribute `hidden` are gone."""
+    """Scripts, styles and elements with the attribute `hidden` are gone, and so is all that
+    SITEMAPPER_CONTENT_IGNORE matches."""
     SHOWN = 2
     """So is what a style hides. This is what a visitor sees."""
     MAIN = 3
@@ -115,6 +118,8 @@ class Page:
         """Takes out of the tree what this stage no longer has."""
         if stage is Stage.TEXT:
             visible.remove_unseen(self.markup)
+            if self.parser.ignore:
+                visible.remove_ignored(self.markup, self.parser.ignore)
         elif stage is Stage.SHOWN:
             self.hidden = visible.show_as_a_browser(self.markup)
         elif stage is Stage.MAIN:

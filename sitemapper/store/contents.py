@@ -1,6 +1,8 @@
 """What runs read at a URL, in the form in which two readings are compared."""
 
-from collections.abc import Iterable
+import builtins
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from sitemapper.readers.document import EMPTY_TEXT_HASH
@@ -9,6 +11,7 @@ from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import Stage
 from sitemapper.web.failures import BLOCKING_STATUSES
+from sitemapper.web.urls import split_url
 
 _MOST_BYTES_OF_AN_EMPTY_PAGE = 1000
 _SELECT = """SELECT p.run, p.final_key, p.final_url, p.status, p.noindex, p.content_type, p.bytes,
@@ -16,7 +19,7 @@ _SELECT = """SELECT p.run, p.final_key, p.final_url, p.status, p.noindex, p.cont
                     COALESCE(d.canonical, p.canonical), d.canonical_key, COALESCE(d.title, ''),
                     COALESCE(d.description, ''), d.content_hash, COALESCE(d.raw_links, 0),
                     COALESCE(d.needs_rendering, 0), COALESCE(d.fields, '{{}}'),
-                    COALESCE(d.facts, '{{}}')
+                    COALESCE(d.facts, '{{}}'), COALESCE(d.h1, '[]'), d.blocks, p.digest
              FROM pages p LEFT JOIN documents d ON d.id = p.document
              WHERE p.state = 'fetched'"""
 _PARSED = """FROM pages p JOIN documents d ON d.id = p.document
@@ -47,6 +50,9 @@ class Content(NamedTuple):
     needs_rendering: int
     fields: str
     facts: str
+    h1: str
+    blocks: builtins.bytes | None
+    digest: str | None
 
     @classmethod
     def of(cls, page: PageRow, document: DocumentRow) -> Self:
@@ -70,9 +76,18 @@ class Content(NamedTuple):
         return self.content_hash == EMPTY_TEXT_HASH and not has_something
 
     @property
+    def is_a_copy(self) -> bool:
+        """Whether it names another page as canonical. Its twin on a staging host is no other."""
+        return bool(self.canonical) and _target(self.canonical or "") != _target(self.url)
+
+    @property
     def is_unread(self) -> bool:
         """Whether the answer says nothing of the page itself."""
         return self.status in BLOCKING_STATUSES or self.is_empty
+
+
+def _target(url: str) -> str:
+    return split_url(url).target
 
 
 class Contents:
@@ -115,6 +130,28 @@ class Contents:
 
     def keys_on(self, run: int, host: str) -> list[int]:
         return self._db.column(f"SELECT p.final_key {_PARSED} AND p.host = ?", run, host)
+
+    def compared_by_host(self, run: int) -> Counter[str]:
+        """Counts the parsed pages that the run asked for, less views, which are not compared."""
+        sql = f"""SELECT p.host, COUNT(*) {_PARSED}
+                    AND p.fetched_at >= (SELECT started_at FROM runs WHERE id = p.run) - 1
+                    AND (p.noindex = 0 OR COALESCE(d.canonical_key, p.final_key) = p.final_key)
+                  GROUP BY 1"""
+        return Counter(dict(self._db.all(sql, run)))
+
+    def blocks_on(self, run: int, host: str, most: int | None = None) -> Iterator[bytes]:
+        """The blocks of a host's pages, or of some of them from all over the site."""
+        keys = sorted(self.keys_on(run, host))[:most]
+        sql = f"SELECT d.blocks {_PARSED} AND p.final_key IN (...)"
+        return (blocks for (blocks,) in self._db.among(sql, keys, run) if blocks)
+
+    def start_facts(self, run: int) -> str:
+        sql = f"SELECT d.facts {_PARSED} ORDER BY COALESCE(p.depth, 9), p.id LIMIT 1"
+        return str(self._db.value(sql, run) or "{}")
+
+    def hosts_with_prices(self, run: int) -> set[str]:
+        sql = f"SELECT DISTINCT p.host {_PARSED} AND d.facts LIKE ?"
+        return set(self._db.column(sql, run, '%"price":%'))
 
     def differing_keys(self, old: int, new: int) -> list[int]:
         """The URLs that both runs fetched, less those that are plainly the same."""

@@ -16,7 +16,14 @@ class DiffKind(StrEnum):
     """What became of a page. One that is as it was has no row."""
 
     ADDED = "added"
+    ADDED_ECHO = "added_echo"
+    """One more page of a numbered list, or of an archive by date."""
     CHANGED = "changed"
+    ECHO = "echo"
+    """It differs only in what it shows of other pages."""
+    ORDER = "order"
+    """It differs only in the order of a list."""
+    MOVED = "moved"
     GONE = "gone"
     UNLINKED = "unlinked"
     STILL_UNLINKED = "still_unlinked"
@@ -25,11 +32,17 @@ class DiffKind(StrEnum):
     """It was read the last time, and fails now."""
     NOT_OBSERVED = "not_observed"
     TEMPLATE = "template"
-    """It differs only outside its main content."""
+    """It differs only in what it shares with other pages."""
     FIRST_SEEN = "first_seen"
     """The earlier run could not see it, so it may or may not be new."""
     WAITING = "waiting"
     """There is nothing to say until a later run reads it."""
+
+
+NEW_OR_CHANGED = (
+    *(DiffKind.ADDED, DiffKind.ADDED_ECHO, DiffKind.MOVED),
+    *(DiffKind.CHANGED, DiffKind.ECHO, DiffKind.ORDER),
+)
 
 
 class DiffRow(NamedTuple):

@@ -27,6 +27,7 @@ class DocumentRow(NamedTuple):
     h3: str = "[]"
     extras: str = "{}"
     facts: str = "{}"
+    blocks: bytes | None = None
 
 
 DOCUMENT = Columns(DocumentRow)

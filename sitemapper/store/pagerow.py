@@ -39,6 +39,7 @@ class PageRow:
     feed: str = ""
     canonical: str | None = None
     length: int | None = None
+    digest: str | None = None
 
 
 PAGE = Columns(PageRow)

@@ -32,6 +32,7 @@ def document_row(document: Document, extras: Sequence[str] = ()) -> DocumentRow:
         h3=to_json(document.h3),
         extras=to_json(document.extras),
         facts=document.facts.pack(),
+        blocks=document.blocks,
     )
 
 
@@ -91,15 +92,9 @@ def build_record(
     return record
 
 
-def main_text(document: DocumentRow) -> str | None:
-    """The main content, a line for each block. It is kept with the `text` or `markdown` extra."""
-    text: str | None = _load(document.extras).get("main_text")
-    return text
-
-
-def metadata(document: DocumentRow) -> object:
-    """What is kept for the `metadata` extra."""
-    return _load(document.extras).get("metadata")
+def extra(document: DocumentRow, name: str) -> Any:
+    """What a reader has kept under this name, or None."""
+    return _load(document.extras).get(name)
 
 
 def _load(text: str) -> Any:

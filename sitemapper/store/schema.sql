@@ -167,6 +167,7 @@ CREATE TABLE pages (
     output TEXT,                              -- JSON: the item as the user's pipelines left it
     canonical TEXT,                           -- from the Link header of a body that is not parsed
     length BIGINT,                            -- the Content-Length of such a body
+    digest TEXT,                              -- a hash of such a body, if it is text
     UNIQUE (key, run)
 );
 CREATE INDEX pages_of_run ON pages {by_run};
@@ -189,6 +190,7 @@ CREATE TABLE documents (
     h2 TEXT NOT NULL,
     h3 TEXT NOT NULL,
     anchors TEXT NOT NULL,
+    blocks {bytes},                           -- see readers/blocks.py
     extras TEXT NOT NULL,
     facts TEXT NOT NULL DEFAULT '{{}}'        -- JSON: all that SQL does not join on
 );

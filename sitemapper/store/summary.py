@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from typing import Any
 
-from sitemapper.store.diffs import DiffKind
+from sitemapper.store.diffs import NEW_OR_CHANGED
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Outcome, Reason, Run, State, Via
 from sitemapper.store.sites import RunStore
@@ -65,7 +65,7 @@ def summarize(store: RunStore, site: str) -> Summary:
     totals["skipped_stopped_host"] = skipped[Reason.STOPPED_HOST]
     if run.compared_with is not None:
         kinds = store.diffs.counts()
-        totals["changed"] = kinds[DiffKind.ADDED] + kinds[DiffKind.CHANGED]
+        totals["changed"] = sum(kinds[kind] for kind in NEW_OR_CHANGED)
     return {
         "site": site,
         "run": run.id,

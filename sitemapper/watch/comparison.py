@@ -3,12 +3,13 @@
 Each run is compared with the one before it, which hands on the copies of what it could not read.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import chain, pairwise
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
-from sitemapper.store.contents import Content, Contents
+from sitemapper.store.contents import Contents
 from sitemapper.store.database import Database, to_json
 from sitemapper.store.destinations import end_of
 from sitemapper.store.diffs import DiffKind, DiffRow, Diffs, Doubt
@@ -16,17 +17,19 @@ from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Outcome, Run, Stage, State, UrlRow
 from sitemapper.store.runs import Runs
 from sitemapper.store.sites import RunStore
+from sitemapper.watch.causes import Causes, Explained, only_lists_others
 from sitemapper.watch.definition import (
     Changes,
     Comparable,
+    Difference,
+    Locate,
     as_changes,
-    differences,
-    differs_in_template,
+    difference,
 )
 from sitemapper.watch.sides import NO_WAY, Obstacle, has_failed, is_page, two_sides
 from sitemapper.watch.standins import MOST_RUNS_UNLINKED, StandIns
-from sitemapper.web.failures import BLOCKING_STATUSES
-from sitemapper.web.headers import GONE, PERMANENT_REDIRECTS
+from sitemapper.web.failures import BLOCKING_STATUSES, Cause, Owner
+from sitemapper.web.headers import GONE
 from sitemapper.web.urls import host_of
 
 _BATCH = 500
@@ -49,14 +52,12 @@ class Comparison:
         self._stand_ins = StandIns(db, new, self._before, self._after, self._unlinked)
         self._irregular.update(self._stand_ins.mark())
         self._comparable = {run.id: Comparable.between(run, new) for run in Runs(db).all()}
-        self._old_contents: dict[int, Content] = {}
-        self._new_contents: dict[int, Content] = {}
+        self._read_by_both: list[int] = []
+        """The irregular pages that have two copies to compare."""
 
     def rows(self) -> Iterator[DiffRow]:
         misleading = {host for host, doubt in self.doubts.items() if doubt.is_misleading}
-        differing = Contents(self._db).differing_keys(self._old.id, self._new.id)
-        regular = self._compare_all(set(differing) - self._irregular)
-        for row in chain(self._irregular_rows, regular):
+        for row in self._all_rows():
             yield self._held_back(row) if host_of(row.url) in misleading else row
 
     @cached_property
@@ -84,15 +85,47 @@ class Comparison:
 
     @cached_property
     def _irregular_rows(self) -> list[DiffRow]:
-        return list(self._compare_all(self._irregular))
+        """Of the pages that the runs did not reach and read alike, as far as their rows tell."""
+        return list(filter(None, map(self._compare, sorted(self._irregular))))
 
-    def _compare_all(self, unsorted: set[int]) -> Iterator[DiffRow]:
-        keys = sorted(unsorted)
+    def _all_rows(self) -> Iterator[DiffRow]:
+        rows = {row.key: row for row in self._irregular_rows}
+        moved = [row for row in rows.values() if row.kind == DiffKind.MOVED]
+        ends = {row.key: end_of(self._after.rows, self._after.rows[row.key]) for row in moved}
+        for end in ends.values():
+            if end.key in rows and rows[end.key].kind in (DiffKind.ADDED, DiffKind.FIRST_SEEN):
+                del rows[end.key]
+        added = self._after.contents(key for key, row in rows.items() if row.kind == DiffKind.ADDED)
+        for key, content in added.items():
+            kind = DiffKind.ADDED_ECHO if only_lists_others(content) else DiffKind.ADDED
+            entry = {"status": content.status, "title": content.title if content.document else None}
+            rows[key] = rows[key]._replace(kind=kind, entry=to_json(entry))
+
+        differing = set(Contents(self._db).differing_keys(self._old.id, self._new.id))
+        pairs = {key: key for key in sorted({*self._read_by_both, *(differing - self._irregular)})}
+        pairs |= {key: end.key for key, end in ends.items()}
+        moves = {rows[key].url: end.url for key, end in ends.items()}
+        locate = (lambda url: moves.get(url, url)) if moves else None
+        has_template = not self._new.settings.get("SITEMAPPER_CONTENT")
+        causes = Causes(self._before, self._after, locate, has_template=has_template)
+        left = [row.url for row in rows.values() if row.kind in (DiffKind.GONE, DiffKind.MOVED)]
+        differences = partial(self._differences, pairs, locate or str)
+        for page in causes.explain(differences, list(added.values()), left):
+            yield _with_changes(rows.pop(page.difference.old.key, None), page)
+        yield from rows.values()
+
+    def _differences(self, pairs: dict[int, int], locate: Locate) -> Iterator[Difference]:
+        """`pairs` has the key of each page's new copy by that of its old one."""
+        keys = list(pairs)
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
-            self._old_contents = self._before.contents(batch)
-            self._new_contents = self._after.contents(batch)
-            yield from filter(None, map(self._compare, batch))
+            copies = self._after.contents(pairs[key] for key in batch)
+            for key, old in self._before.contents(batch).items():
+                # Of a run that has been pruned, only the copy is left.
+                comparable = self._comparable.get(old.run) or self._comparable[self._old.id]
+                new = copies.get(pairs[key])
+                if new and (found := difference(old, new, comparable, locate)):
+                    yield found
 
     def vanished(self) -> list[UrlRow]:
         """Returns the old pages that the new run should have met, and did not."""
@@ -125,8 +158,6 @@ class Comparison:
         }
 
     def _compare(self, key: int) -> DiffRow | None:
-        if key not in self._irregular:
-            return self._compare_content(key)
         old = self._before.rows.get(key)
         new = self._after.rows.get(key)
         if old and is_page(old):
@@ -146,9 +177,7 @@ class Comparison:
             return None
         if may_be_old:
             return DiffRow(new.key, new.url, DiffKind.FIRST_SEEN)
-        content = self._new_contents.get(new.key)
-        title = content.title if content and content.document else None
-        entry = {"status": new.status, "title": title}
+        entry = {"status": new.status, "title": None}
         return DiffRow(new.key, new.url, DiffKind.ADDED, to_json(entry))
 
     def _compare_old_page(self, old: UrlRow, new: UrlRow | None) -> DiffRow | None:
@@ -162,6 +191,8 @@ class Comparison:
             return self._not_read(old, new if new.key in self._after.stand_ins else new_end)
         if new_end.status in GONE and old_end.status not in GONE:
             return self._row(old, DiffKind.GONE, status=new_end.status)
+        if new.target and not old.target and _was_there(old):
+            return self._moved(old, new)
         if new.kind != Kind.PAGE:
             return self._compare_check(old, new) if _was_there(old_end) else None
         if new.status in GONE or (has_failed(old) and old.status in (None, new.status)):
@@ -169,12 +200,18 @@ class Comparison:
         if new.status in BLOCKING_STATUSES and old.status != new.status:
             return self._compare_refusal(old, new)
         if old.stage < Stage.UNLINKED <= new.stage and not self._doubts_links(old):
+            self._read_by_both.append(old.key)
             detail = "only a sitemap leads to it"
             return self._row(old, DiffKind.UNLINKED, status=new.status, detail=detail)
         changes = self._changes_of_answer(old, new)
         if changes:
             return self._row(old, DiffKind.CHANGED, changes=changes)
-        return self._compare_content(old.key)
+        self._read_by_both.append(old.key)
+        return None
+
+    def _moved(self, old: UrlRow, new: UrlRow) -> DiffRow:
+        end = end_of(self._after.rows, new)
+        return self._row(old, DiffKind.MOVED, to=end.url, status=new.status)
 
     def _doubts_links(self, old: UrlRow) -> bool:
         return old.key in self._hidden_now or host_of(old.url) in self._partly_read_hosts
@@ -193,7 +230,10 @@ class Comparison:
         if new_end is None:
             return self._carry(old, DiffKind.NOT_OBSERVED, detail=NO_WAY)
         fails = new_end.state == State.DONE or (new_end.cause and new_end.state == State.SKIPPED)
-        kind = DiffKind.FAILING if fails and is_news else DiffKind.NOT_OBSERVED
+        is_half_drawn = new_end.cause and Cause(new_end.cause).owner == Owner.PAGE
+        kind = (
+            DiffKind.FAILING if fails and is_news and not is_half_drawn else DiffKind.NOT_OBSERVED
+        )
         return self._carry(old, kind, detail=self._why_unread(new_end))
 
     def _why_unread(self, row: UrlRow) -> str:
@@ -210,21 +250,15 @@ class Comparison:
         if host_of(old.url) in self._partly_read_hosts:
             detail = "it answers, and may be linked from an unread page"
             return self._carry(old, DiffKind.NOT_OBSERVED, detail=detail)
-        return self._newly_unlinked(old, new)
-
-    def _newly_unlinked(self, old: UrlRow, check: UrlRow) -> DiffRow:
-        """The links may be back tomorrow, as after a day of maintenance, unless it has moved."""
-        entry = {"status": check.status, "detail": "nothing links to it"}
-        if check.status in PERMANENT_REDIRECTS and not old.target:
-            return self._row(old, DiffKind.UNLINKED, **entry)
-        return self._carry(old, DiffKind.UNLINKED, **entry)
+        # The links may be back tomorrow, so its last copy is kept.
+        return self._carry(old, DiffKind.UNLINKED, status=new.status, detail="nothing links to it")
 
     def _compare_still_unlinked(self, old: UrlRow, check: UrlRow | None) -> DiffRow | None:
         end = check and end_of(self._after.rows, check)
         if end and end.status in GONE:
             return self._row(old, DiffKind.GONE, status=end.status)
-        if check and check.status in PERMANENT_REDIRECTS and not old.target:
-            return self._newly_unlinked(old, check)
+        if check and check.target and not old.target and not self._after.stand_in(check):
+            return self._moved(old, check)
         last_read = self._before.run_of(old.key) or 0
         if self._new.id - last_read > MOST_RUNS_UNLINKED:
             return None
@@ -247,25 +281,21 @@ class Comparison:
             pairs["redirect"] = (was and was.url, now and now.url)
         return as_changes(pairs)
 
-    def _compare_content(self, key: int) -> DiffRow | None:
-        old = self._old_contents.get(key)
-        new = self._new_contents.get(key)
-        if old is None or new is None:
-            return None
-        # Of a run that has been pruned, only the copy is left.
-        comparable = self._comparable.get(old.run) or self._comparable[self._old.id]
-        changes = differences(old, new, comparable)
-        if changes:
-            return DiffRow(key, old.url, DiffKind.CHANGED, to_json({"changes": changes}), old.run)
-        if differs_in_template(old, new, comparable):
-            return DiffRow(key, old.url, DiffKind.TEMPLATE)
-        return None
-
     def _row(self, old: UrlRow, kind: DiffKind, **entry: object) -> DiffRow:
         return DiffRow(old.key, old.url, kind, to_json(entry), self._before.run_of(old.key))
 
     def _carry(self, old: UrlRow, kind: DiffKind, **entry: object) -> DiffRow:
         return self._row(old, kind, **entry)._replace(carried=1)
+
+
+def _with_changes(row: DiffRow | None, page: Explained) -> DiffRow:
+    """A page that has moved, or lost its links, stays in that list with what else has changed."""
+    old, new = page.difference.old, page.difference.new
+    if row is None:
+        return DiffRow(old.key, old.url, page.kind, to_json(page.entry()), old.run)
+    if page.kind != DiffKind.CHANGED and not page.difference.named:
+        return row
+    return row._replace(entry=to_json(json.loads(row.entry) | page.entry() | {"_new": new.key}))
 
 
 def _was_there(end: UrlRow) -> bool:

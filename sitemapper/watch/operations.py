@@ -7,20 +7,25 @@ from typing import Any
 from sitemapper.items import PageState
 from sitemapper.readers.facts import Facts
 from sitemapper.store.contents import Content
-from sitemapper.store.diffs import DiffKind, DiffRow
+from sitemapper.store.diffs import NEW_OR_CHANGED, DiffKind, DiffRow
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.pagerow import PageRow
-from sitemapper.store.records import metadata
+from sitemapper.store.records import extra
 from sitemapper.store.rows import Run
+from sitemapper.store.runs import differing_settings
 from sitemapper.store.sites import RunStore
 from sitemapper.watch.comparison import diff_rows, earlier_run
 from sitemapper.watch.trust import Trust
-from sitemapper.web.headers import REDIRECTS
 from sitemapper.web.urls import host_of
 
-_FRESH = (DiffKind.ADDED, DiffKind.CHANGED, DiffKind.FIRST_SEEN)
+_FRESH = (*NEW_OR_CHANGED, DiffKind.FIRST_SEEN)
 _UNREAD = (DiffKind.FAILING, DiffKind.NOT_OBSERVED)
-_SHAPES_A_RECORD = ("SITEMAPPER_EXTRAS", "SITEMAPPER_FIELDS", "SITEMAPPER_CONTENT")
+_SHAPES_A_RECORD = (
+    "SITEMAPPER_EXTRAS",
+    "SITEMAPPER_FIELDS",
+    "SITEMAPPER_CONTENT",
+    "SITEMAPPER_CONTENT_IGNORE",
+)
 
 
 def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
@@ -34,7 +39,9 @@ def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
         elif _has_left(row) or _newly_says_not_found(store, row):
             left_out.add(row.key)
             yield {"op": "delete", "url": row.url}
-        elif row.kind in _FRESH:
+        elif row.kind in _FRESH or (
+            row.kind == DiffKind.TEMPLATE and _has_other_markdown(store, row)
+        ):
             fresh.add(row.key)
 
     earlier = earlier_run(store.runs.all(), run.id)
@@ -46,17 +53,21 @@ def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
         if not _is_worth_indexing(page, document):
             continue
         is_fresh = is_all_fresh or page.final_key in fresh or _is_news(page, document, run)
-        if is_fresh or ("metadata" in extras and _has_other_metadata(store, page, document)):
+        if (
+            is_fresh
+            or _was_a_shell(store, page, document)
+            or ("metadata" in extras and _has_other_metadata(store, page, document))
+        ):
             record = store.pages.record(page, document, extras)
             yield {"op": "upsert", "url": page.final_url, "record": record}
 
 
 def _has_left(row: DiffRow) -> bool:
     entry = json.loads(row.entry)
-    if row.kind == DiffKind.UNLINKED:
-        return entry["status"] in REDIRECTS
     redirect = entry.get("changes", {}).get("redirect", {})
-    return row.kind == DiffKind.GONE or bool(redirect.get("new") and not redirect["old"])
+    return row.kind in (DiffKind.GONE, DiffKind.MOVED) or bool(
+        redirect.get("new") and not redirect["old"]
+    )
 
 
 def _newly_says_not_found(store: RunStore, row: DiffRow) -> bool:
@@ -70,8 +81,19 @@ def _newly_says_not_found(store: RunStore, row: DiffRow) -> bool:
     return bool(says_so(store.run)) and says_so(row.read_in) is False
 
 
+def _has_other_markdown(store: RunStore, row: DiffRow) -> bool:
+    """A text that all pages share may lie within their main content."""
+    copies = (
+        store.contents.of(run or 0, [row.key]).get(row.key) for run in (row.read_in, store.run)
+    )
+    documents = [store.documents.get(copy.document) for copy in copies if copy]
+    return len({extra(document, "markdown") for document in documents}) > 1
+
+
 def _has_other_records(earlier: Run, run: Run) -> bool:
-    return any(earlier.settings.get(name) != run.settings.get(name) for name in _SHAPES_A_RECORD)
+    return any(
+        name in _SHAPES_A_RECORD for name in differing_settings(earlier.settings, run.settings)
+    )
 
 
 def _is_worth_indexing(page: PageRow, document: DocumentRow) -> bool:
@@ -85,10 +107,20 @@ def _is_news(page: PageRow, document: DocumentRow, run: Run) -> bool:
     return bool(page.changed) and (run.id == 1 or not is_a_view)
 
 
+def _was_a_shell(store: RunStore, page: PageRow, document: DocumentRow) -> bool:
+    """The first run with a browser shows no change, and yet the index has only the shell."""
+    if not Facts.unpack(document.facts).rendered:
+        return False
+    previous = store.contents.last_before(store.run, page.final_key)
+    return bool(previous and previous.needs_rendering)
+
+
 def _has_other_metadata(store: RunStore, page: PageRow, document: DocumentRow) -> bool:
     """A new image for sharing is no change of the page, and yet the index must have it."""
     previous = store.pages.last_copy(page.final_key)
     if previous is None or previous.document == page.document:
         return False
-    differs = metadata(store.documents.get(previous.document)) != metadata(document)
+    differs = extra(store.documents.get(previous.document), "metadata") != extra(
+        document, "metadata"
+    )
     return differs and not Content.of(page, document).is_empty

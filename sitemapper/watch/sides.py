@@ -1,20 +1,26 @@
 """The two sides of a comparison, and the pages of each that the other could not see."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
+from itertools import chain
 
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
+from sitemapper.readers.blocks import Block, unpack
+from sitemapper.readers.facts import Facts
 from sitemapper.readers.links import PAGE_ELEMENTS
 from sitemapper.store.contents import Content, Contents
 from sitemapper.store.database import Database
 from sitemapper.store.destinations import end_of
+from sitemapper.store.documents import Documents
 from sitemapper.store.figures import Figures
 from sitemapper.store.links import Links, StoredLink
 from sitemapper.store.rows import Kind, Reason, Stage, State, UrlRow, Via
 from sitemapper.store.urls import Urls
 from sitemapper.web.failures import BLOCKING_STATUSES
 
+_MOST_HOPS = 5
 NO_WAY = "no way led to it"
 
 Carried = Mapping[int, int | None]
@@ -43,6 +49,7 @@ class Side:
         self.stand_ins: dict[int, str] = {}
         """What came in the place of each page that answered and was not read."""
         self._db = db
+        self._behind: dict[int, Content | None] = {}
 
     def run_of(self, key: int) -> int | None:
         return self.carried.get(key, self.run)
@@ -68,6 +75,34 @@ class Side:
         for run, of_run in self._by_run(keys).items():
             contents |= Contents(self._db).of(run, of_run)
         return contents
+
+    def links(self, content: Content) -> list[StoredLink]:
+        return list(map(StoredLink._make, Links(self._db).of(content.document)))
+
+    def subheadings(self, content: Content) -> list[str]:
+        document = Documents(self._db).get(content.document)
+        return [*json.loads(document.h2), *json.loads(document.h3)]
+
+    def page_behind(self, link: StoredLink) -> Content | None:
+        """Returns the page that was read where the link leads, after any redirects."""
+        if link.target not in self._behind:
+            key = link.target
+            for _ in range(_MOST_HOPS):
+                row = self.find([key]).get(key)
+                key = row.target if row and row.target else key
+                if not (row and row.target):
+                    break
+            self._behind[link.target] = self.contents([key]).get(key)
+        return self._behind[link.target]
+
+    def pages_compared(self) -> Counter[str]:
+        return Contents(self._db).compared_by_host(self.run)
+
+    def blocks(self, host: str) -> Iterator[Block]:
+        return chain.from_iterable(map(unpack, Contents(self._db).blocks_on(self.run, host)))
+
+    def start_language(self) -> str | None:
+        return Facts.unpack(Contents(self._db).start_facts(self.run)).lang
 
     def _by_run(self, keys: Iterable[int]) -> dict[int, list[int]]:
         by_run = defaultdict(list)

@@ -4,22 +4,26 @@ A page is not observed if it failed, was refused or is a stand-in, and its last 
 A host is in doubt if that befell most of its pages. A run is as good as its hosts.
 """
 
+import json
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from sitemapper.readers.facts import Facts
-from sitemapper.store.diffs import Doubt
+from sitemapper.store.diffs import DiffKind, DiffRow, Doubt
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Outcome, Reason, Run
 from sitemapper.store.sites import RunStore
 from sitemapper.store.summary import partial_notice
-from sitemapper.watch.comparison import doubts_of
+from sitemapper.watch.comparison import diff_rows, doubts_of
+from sitemapper.watch.sides import NO_WAY
 from sitemapper.watch.standins import is_most
 from sitemapper.web.text import count
 from sitemapper.web.urls import host_of
 
 _FEW_WORDS = 50
+_SEVERAL = 3
+_NOTABLE_SHARE = 0.1
 _MOST_NAMED = 3
 _ENDED_BY_ITSELF = (Outcome.COMPLETE, Outcome.LIMITED, Outcome.STOPPED)
 
@@ -55,9 +59,23 @@ class Trust:
             return self._doubts[host].why
         if self._run_alarms and len(self._read) <= 1:
             return self._run_alarms[0]
-        if self._has_finished(host):
-            return None
-        return partial_notice(self._store, self._run)
+        if not self._has_finished(host):
+            return partial_notice(self._store, self._run)
+        missing = [row.url for row in self._unobserved if host_of(row.url) == host]
+        if len(missing) >= max(_SEVERAL, _NOTABLE_SHARE * self._read.get(host, 0)):
+            return f"{len(missing):,} known pages could not be read, such as {min(missing)}."
+        return None
+
+    @cached_property
+    def _unobserved(self) -> list[DiffRow]:
+        """The known pages that failed or lie behind a failure, and not behind a limit."""
+        limits = {*Reason, NO_WAY} if self._run.outcome == Outcome.LIMITED else set(Reason)
+        return [
+            row
+            for row in diff_rows(self._store.db, self._run)
+            if row.kind in (DiffKind.FAILING, DiffKind.NOT_OBSERVED)
+            and json.loads(row.entry).get("detail") not in limits
+        ]
 
     @property
     def replaces_older_runs(self) -> bool:

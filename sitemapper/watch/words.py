@@ -1,15 +1,16 @@
 """The words and the links that differ between two copies of a page, at a bounded cost."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 
-from sitemapper.readers.mainhash import lasting_form
-from sitemapper.store.links import Links, StoredLink
+from sitemapper.heuristics.volatile import lasting_form
+from sitemapper.store.links import StoredLink
 
 MOST_PASSAGES = 50
 MOST_WORDS_A_PASSAGE = 200
 MOST_TARGETS = 50
 
+_NOT_SHOWN = ("script", "link", "meta", "next", "prev", "feed", "og:image")
 # The matcher takes quadratic time. A longer stretch is shown whole, as removed and added.
 _MOST_COMPARED = 2_000
 
@@ -49,7 +50,7 @@ def _shared_start(old: list[str], new: list[str]) -> int:
 
 
 def _passages(stretches: list[list[str]]) -> list[str]:
-    stretches = [words for words in stretches if words]
+    stretches = [list(words) for words in dict.fromkeys(map(tuple, stretches)) if words]
     passages = []
     for words in stretches[:MOST_PASSAGES]:
         passage = " ".join(words[:MOST_WORDS_A_PASSAGE])
@@ -61,20 +62,24 @@ def _passages(stretches: list[list[str]]) -> list[str]:
     return passages
 
 
-def changed_targets(links: Links, old: int | None, new: int | None) -> dict[str, list[str]]:
-    """Returns the URLs that were "removed" and "added". `old` and `new` are documents."""
-    before = _targets(links, old)
-    now = _targets(links, new)
+def changed_targets(
+    old: list[StoredLink], new: list[StoredLink], locate: Callable[[str], str] = str
+) -> dict[str, list[str]]:
+    """Returns the URLs of the links and images that were "removed" and "added"."""
+    before = _targets(old, locate)
+    now = _targets(new, locate)
     removed = [url for form, url in before.items() if form not in now]
     added = [url for form, url in now.items() if form not in before]
     return {"removed": _bounded(removed), "added": _bounded(added)}
 
 
-def _targets(links: Links, document: int | None) -> dict[str, str]:
+def _targets(links: list[StoredLink], locate: Callable[[str], str]) -> dict[str, str]:
     """By their lasting form."""
-    own = [link for link in map(StoredLink._make, links.of(document)) if link.in_content]
-    urls = [f"{link.url}#{link.fragment}".removesuffix("#") for link in own]
-    return {lasting_form([url]): url for url in urls}
+    return {
+        lasting_form([locate(link.url), link.fragment]): f"{link.url}#{link.fragment}".rstrip("#")
+        for link in links
+        if link.element not in _NOT_SHOWN
+    }
 
 
 def _bounded(urls: list[str]) -> list[str]:

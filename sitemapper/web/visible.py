@@ -21,6 +21,12 @@ def remove_unseen(markup: Markup) -> None:
         element.extract()
 
 
+def remove_ignored(markup: Markup, css: str) -> None:
+    """Hides what the user calls no content. Its links are still followed and checked."""
+    ignored = [each for each in markup.tree.select(css) if each.tag not in ("html", "body")]
+    markup.hidden += [each.extract() for each in ignored]
+
+
 def squeezed(markup: Markup, elements: list[Element]) -> bytes:
     """The text for `content_hash`. It has no white space, so layout and markup do not change it."""
     if markup.all("template"):

@@ -177,7 +177,7 @@ class Project:
     def diff(self, *words):
         """The lists that are not empty, each by URL."""
         diff = self.ask("diff", "--format", "json", *words).json
-        names = ("added", "changed", "gone", "unlinked", "not_observed")
+        names = ("added", "changed", "moved", "gone", "unlinked", "not_observed")
         return {name: by_path(diff[name]) for name in names if diff[name]}
 
     def causes(self):

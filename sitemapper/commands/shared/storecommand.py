@@ -1,8 +1,9 @@
 """The base of the commands that read a store."""
 
 import argparse
+import json
 from abc import abstractmethod
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from sitemapper.audit.selection import Checks
     from sitemapper.store.database import Database
     from sitemapper.store.rows import Run
+    from sitemapper.store.sites import RunStore
 
 
 class StoreCommand(ScrapyCommand):
@@ -116,6 +118,18 @@ class StoreCommand(ScrapyCommand):
 
         assert self.settings is not None
         return read_rules(read_ignore(Values(self.settings), "SITEMAPPER_IGNORE"), self.checks())
+
+    def job_troubles(self, store: "RunStore", run: "Run") -> list[str]:
+        """Says how the job failed or was cut short. That is news, and the user's limits are not."""
+        from sitemapper.store.summary import partial_notice
+
+        notice = None if run.outcome == "limited" else partial_notice(store, run)
+        troubles = [notice] if notice else []
+        with suppress(OSError, ValueError):
+            last = json.loads((self.location.folder(self.site) / "summary.json").read_bytes())
+            if last.get("error") and last.get("run") in (None, run.id) and run is self.runs[-1]:
+                troubles.append(f"The last crawl failed: {last['error']}")
+        return troubles
 
     def tell_if_partial(self, run: "Run") -> None:
         from sitemapper.store.sites import RunStore

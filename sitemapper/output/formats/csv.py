@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sitemapper.output.spreadsheet import BOM, Lines, flatten
 from sitemapper.output.table import Table
+from sitemapper.readers.facts import Facts
 from sitemapper.store.findings import Finding, Source
 from sitemapper.watch.diff import LISTS, Diff, Entry
 
@@ -42,7 +43,7 @@ def _finding_rows(findings: Iterable[Finding]) -> Iterator[_Cells]:
 
 
 def diff(diff: Diff) -> Iterator[str]:
-    return _sheet(("change", "url", "title", "field", "old", "new"), _diff_rows(diff))
+    return _sheet(("change", "url", "title", "field", "old", "new", "cause"), _diff_rows(diff))
 
 
 def _diff_rows(diff: Diff) -> Iterator[_Cells]:
@@ -52,9 +53,12 @@ def _diff_rows(diff: Diff) -> Iterator[_Cells]:
             entry = diff.entry(row)
             is_new = name == "added" or _is_back(entry)
             fields = json.loads(content.fields) if content and is_new else {}
+            fields = {f"fields.{field}": value for field, value in fields.items()}
+            price = Facts.unpack(content.facts).price if content and is_new else None
+            fields |= {"product.price": price} if price else {}
             old_status = content.status if content and name == "gone" else None
             for values in _values_in(entry, fields, old_status):
-                yield (name, row.url, content.title if content else "", *values)
+                yield (name, row.url, content.title if content else "", *values, entry.get("cause"))
 
 
 def _is_back(entry: Entry) -> bool:
@@ -64,14 +68,16 @@ def _is_back(entry: Entry) -> bool:
 
 def _values_in(entry: Entry, fields: dict[str, object], old_status: int | None) -> Iterator[_Cells]:
     """Yields the field, its old value and its new one."""
+    if "to" in entry:
+        yield "to", None, entry["to"]
     for field, values in entry.get("changes", {}).items():
         yield field, values["old"], values["new"]
     for name in ("words", "links"):
         if any(entry.get(name, {}).values()):
             yield name, entry[name]["removed"], entry[name]["added"]
     for field, value in fields.items():
-        yield f"fields.{field}", None, value
-    if "changes" in entry or fields:
+        yield field, None, value
+    if "changes" in entry or "to" in entry or fields:
         return
     if "detail" in entry:
         yield "detail", None, entry["detail"]

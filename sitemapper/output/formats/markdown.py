@@ -110,7 +110,7 @@ def _edits(report: Report) -> Iterator[str]:
 def diff(diff: Diff) -> Iterator[str]:
     yield f"## {diff_wording.headline(diff)}\n\n"
     yield from (f"> {_text(note)}\n\n" for note in diff_wording.notes(diff))
-    for kind, title in diff_wording.TITLES.items():
+    for kind, title in diff_wording.sections(diff).items():
         total = diff.counts[kind]
         most = total if diff.whole else _MOST_LINES
         if not total:

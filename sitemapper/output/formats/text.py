@@ -182,7 +182,7 @@ def _foot(report: Report) -> Iterator[str]:
 def diff(diff: Diff) -> Iterator[str]:
     yield diff_wording.headline(diff)
     yield from diff_wording.notes(diff)
-    for kind, title in diff_wording.TITLES.items():
+    for kind, title in diff_wording.sections(diff).items():
         total = diff.counts[kind]
         most = total if diff.whole else _MOST_DIFF_ENTRIES
         if total:

@@ -132,3 +132,6 @@ CREATE TABLE redirect_map (
     PRIMARY KEY (run, position)
 );
 ALTER TABLE urls ADD COLUMN bytes BIGINT;
+
+ALTER TABLE documents ADD COLUMN blocks {bytes};
+ALTER TABLE pages ADD COLUMN digest TEXT;
