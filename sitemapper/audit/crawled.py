@@ -170,7 +170,8 @@ class CrawledSite:
 
     @cached_property
     def graph(self) -> RedirectGraph:
-        return RedirectGraph(self.store)
+        """A redirect map's run checks no link, and has too many redirects to hold in memory."""
+        return RedirectGraph(self.store, is_empty=bool(self.settings.get("redirect_map")))
 
     @cached_property
     def hosts(self) -> list[str]:

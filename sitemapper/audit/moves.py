@@ -168,12 +168,18 @@ def redirect_rows(site: CrawledSite) -> Iterator[tuple[object, ...]]:
 
 
 def rows_without_verdict(site: CrawledSite) -> list[Gap]:
+    """What keeps a map's run from being an all-clear."""
     number, example = site.store.redirects.unanswered() if has_map(site) else (0, "")
     text = (
         f"Where the redirect map's rows end, at {count(number, 'URL')} that gave no answer or that "
         "may not be requested. For a host that the map does not name: -s SITEMAPPER_HOSTS=HOST"
     )
     return [Gap(text, (example,))] if number else []
+
+
+def gaps_of_a_map(site: CrawledSite) -> list[Gap]:
+    links = Gap("The pages' links, since a redirect map's run follows none.", is_cut=False)
+    return [*rows_without_verdict(site), links] if has_map(site) else []
 
 
 class BadRedirect(Check):

@@ -39,10 +39,10 @@ def end_of(rows: Mapping[int, UrlRow], row: UrlRow) -> UrlRow:
 class RedirectGraph:
     """The rows of a run that failed or redirected, and those that their redirects lead to."""
 
-    def __init__(self, store: RunStore) -> None:
+    def __init__(self, store: RunStore, *, is_empty: bool = False) -> None:
         evidence = Evidence(store.db, store.run)
-        self.rows = {row.key: row for row in evidence.faulty_urls()}
-        self.hops = list(evidence.redirects())
+        self.rows = {} if is_empty else {row.key: row for row in evidence.faulty_urls()}
+        self.hops = [] if is_empty else list(evidence.redirects())
         self._stopped = store.hosts.stopped()
         self._by_url = {hop.url: hop for hop in self.hops}
         self._by_key = {hop.key: hop for hop in self.hops if hop.target != hop.key}
