@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.cli import Project, need
-from support.server import Site, html, redirect
+from support.server import Reply, Site, html, redirect
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -57,87 +57,146 @@ def shop(tmp_path_factory):
         def page(path, main, title=None):
             site[path] = html(title=title or path, body=f"{MENU}<main>{path} {main}</main>")
 
+        def links(*targets):
+            return "".join(f'<a href="{target}">link</a> ' for target in targets)
+
+        cups = [f"/cups/{name}" for name in "abcdef"]
         dead = "".join(f'<a href="/dead/{"x" * 80}{n}">{n}</a> ' for n in range(60))
-        links = ("/tea", "/old", "/café", "/list", "/private", "/mended")
-        page("/", "".join(f'<a href="{link}">link</a> ' for link in links))
+        firsts = ("/tea", "/old", "/café", "/list", "/private", "/mended", "/cups/")
+        page("/", links(*firsts, "http://elsewhere.test/"))
         page("/list", dead)
-        page("/tea", '<p>Steep it for two minutes.<p id="price">5</p>')
-        page("/new", '<a href="/gone">Once</a> <a href="/gone">Twice</a> <img src="/gone.png">')
+        page("/cups/", links(*cups))
+        for cup in cups:
+            page(cup, f'<a href="/saucer">Saucer for {cup[-1]}</a>')
+        page("/tea", '<p>Steep it for two minutes.<p id="price">5</p>', "Green tea")
+        page("/new", '<a href="/gone">Once</a> <img src="/gone.png">' + links("/big"))
+        page("/big", '<img src="/big.png" alt="Big">')
         page("/caf%C3%A9", f'<a href="htp://x">{ESCAPED}</a>', ESCAPED)
+        page("/hidden", "", "Hidden gem")
+        site["/big.png"] = Reply(bytes(90_000), headers={"Content-Type": "image/png"})
         site["/old"] = redirect("/new")
+        listed = "".join(f"<url><loc>{site.url}{path}</loc></url>" for path in ("/", "/hidden"))
+        site["/sitemap.xml"] = Reply(f"<urlset>{listed}</urlset>".encode())
         site.robots("User-agent: *", "Disallow: /private")
-        settings = {"SITEMAPPER_CHECK_ASSETS": True, "SITEMAPPER_EXTRAS": "text"}
-        settings["SITEMAPPER_FIELDS"] = {"price": "#price::text"}
+        settings = {"SITEMAPPER_CHECK_ASSETS": True, "SITEMAPPER_SITEMAPS": True}
+        settings |= {"SITEMAPPER_FIELDS": {"price": "#price::text"}, "SITEMAPPER_EXTRAS": "text"}
         project.crawl(site, **settings)
-        page("/tea", '<p>Steep it for three minutes.<p id="price">6</p>')
-        page("/mended", "")
+        page("/tea", '<p>Steep it for three minutes.<p id="price">6</p>', "Green tea")
+        page("/hidden", links("/lost", "/mislaid"), "Hidden gem")
+        site["/mended"] = Reply(b"Mended", headers={"Content-Type": "text/plain"})
         project.crawl(site, **settings)
         return written(project), site.url
 
 
 def every_view(shop):
     report, origin = shop
-    views = ("", "edits", "findings", "changes", "pages", f"page?url={origin}/list")
-    return [f"{report}#/{view}" for view in views]
+    views = ("", "edits", "findings", "site", "changes", "pages", "operator")
+    return [f"{report}#/{view}" for view in (*views, f"page?url={origin}/list")]
 
 
-def test_the_overview_needs_no_script(visit, shop):
+def rows_of(page):
+    return page.locator("#view tbody tr")
+
+
+def test_the_overview_and_the_drawings_need_no_script(visit, shop):
     report, origin = shop
     page = visit(report, java_script_enabled=False)
-    expect(page.locator("h1")).to_have_text(origin)
-    expect(page.locator("#verdict")).to_contain_text("65 findings (64 serious)")
+    expect(page.locator("h1")).to_have_text(origin.removeprefix("http://"))
+    expect(page.locator("#verdict")).to_contain_text("The site has 67 errors")
+    expect(page.locator("#since")).to_have_text(
+        "Worse than at the last check: 2 new findings and 1 fixed."
+    )
+    expect(page.locator(".tile.advice")).to_contain_text("not checked")
     expect(page.locator("#not-checked")).to_contain_text("1 URL that robots.txt disallows.")
-    expect(page.locator("#not-checked a")).to_have_text(["/private"])
-    places = ["/list 60 findings", "The site's template", "/new 2 findings", "/café 1 finding"]
-    expect(page.locator("#first-edits .place")).to_contain_text(places)
-    expect(page.locator("#first-edits")).to_contain_text('"Once" (2 times)')
-    expect(page.locator("#first-edits")).to_contain_text(MARKUP)
-    expect(page.locator("#kinds td")).to_have_text(["63", "1", "1"])
+    expect(page.locator("#first-edits .place")).to_contain_text(["/list", "The site's template"])
+    expect(page.locator("#first-edits")).to_contain_text("and 59 more like it")
+    expect(page.locator("#trend tbody td.number:first-of-type")).to_have_text(["67", "66"])
+    expect(page.locator("#sections .blocks b")).to_have_text(["Top level", "/cups/"])
+    expect(page.locator("#few-links tbody tr")).to_contain_text(["Hidden gem"])
+    expect(page.locator("#heaviest tr").first).to_contain_text("/big")
+
+
+def test_a_dot_of_the_drawing_opens_its_pages(visit, shop):
+    page = visit(f"{shop[0]}#/site")
+    dots = page.locator("#depths tr", has_text="/cups/").locator(".dot")
+    expect(dots).to_have_text(["1", "6"])
+    dots.last.press("Enter")
+    expect(rows_of(page)).to_have_count(6)
+
+
+def test_only_the_operator_is_told_of_settings(visit, shop):
+    page = visit(shop[0])
+    told = []
+    for address in every_view(shop):
+        page.goto(address)
+        expect(page.locator("main h2:visible")).to_have_count(1)
+        told.append("SITEMAPPER_" in page.locator("main").inner_text())
+    assert told == [address.endswith("operator") for address in every_view(shop)]
 
 
 def test_a_page_has_its_own_view(visit, shop):
-    page = visit(shop[0])
+    page = visit(f"{shop[0]}#/pages?q=/new")
     page.get_by_role("link", name="/new", exact=True).first.press("Enter")
     expect(page.locator("#view h2")).to_be_focused()
     expect(page.locator("#path li")).to_have_text(["/", "/new"])
-    headings = ["of its own: 2", "in its template: 1", "Changes: 0", "Links to it", "from it: 3"]
+    headings = ["of its own: 3", "site's template: 1", "Links to it: 1", "from it: 4"]
     expect(page.locator("#view h3")).to_contain_text(headings)
     page.get_by_role("link", name="/gone", exact=True).first.click()
     expect(page.locator("#view dl")).to_contain_text("404")
 
 
+def test_each_view_has_all_that_its_url_stands_for(visit, shop):
+    report, origin = shop
+    page = visit(f"{report}#/page?url={origin}/saucer")
+    for name in "abcdef":
+        expect(rows_of(page).first).to_contain_text(f"Saucer for {name}")
+    page.goto(f"{report}#/page?url={origin}/sitemap.xml")
+    expect(page.locator("#view h3").first).to_have_text("Findings of its own: 12")
+    page.goto(f"{report}#/page?url=http://elsewhere.test/")
+    expect(page.locator("#view h3").first).to_have_text("Findings: not checked")
+    page.goto(f"{report}#/page?url={origin}/jobs")
+    expect(rows_of(page).first).to_contain_text("It is on 14 pages")
+    expect(page.locator("#view h3").last).to_have_text("Links to it: 14")
+
+
+@pytest.mark.parametrize(("search", "edits"), [("broken", 10), ("404", 10), ("once", 1)])
+def test_the_edits_are_found_by_kind_status_and_text(visit, shop, search, edits):
+    page = visit(f"{shop[0]}#/edits")
+    page.get_by_label("Search").fill(search)
+    expect(page.locator("#view article")).to_have_count(edits)
+
+
 def test_changes(visit, shop):
     page = visit(f"{shop[0]}#/changes")
-    expect(page.locator("#view tbody tr").first).to_contain_text("Fixed/mended")
-    expect(page.locator("#view")).to_contain_text("price: 5 → 6")
+    expect(rows_of(page).first).to_contain_text("Edited")
+    expect(rows_of(page).filter(has_text="Green tea")).to_contain_text("Price: 5 → 6")
     expect(page.locator("#view ins")).to_contain_text(["three"])
+    expect(rows_of(page).last).to_contain_text("Fixed/mended")
 
 
 def test_a_filter_has_an_address_and_its_rows_can_be_saved(visit, shop):
-    page = visit(f"{shop[0]}#/findings")
-    rows = page.locator("#view tbody tr")
-    expect(page.locator("#shown")).to_have_text("1 to 50 of 65 findings")
+    page = visit(f"{shop[0]}#/findings?severity=error")
+    expect(page.locator("#shown")).to_have_text("1 to 50 of 67 findings")
     page.get_by_role("button", name="Next").press("Enter")
-    expect(rows).to_have_count(15)
+    expect(rows_of(page)).to_have_count(17)
     page.get_by_label("Kind").select_option("broken")
-    page.get_by_label("Search").fill("gone")
-    expect(rows).to_have_count(2)
+    page.get_by_label("Search").fill("/cups/a")
+    expect(rows_of(page)).to_have_count(1)
     page.get_by_role("link", name="Pages", exact=True).click()
-    expect(page.locator("#view h2")).to_have_text("Pages")
+    expect(page.locator("#view h2")).to_have_text("Every page")
     page.go_back()
-    expect(page.get_by_label("Search")).to_have_value("gone")
+    expect(page.get_by_label("Search")).to_have_value("/cups/a")
     expect(page.get_by_label("Kind")).to_have_value("broken")
-    expect(rows).to_have_count(2)
     with page.expect_download() as saving:
-        page.get_by_role("button", name="Save as CSV").click()
+        page.get_by_role("button", name="Save 1 row as CSV").click()
     with Path(saving.value.path()).open(encoding="utf-8-sig") as file:
-        saved = [row["url"] for row in csv.DictReader(file)]
-    assert saved == [f"{shop[1]}/gone", f"{shop[1]}/gone.png"]
+        saved = [(row["url"], row["pages"]) for row in csv.DictReader(file)]
+    assert saved == [(f"{shop[1]}/saucer", "6")]
 
 
 def test_back_returns_to_the_link_that_was_left_by(visit, shop):
     page = visit(f"{shop[0]}#/findings")
-    link = page.locator("#view tbody tr a").last
+    link = rows_of(page).last.locator("a").first
     link.scroll_into_view_if_needed()
     top = page.evaluate("scrollY")
     link.press("Enter")
@@ -149,7 +208,7 @@ def test_back_returns_to_the_link_that_was_left_by(visit, shop):
 
 def test_a_line_of_the_edits_opens_just_its_findings(visit, shop):
     page = visit(f"{shop[0]}#/edits")
-    page.get_by_role("link", name="60 like").click()
+    page.get_by_role("link", name="and 59 more like it").click()
     expect(page.locator("#shown")).to_have_text("1 to 50 of 60 findings")
 
 
@@ -161,20 +220,24 @@ def test_text_stays_text_and_no_link_runs_a_script(visit, shop):
         assert all(target.startswith(("#/", shop[1])) for target in targets)
         assert page.locator("img").count() == 0
     page.goto(f"{shop[0]}#/pages?q=café")
-    expect(page.locator("#view tbody tr")).to_contain_text([f"/café{MARKUP}"])
+    expect(page.locator("#view tbody tr")).to_contain_text([f"{MARKUP}/café"])
 
 
 def test_nothing_is_cut_off_on_a_phone(visit, shop):
+    page = visit(shop[0], viewport={"width": 375, "height": 700})
     for address in every_view(shop):
-        page = visit(address, viewport={"width": 375, "height": 700})
+        page.goto(address)
         assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
-def test_paper_has_every_finding(visit, shop):
-    page = visit(shop[0])
+def test_paper_has_the_owners_parts_and_every_edit(visit, shop):
+    page = visit(f"{shop[0]}#/edits")
+    edits = page.locator("#view article").count()
+    page.goto(f"{shop[0]}#/")
     page.emulate_media(media="print")
-    expect(page.locator("#verdict")).to_be_visible()
-    expect(page.locator("#view tbody tr")).to_have_count(65)
+    headings = ["The site has", "How the site is built", "Is it getting better?", "What to fix"]
+    expect(page.locator("h2:visible")).to_contain_text(headings)
+    expect(page.locator("#view article")).to_have_count(edits)
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
@@ -193,7 +256,7 @@ def test_100_000_pages_put_one_screenful_in_the_document(visit, project, site):
     project.crawl(site, CLOSESPIDER_PAGECOUNT=1)
     project.copy_page(99_999, "(n % 999) || '/p' || n")
     page = visit(written(project))
-    expect(page.locator("p.notice")).to_contain_text("partial")
+    expect(page.locator("p.notice").first).to_contain_text("partial")
     page.get_by_role("link", name="Pages", exact=True).click()
     expect(page.locator("#shown")).to_have_text("1 to 50 of 100,000 URLs")
     assert page.locator("*").count() < 2000

@@ -99,7 +99,7 @@ class Command(StoreCommand):
 
         with auditing(self.db, self.checks()) as auditor:
             report = Report(auditor, run, self.site, Choices(self.ignore_rules()))
-            self.write(opts, Inventory(report.site, report.findings).table())
+            self.write(opts, Inventory(report).table())
             for alarm in report.alarms:
                 tell(alarm)
 

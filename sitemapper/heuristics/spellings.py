@@ -9,7 +9,9 @@ from sitemapper.web.urls import split_url
 
 _FILE_NAME = re.compile(rf"(?:/{any_of('urls.path.index')})?(?:\.[a-z]\w+)?/?$", re.IGNORECASE)
 # /p/7 is as often a product as the page of a list, so it counts as a bare number.
-_PAGE_NUMBER = re.compile(rf"[/_-](?!p[/_-]?\d){any_of('urls.path.paging')}[/_-]?\d+$", re.IGNORECASE)
+_PAGE_NUMBER = re.compile(
+    rf"[/_-](?!p[/_-]?\d){any_of('urls.path.paging')}[/_-]?\d+$", re.IGNORECASE
+)
 _BARE_NUMBER = re.compile(r"/(?:p[/_-]?)?\d+$")
 
 
@@ -30,6 +32,13 @@ def list_of(url: str, folders: Container[str], *, is_numbered: bool) -> str:
         folder = shorter
     kept = (param for param in split_url(as_path(url)).params if not _is_page_number(*param))
     return f"{folder}?{'&'.join(map('='.join, kept))}"
+
+
+def has_page_number(url: str) -> bool:
+    """True for /blog/page/2/ and /shop?page=2."""
+    parts = split_url(as_path(url))
+    in_path = _PAGE_NUMBER.search(parts.path.rstrip("/"))
+    return bool(in_path) or any(_is_page_number(*param) for param in parts.params)
 
 
 def _is_page_number(name: str, value: str) -> bool:

@@ -2,16 +2,17 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import compress
 from typing import NamedTuple
 
-from sitemapper.audit.crawled import CrawledSite, Page
+from sitemapper.audit.crawled import Page
+from sitemapper.audit.report import Report
 from sitemapper.items import PageState
 from sitemapper.output.linkgraph import Link, Linker, LinkGraph
 from sitemapper.output.sections import Sections
 from sitemapper.output.table import Table
 from sitemapper.readers.links import PAGE_ELEMENTS
-from sitemapper.store.findings import Finding
 from sitemapper.store.links import StoredLink
 from sitemapper.store.pagerow import PageRow
 from sitemapper.web.urls import host_of, without_fragment
@@ -45,6 +46,8 @@ class Entry(NamedTuple):
     key: int
     source: str | None
     is_html: bool
+    is_listed: bool
+    """In a sitemap."""
     links_from_originals: int
     """Links in, without those from pages that are noindex or name another as canonical."""
 
@@ -59,8 +62,8 @@ class _Target(NamedTuple):
 class Inventory:
     """Rows are made as they are asked for. Memory holds a few numbers for each page."""
 
-    def __init__(self, site: CrawledSite, findings: Iterable[Finding]) -> None:
-        self._site = site
+    def __init__(self, report: Report) -> None:
+        self._site = site = report.site
         self._numbers: dict[int, int] = {}
         """The number of the page for each key that has a record, or ended in one."""
         self._pages = 0
@@ -70,11 +73,19 @@ class Inventory:
             if _key_of(record) not in self._numbers:
                 self._numbers[_key_of(record)] = self._pages
                 self._pages += 1
+        self._copies = bytearray(self._pages)
+        counts = bytearray(self._pages)
+        for page in site.pages():
+            number = self._numbers.get(page.key)
+            if number is not None:
+                self._copies[number] = page.is_copy
+                # A page's other spellings, such as /about/?print=1, do not make it a section.
+                counts[number] = page.url not in site.originals
         home = max(hosts, key=hosts.__getitem__, default="")
-        self._sections = Sections(lambda: map(_url_of, self._records()), home)
+        self._sections = Sections(lambda: map(_url_of, compress(self._records(), counts)), home)
         self._links_out = array("I", [0]) * self._pages
         self._graph = LinkGraph(self._pages, self._linkers())
-        self._findings = _count_by_page(findings)
+        self._findings = _count_by_page(report)
 
     def __len__(self) -> int:
         return self._pages
@@ -104,7 +115,8 @@ class Inventory:
                 findings=self._findings[hash(url)],
             )
             originals = self._graph.links_from_originals[number]
-            yield Entry(row, key, record.source, page is not None, originals)
+            is_listed = bool(page and page.data.sitemap)
+            yield Entry(row, key, record.source, page is not None, is_listed, originals)
 
     def table(self) -> Table:
         return Table(InventoryRow._fields, (entry.row._asdict() for entry in self))
@@ -118,7 +130,6 @@ class Inventory:
                 yield record
 
     def _linkers(self) -> Iterator[Linker]:
-        copies = {self._numbers.get(page.key) for page in self._site.pages() if page.is_copy}
         done = bytearray(self._pages)
         for holder, targets in self._site.store.links.converted(self._target_of):
             number = self._numbers.get(holder.key)
@@ -127,7 +138,7 @@ class Inventory:
                 on_site = [target for target in targets if target]
                 self._links_out[number] = len({target.key for target in on_site} - {holder.key})
                 links = [link for target in on_site for link in target.links]
-                yield Linker(number, links, is_original=number not in copies)
+                yield Linker(number, links, is_original=not self._copies[number])
 
     def _target_of(self, link: StoredLink) -> _Target | None:
         """None for a file or another site. A link that redirects counts for its end too."""
@@ -160,14 +171,15 @@ def _why_no_page(record: PageRow) -> str:
     return record.error or "it is not HTML"
 
 
-def _count_by_page(findings: Iterable[Finding]) -> Counter[int]:
+def _count_by_page(report: Report) -> Counter[int]:
     """By the hash of a page's URL: the findings at it, and those of the links that it holds.
 
     The template's are left out, since every page would have them.
     """
     counts: Counter[int] = Counter()
-    for finding in findings:
-        own = (each for each in finding.mentions if each.element and not each.in_template)
+    for finding in report.findings:
+        is_of_a_link = report.checks[finding.kind].is_of_a_link()
+        own = (each for each in finding.mentions if is_of_a_link and not each.in_template)
         urls = {page.url for mention in own for page in mention.pages}
         counts.update(map(hash, urls | {without_fragment(finding.url)}))
     return counts

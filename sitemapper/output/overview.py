@@ -3,19 +3,25 @@
 import heapq
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from operator import itemgetter
 from statistics import median_low
 from typing import NamedTuple
 
+from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.edits import Edit
 from sitemapper.audit.report import Report
+from sitemapper.heuristics.spellings import has_page_number
 from sitemapper.output.inventory import Entry, Inventory, InventoryRow
-from sitemapper.store.findings import Finding, Severity
+from sitemapper.readers.links import NAMED_ELEMENTS, PAGE_ELEMENTS
+from sitemapper.store.findings import Finding, Mention, Severity
+from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import Outcome
-from sitemapper.web.text import count
-from sitemapper.web.urls import origin_of, split_url
+from sitemapper.web.text import count, cut
+from sitemapper.web.urls import origin_of
 
 DEEPEST_LEVEL = 5
 """Pages that lie deeper are counted with those at this depth."""
@@ -24,6 +30,15 @@ OTHER_SECTIONS = ""
 
 _MOST_SECTIONS = 14
 _MOST_PAGES_NAMED = 8
+_LONGEST_LINK_TEXT = 60
+_MOST_LINK_TEXTS = 3
+_ELEMENTS = {
+    **dict.fromkeys(("", "loc", "link", "xhtml:link"), ""),
+    **dict.fromkeys(("a", "area", "next", "prev"), "link"),
+    **dict.fromkeys(("img", "source", "image"), "image"),
+    **dict.fromkeys(("frame", "iframe"), "frame"),
+    **{"style": "style", "script": "script", "meta": "refresh", "og:image": "sharing image"},
+}
 _SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
 _COMMAND = re.compile(r"(?<!\S)--?[a-z][a-z-]*\b|`|pip install")
 _SETTING = re.compile(r"(?<![^\s(])[A-Z]+(?:_[A-Z0-9]+)+\b")
@@ -37,6 +52,19 @@ def for_owner(text: str) -> str:
         first = f"{before.rpartition(': ')[0] or before.rstrip()}."
     plain = [each for each in others if not _COMMAND.search(each) and not _SETTING.search(each)]
     return " ".join([_SETTING.sub("the crawl's settings", first), *plain])
+
+
+def link_in_words(mentions: Iterable[Mention]) -> str:
+    """How to find a link on its page: by what it is and its text, such as: link "Jobs"."""
+    described = []
+    for mention in mentions:
+        noun = _ELEMENTS.get(mention.element, "file")
+        times = f" ({mention.times:,} times)" if mention.times > 1 else ""
+        if noun and mention.text:
+            described.append(f"{noun} \u201c{cut(mention.text, _LONGEST_LINK_TEXT)}\u201d{times}")
+        elif noun and noun != "link":
+            described.append(f"{noun}{times}")
+    return ", ".join(list(dict.fromkeys(described))[:_MOST_LINK_TEXTS])
 
 
 def day(time: float) -> str:
@@ -78,15 +106,20 @@ class _Foremost:
             heapq.heappop(self._heap)
 
     @property
-    def entries(self) -> list[Entry]:
-        return [entry for *_, entry in sorted(self._heap, reverse=True)]
+    def entries(self) -> list[tuple[Entry, int]]:
+        """Each with its first mark."""
+        return [(entry, marks[0]) for marks, _, entry in sorted(self._heap, reverse=True)]
 
 
 class Structure:
     """The site's sections and depths, and the pages that stand out. It reads the inventory once."""
 
-    def __init__(self, inventory: Inventory) -> None:
-        self.poorly_linked = _Foremost()
+    def __init__(self, inventory: Inventory, site: CrawledSite) -> None:
+        file_bytes = _file_bytes(site)
+        self.has_file_sizes = bool(file_bytes)
+        listed = _Foremost()
+        unlisted = _Foremost()
+        has_sitemap = False
         self.slowest = _Foremost()
         self.heaviest = _Foremost()
         indexable: dict[str, Section] = defaultdict(Section)
@@ -94,17 +127,21 @@ class Structure:
         times: Counter[int] = Counter()
         for entry in inventory:
             row = entry.row
-            if entry.is_html:
+            if entry.is_html and row.url not in site.originals:
                 working[row.section].add(row)
                 times[row.elapsed_ms] += 1
                 self.slowest.offer(entry, row.elapsed_ms)
-            if row.bytes and row.status == 200:
-                self.heaviest.offer(entry, row.bytes)
+                self.heaviest.offer(entry, row.bytes + file_bytes.get(entry.key, 0))
             if row.indexable:
                 indexable[row.section].add(row)
+                has_sitemap |= entry.is_listed
                 if _is_poorly_linked(entry):
-                    self.poorly_linked.offer(entry, -entry.links_from_originals, row.words or 0)
+                    ranking = listed if entry.is_listed else unlisted
+                    ranking.offer(entry, -entry.links_from_originals, row.words or 0)
 
+        self.poorly_linked = listed if has_sitemap else unlisted
+        """Among the important pages. A site that has a sitemap says there which those are."""
+        self.has_sitemap = has_sitemap
         self.indexable = sum(section.pages for section in indexable.values())
         self.usual_ms = median_low(times.elements()) if times else 0
         # A staging site may be closed to search as a whole, and has its sections all the same.
@@ -115,10 +152,27 @@ class Structure:
             self.whole.take_in(section)
 
 
+def _file_bytes(site: CrawledSite) -> dict[int, int]:
+    """By a page's key, the bytes of the files that it embeds, as far as the run learned them."""
+    sizes = {key: size for key, _, size in site.evidence.files_over(0)}
+
+    def weighed(link: StoredLink) -> tuple[object, int]:
+        is_loaded = link.element not in (*PAGE_ELEMENTS, *NAMED_ELEMENTS)
+        # The sizes of one image share its alt text, and a browser loads only one of them.
+        return link.text or link.target, sizes.get(link.target, 0) if is_loaded else 0
+
+    weights = {}
+    for holder, files in site.store.links.converted(weighed) if sizes else ():
+        largest = dict(sorted(files, key=itemgetter(1)))
+        weights[holder.key] = sum(largest.values())
+    return weights
+
+
 def _is_poorly_linked(entry: Entry) -> bool:
-    """The further pages of a list have a query, as a rule, and are meant to have few links."""
-    is_plain = not split_url(entry.row.url).query or not entry.links_from_originals
-    return entry.row.depth != 0 and entry.links_from_originals <= FEW_LINKS and is_plain
+    """The start needs no link, and a list's later pages are meant to have few."""
+    row = entry.row
+    has_few = entry.links_from_originals <= FEW_LINKS
+    return has_few and row.depth != 0 and not has_page_number(row.url)
 
 
 def _largest(sections: dict[str, Section]) -> dict[str, Section]:
@@ -154,12 +208,18 @@ class Overview:
         self.run = run = report.site.run
         self.origin = origin_of(run.starts[0])
         self.address = run.starts[0].partition("://")[2].removesuffix("/")
-        self.inventory = Inventory(report.site, report.findings)
+        self.inventory = Inventory(report)
         runs = report.site.store.runs.all()
         self.partial_runs = {each.id for each in runs if each.outcome != Outcome.COMPLETE}
         self.started = {each.id: each.started_at for each in runs}
         """The time of each run that is still stored."""
         self.has_history = run.id > 1
+        self.checked = {
+            check.severity
+            for kind, check in report.checks.items()
+            if kind not in report.not_checked
+        }
+        """The severities that the run was checked for."""
         self.findings: Counter[str] = Counter()
         """By severity, as are `edits`."""
         self._new: Counter[str] = Counter()
@@ -170,7 +230,7 @@ class Overview:
 
     @cached_property
     def structure(self) -> Structure:
-        return Structure(self.inventory)
+        return Structure(self.inventory, self.report.site)
 
     @cached_property
     def progress(self) -> Progress:
@@ -178,12 +238,15 @@ class Overview:
 
     def name_of(self, edit: Edit) -> str:
         """An owner knows a page by its title, rather than by its URL."""
-        return self._titles.get(edit.title) or edit.title
+        title = self._titles.get(edit.page or "")
+        if title and edit.page and edit.title.startswith(edit.page):
+            return title + edit.title.removeprefix(edit.page)
+        return edit.title
 
     @cached_property
     def _titles(self) -> dict[str, str]:
-        """Of the pages that edits are named for."""
-        wanted = {edit.title for edit in self.report.edits}
+        """Of the pages that the edits name."""
+        wanted = {edit.page for edit in self.report.edits}
         site = self.report.site
         keys = {url: key for key, url in site.evidence.html_addresses() if url in wanted}
         return {url: page.title for url, key in keys.items() if (page := site.page(key))}
@@ -226,5 +289,7 @@ class Overview:
         if not new and not fixed:
             return "No finding is new since the last check, and none was fixed."
         opening = {"better": "Better than", "worse": "Worse than", "same": "Much the same as"}
-        figures = f"{count(new, 'new finding')}, {fixed:,} fixed"
+        figures = f"{count(new, 'new finding')} and {fixed:,} fixed"
+        if not new:
+            figures = f"{count(fixed, 'finding')} fixed, and none new"
         return f"{opening[self.progress.direction]} at the last check: {figures}."

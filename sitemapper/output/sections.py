@@ -15,7 +15,7 @@ class Sections:
     """A page's section is its first folder, such as /blog/. A page that is alone in its folder,
     such as /about/, belongs to the folder above.
 
-    A folder that names a language, or holds nearly the whole site, tells little. Its larger
+    A folder that names a language, or holds nearly all of its parent, tells little. Its larger
     subfolders are sections instead: /en/shop/, or /docs/api/.
     """
 
@@ -23,8 +23,7 @@ class Sections:
         """`urls` is called once for each level of folders. Other hosts than `home` are named."""
         self._home = home
         self._sections: set[tuple[str, ...]] = set()
-        hosts = Counter(_folders(url)[:1] for url in urls())
-        parents = dict(hosts)
+        parents = dict(Counter(_folders(url)[:1] for url in urls()))
         for depth in range(2, _DEEPEST + 2):
             paths = (_folders(url)[:depth] for url in urls())
             sizes = Counter(path for path in paths if len(path) == depth and path[:-1] in parents)
@@ -37,7 +36,7 @@ class Sections:
             parents = {
                 path: pages
                 for path, pages in found.items()
-                if is_language_code(path[-1]) or pages >= _NEARLY_ALL * hosts[path[:1]]
+                if is_language_code(path[-1]) or pages >= _NEARLY_ALL * parents[path[:-1]]
             }
             if not parents:
                 break

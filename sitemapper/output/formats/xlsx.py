@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 from xlsxwriter import Workbook  # type: ignore[import-untyped]
 from xlsxwriter.exceptions import FileCreateError  # type: ignore[import-untyped]
 
-from sitemapper.audit import wording
 from sitemapper.audit.report import Report
-from sitemapper.output.overview import OTHER_SECTIONS, Overview, day, for_owner
+from sitemapper.output.overview import OTHER_SECTIONS, Overview, day, for_owner, link_in_words
 from sitemapper.store.findings import Finding, Severity
 from sitemapper.web.text import count, cut, fit_for_xml, printable, readable
 
@@ -179,7 +178,7 @@ def _edit_rows(overview: Overview) -> Iterator[list[object]]:
 
 
 def _fault(report: Report, finding: Finding, page: str | None) -> str:
-    where = "" if finding.url == page else f"{finding.url} {wording.links_in(finding.mentions)}"
+    where = "" if finding.url == page else f"{finding.url} {link_in_words(finding.mentions)}"
     return readable(f"{report.checks[finding.kind].title}: {where.strip()} ({finding.detail})")
 
 
@@ -188,19 +187,26 @@ def _finding_rows(overview: Overview) -> Iterator[list[object]]:
     report = overview.report
     for edit in report.edits:
         for finding in edit.findings:
-            title = report.checks[finding.kind].title
-            what = [edit.number, finding.severity, title, finding.url, finding.status]
+            check = report.checks[finding.kind]
+            what = [edit.number, finding.severity, check.title, finding.url, finding.status]
             what.append(finding.detail)
             since = "New" if overview.is_new(finding) else overview.since(finding)
             since = since or day(overview.run.started_at)
-            shared = [mention for mention in finding.mentions if mention.in_template]
-            if shared:
-                yield [*what, "The site's template", wording.links_in(shared), finding.pages, since]
-            elif not finding.mentions:
-                yield [*what, None, None, 1, since]
-            for mention in finding.mentions:
-                for page in () if mention.in_template else mention.pages:
-                    yield [*what, page.url, wording.link_in(mention), 1, since]
+            for place in _places(finding, is_of_a_link=check.is_of_a_link()):
+                yield [*what, *place, since]
+
+
+def _places(finding: Finding, *, is_of_a_link: bool) -> Iterator[tuple[str | None, str, int]]:
+    """Where the fault is, how to know its link there, and the pages that this stands for."""
+    shared = [mention for mention in finding.mentions if mention.in_template]
+    if shared:
+        yield "The site's template", link_in_words(shared), finding.pages
+    elif not is_of_a_link or not finding.mentions:
+        twin = next((each.url for each in finding.sources if not each.element), None)
+        yield twin and f"Same as {twin}", "", 1
+    for mention in finding.mentions if is_of_a_link else ():
+        for page in () if mention.in_template else mention.pages:
+            yield page.url, link_in_words([mention]), 1
 
 
 class _Summary:

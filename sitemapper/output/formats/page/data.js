@@ -1,17 +1,22 @@
 // The rows that htmldata.py writes, as objects, and the ways to look them up.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
+const KINDS = DATA.kinds;
 
-const KINDS = {};
-for (const [kind, [title, advice, severity, isOfLink]] of Object.entries(DATA.kinds)) {
-  KINDS[kind] = { title, advice, severity, isOfLink, label: kind.replaceAll("_", " ") };
+// A row is a list of values. DATA.columns has their names.
+function objects(name) {
+  const columns = DATA.columns[name];
+  return DATA[name].map((values, number) => {
+    const row = { number };
+    columns.forEach((column, index) => { row[column] = values[index] ?? null; });
+    return row;
+  });
 }
 
-const URLS = DATA.urls.map((row, number) => {
-  const [path, group, status, depth, title, source, location, original, note] = row;
-  const url = path.startsWith("/") ? DATA.origin + path : path;
-  return { number, url, group, status, depth, title, source, location, original, note };
-});
+const URLS = objects("urls");
+for (const row of URLS) {
+  if (row.url.startsWith("/")) row.url = DATA.origin + row.url;
+}
 
 // A row names a URL by its number, or else spells it out.
 function urlOf(name) {
@@ -22,21 +27,25 @@ function withoutFragment(url) {
   return url.split("#")[0];
 }
 
-const FINDINGS = DATA.findings.map(([kind, url, detail, firstSeen, rows]) => {
-  const sources = rows.map(([name, link, tagName, inTemplate]) => (
-    { url: urlOf(name), link, isTwin: !tagName, inTemplate }
+// A finding's `places` are its sources, with those together that hold the same link.
+const FINDINGS = objects("findings");
+for (const finding of FINDINGS) {
+  finding.places = finding.places.map(([link, isTwin, inTemplate, names]) => (
+    { link, isTwin, inTemplate, urls: names.map(urlOf) }
   ));
-  return { kind, url, detail, firstSeen, sources, inTemplate: sources.some((s) => s.inTemplate) };
-});
+  finding.severity = KINDS[finding.kind].severity;
+  finding.edits = [];
+}
 
-const EDITS = DATA.edits.map(([page, pattern, pages, rows], index) => {
-  const lines = rows.map(([like, numbers]) => ({ like, findings: numbers.map((n) => FINDINGS[n]) }));
-  return { rank: index + 1, page, pattern, pages, lines, findings: lines.flatMap((l) => l.findings) };
-});
+const EDITS = objects("edits");
+for (const edit of EDITS) {
+  edit.rank = edit.number + 1;
+  edit.lines = edit.lines.map((numbers) => numbers.map((number) => FINDINGS[number]));
+  edit.findings = edit.lines.flat();
+  for (const finding of edit.findings) finding.edits.push(edit.rank);
+}
 
-const CHANGES = DATA.changes.map(([type, url, remark, values, words]) => (
-  { type, url, remark, values, removed: words.removed ?? [], added: words.added ?? [] }
-));
+const CHANGES = objects("changes");
 
 function once(make) {
   let made;
@@ -51,32 +60,35 @@ const urlIndex = once(() => {
   return index;
 });
 
-// For each URL, the findings that are about it, and those of the links that it holds.
+function titleOf(url) {
+  return urlIndex().get(url)?.title;
+}
+
+// For each URL: its own findings, and those that it shows only because the template has them.
 const findingIndex = once(() => {
   const index = new Map();
-  const add = (url, finding) => {
-    if (!index.has(url)) index.set(url, []);
-    if (index.get(url).at(-1) !== finding) index.get(url).push(finding);
+  const add = (url, side, finding) => {
+    if (!index.has(url)) index.set(url, { own: [], shared: [] });
+    const found = index.get(url);
+    if (found.own.at(-1) !== finding && found.shared.at(-1) !== finding) found[side].push(finding);
   };
   for (const finding of FINDINGS) {
-    add(withoutFragment(finding.url), finding);
-    if (finding.kind === "not_in_sitemap") continue;
-    for (const source of finding.sources) {
-      if (!source.isTwin) add(source.url, finding);
+    add(withoutFragment(finding.url), "own", finding);
+    for (const inTemplate of KINDS[finding.kind].isOfLink ? [false, true] : []) {
+      const places = finding.places.filter((each) => !each.isTwin && each.inTemplate === inTemplate);
+      for (const url of places.flatMap((place) => place.urls)) add(url, inTemplate ? "shared" : "own", finding);
     }
+  }
+  // A sitemap has the findings of its edit: its bad entries, and the pages that it lacks.
+  for (const edit of EDITS.filter((each) => each.page && urlIndex().get(each.page)?.group !== "page")) {
+    const own = new Set([...(index.get(edit.page)?.own ?? []), ...edit.findings]);
+    index.set(edit.page, { own: [...own], shared: [] });
   }
   return index;
 });
 
 function findingsOf(url) {
-  return findingIndex().get(url) ?? [];
-}
-
-// Whether the page shows the fault only because the site's template has it.
-function isFromTemplate(finding, url) {
-  if (!finding.inTemplate || withoutFragment(finding.url) === url) return false;
-  finding.ownHolders ??= new Set(finding.sources.filter((s) => !s.inTemplate).map((s) => s.url));
-  return !finding.ownHolders.has(url);
+  return findingIndex().get(url) ?? { own: [], shared: [] };
 }
 
 // Each text of DATA.links is a holder's number and its targets' numbers, in hexadecimal.
@@ -86,9 +98,15 @@ function linksFrom(row) {
   return links.trim().split(" ").slice(1).map((hex) => URLS[parseInt(hex, 16)]);
 }
 
+// A link that a redirect brings to the URL counts too.
 function linksTo(row) {
-  const target = ` ${row.number.toString(16)} `;
-  return DATA.links.filter((text) => text.includes(target)).map((text) => URLS[parseInt(text, 16)]);
+  const ways = [row, ...redirectsTo(row)].map((each) => ` ${each.number.toString(16)} `);
+  const holders = DATA.links.filter((text) => ways.some((way) => text.includes(way)));
+  return holders.map((text) => URLS[parseInt(text, 16)]).filter((holder) => holder !== row);
+}
+
+function redirectsTo(row) {
+  return URLS.filter((other) => other !== row && urlOf(other.leadsTo) === row.url);
 }
 
 // The URLs clicked, from a start URL. It is empty if only a sitemap leads there.

@@ -11,8 +11,24 @@ function element(tag, attributes, ...children) {
   return made;
 }
 
+function figure(number) {
+  return number?.toLocaleString("en") ?? "";
+}
+
 function count(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+  return `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+function seconds(milliseconds) {
+  return milliseconds < 1000 ? `${milliseconds} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
+}
+
+function size(bytes) {
+  return bytes < 1e6 ? `${Math.ceil(bytes / 1000)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+function distinct(values) {
+  return [...new Set(values)];
 }
 
 // Letters are unescaped as in an address bar. Marks that turn the text around are not shown.
@@ -39,7 +55,6 @@ function siteText(text, className) {
   return text ? element("bdi", { class: className }, shown(text)) : "";
 }
 
-// Every link but one leads to a view of this file, so none can run a script.
 function route(view, parameters = {}) {
   const given = Object.entries(parameters).filter(([, value]) => value !== "" && value != null);
   const query = new URLSearchParams(given).toString().replace(/%2F|%3A/g, decodeURIComponent);
@@ -52,6 +67,20 @@ function linkTo(view, parameters, ...children) {
 
 function pageLink(url) {
   return linkTo("page", { url }, siteText(url));
+}
+
+// All other links lead to a view of this file, so none can run a script.
+function webLink(url, text) {
+  const attributes = { href: url, class: "web", target: "_blank", rel: "noopener noreferrer" };
+  return /^https?:\/\/[^\s/]+\//.test(url) && element("a", attributes, text);
+}
+
+function quiet(...children) {
+  return element("span", { class: "quiet" }, children);
+}
+
+function line(...children) {
+  return element("div", {}, children);
 }
 
 function tag(text, tone = "") {

@@ -1,25 +1,16 @@
 // A table that can be searched, filtered, paged and saved. All its state is in the address, so
 // the controls and the rows cannot disagree.
 //
-// A list declares: name, title, noun, rows(state), searchText(row), columns, csvHead, csvRows(row)
-// and filters. A filter has a name, a label, options as [value, text], and keeps(row, value) or
-// compare(value). Its first option is the default.
+// A list declares: name, title, noun, rows(state), searchText(row), filters, csvHead, csvRow(row),
+// and either columns or card(row). A filter has a name, a label, options as [value, text], and
+// keeps(row, value) or compare(value). Its first option is the default.
 
 const ROWS_A_SCREEN = 50;
 const MOST_ROWS_PRINTED = 2000;
 
-// A word with * or {n} is a pattern of URLs, as the list of edits has them, and must fit to the end.
-function wordPattern(word) {
-  const escape = (part) => part.replace(/[.+?^${}()|[\]\\]/g, "\\$&");
-  const withNumbers = (part) => part.split("{n}").map(escape).join("\\d+");
-  const pattern = word.split(/\*+/).map(withNumbers).join("\\S*");
-  return new RegExp(/\*|\{n\}/.test(word) ? `${pattern}(?!\\S)` : pattern);
-}
-
 function matcher(search) {
   const words = readable(search).toLowerCase().split(/\s+/).filter(Boolean);
-  const patterns = words.map(wordPattern);
-  return (text) => patterns.every((pattern) => pattern.test(text));
+  return (text) => words.every((word) => text.includes(word));
 }
 
 function chosenRows(list, state) {
@@ -36,17 +27,19 @@ function chosenRows(list, state) {
 }
 
 function table(columns, rows, state = {}) {
-  const head = columns.map(({ title, width }) => (
-    element("th", { scope: "col", style: width && `width: ${width}` }, title)
+  const kind = (column) => (column.isNumber ? "number" : undefined);
+  const head = columns.map((column) => (
+    element("th", { scope: "col", class: kind(column), style: column.width && `width: ${column.width}` }, column.title)
   ));
-  const body = rows.map((row) => element("tr", {}, columns.map((column) => (
-    element("td", { "data-label": column.isLabelled ? column.title : undefined }, column.cell(row, state))
-  ))));
+  const cell = (row, column) => {
+    const label = column.isLabelled || column.isNumber ? column.title : undefined;
+    return element("td", { class: kind(column), "data-label": label }, column.cell(row, state));
+  };
+  const body = rows.map((row) => element("tr", {}, columns.map((column) => cell(row, column))));
   return element(
-    "table",
-    { class: "list stacks" },
-    element("thead", {}, element("tr", {}, head)),
-    element("tbody", {}, body),
+    "div",
+    { class: "card" },
+    element("table", { class: "list" }, element("thead", {}, element("tr", {}, head)), element("tbody", {}, body)),
   );
 }
 
@@ -71,7 +64,7 @@ function listView(list) {
     { id: filter.name, autocomplete: "off", onchange: (e) => change({ [filter.name]: e.target.value }) },
     filter.options().map(([value, text]) => element("option", { value }, text)),
   ));
-  const save = () => saveCsv(list.name, [list.csvHead, ...rows.flatMap(list.csvRows)]);
+  const save = element("button", { onclick: () => saveCsv(list.name, [list.csvHead, ...rows.map(list.csvRow)]) });
   const turn = (step) => (event) => {
     if (event.target.getAttribute("aria-disabled") === "true") return;
     change({ at: firstRow() + step || "" });
@@ -111,7 +104,9 @@ function listView(list) {
     intro.replaceChildren(element("div", {}, list.intro?.(state)));
     status.textContent = rangeText(list.noun, first, part.length, rows.length, isPrinting);
     if (isPrinting) status.append(choicesText());
-    body.replaceChildren(part.length ? table(list.columns, part, state) : "");
+    if (list.card) body.replaceChildren(...part.map(list.card));
+    else body.replaceChildren(part.length ? table(list.columns, part, state) : "");
+    save.textContent = `Save ${count(rows.length, "row")} as CSV`;
     pager.hidden = rows.length <= ROWS_A_SCREEN;
     previous.setAttribute("aria-disabled", first === 0);
     next.setAttribute("aria-disabled", first + part.length >= rows.length);
@@ -122,15 +117,14 @@ function listView(list) {
     { class: "controls" },
     labelled("Search", search),
     selects.map((select, index) => labelled(list.filters[index].label, select)),
-    element("button", { onclick: save }, "Save as CSV"),
   );
-  const heading = element("h2", { tabindex: -1 }, list.title);
-  return { nodes: [heading, intro, controls, status, body, pager], show };
+  const heading = element(list.heading ?? "h2", { tabindex: -1 }, list.title);
+  const above = element("div", { class: "above" }, status, save);
+  return { nodes: [heading, intro, controls, above, body, pager], show };
 }
 
 function rangeText(noun, first, shownRows, total, isPrinting) {
   if (shownRows === total) return count(total, noun);
-  const number = (value) => value.toLocaleString("en");
-  const range = `${number(first + 1)} to ${number(first + shownRows)} of ${count(total, noun)}`;
-  return isPrinting ? `${range}. ${number(total - shownRows)} are left out here.` : range;
+  const range = `${figure(first + 1)} to ${figure(first + shownRows)} of ${count(total, noun)}`;
+  return isPrinting ? `${range}. ${figure(total - shownRows)} are left out here.` : range;
 }

@@ -1,6 +1,7 @@
-// Showing the view that the address names.
+// Showing the view that the address names: its part of report.html, and its list if it has one.
 
-const overview = document.getElementById("overview");
+const LISTS = new Map([editsList, findingsList, changesList, pagesList].map((list) => [list.name, list]));
+const PARTS = [...document.querySelectorAll("[data-view]")];
 const stage = document.getElementById("view");
 const baseTitle = document.title;
 let current = { key: "", view: null };
@@ -13,28 +14,33 @@ function go(address, how) {
 
 function parseAddress() {
   const [name, ...query] = location.hash.replace(/^#\/?/, "").split("?");
-  const isKnown = name === "page" || LISTS.has(name);
+  const isKnown = name === "page" || LISTS.has(name) || PARTS.some((part) => part.dataset.view === name);
   return { name: isKnown ? name : "", state: Object.fromEntries(new URLSearchParams(query.join("?"))) };
 }
 
 function viewNamed(name) {
   if (name === "page") return pageView();
-  return name ? listView(LISTS.get(name)) : null;
+  const isEmpty = name === "changes" && !CHANGES.length;
+  return LISTS.has(name) && !isEmpty ? listView(LISTS.get(name)) : null;
 }
 
+// Returns the view's heading, if the reader has come from another view.
 function render(isPrinting = false) {
   const { name, state } = parseAddress();
-  // On paper, the findings follow the overview.
-  const shownName = !name && isPrinting && FINDINGS.length ? "findings" : name;
-  const key = `${shownName} ${state.url ?? ""}`;
+  // On paper, the overview is the whole report for its owner, and ends with the edits.
+  const isWhole = isPrinting && !name;
+  const listed = isWhole && EDITS.length ? "edits" : name;
+  const key = `${listed} ${state.url ?? ""}`;
   const hasMoved = key !== current.key;
   if (hasMoved) {
-    current = { key, view: viewNamed(shownName) };
+    current = { key, view: viewNamed(listed) };
     stage.replaceChildren(...(current.view?.nodes ?? []));
   }
-  overview.hidden = name !== "";
+  for (const part of PARTS) {
+    part.hidden = isWhole ? "offPaper" in part.dataset : part.dataset.view !== name;
+  }
   current.view?.show(state, isPrinting);
-  const heading = (name ? stage : overview).querySelector("h2");
+  const heading = document.querySelector("main > :not([hidden]) h2");
   document.title = name ? `${heading.textContent} | ${baseTitle}` : baseTitle;
   for (const link of document.querySelectorAll("nav a")) {
     if (link.getAttribute("href") === `#/${name}`) link.setAttribute("aria-current", "page");
