@@ -89,7 +89,7 @@ def test_the_workbook(crawled):
     assert [str(cell.value) for cell in book["Edits"]["A"][1:]] == numbers
     dead = {short(row[3]): row for row in book["Findings"].values if row[4] == 404}
     assert dead["/jobs"][0] == 1
-    assert dead["/jobs"][6:9] == ("The site's template", '"Jobs"', 6)
+    assert dead["/jobs"][6:9] == ("The site's template", "link “Jobs”", 6)
     assert short(dead["/gone"][6]) == "/about"
     assert book["Inventory"].max_row == 11
     assert "SITEMAPPER_" not in str([cell.value for cell in cells])
