@@ -40,6 +40,8 @@ class Edit:
     findings: list[Finding]
     pattern: str | None = None
     """That of its findings' URLs, if the title ends in an example of them."""
+    is_remote: bool = False
+    """Its faulty links are on a noindex page, where few visitors come."""
     number: int = 0
 
     @property
@@ -95,12 +97,8 @@ class _Editor:
             alone.update(map(id, rest))
         left = (each for each in placed if each.sort is not _Sort.PAGE or id(each) in alone)
         places = _grouped(left, lambda each: (each.sort, each.place))
-        last = [self._edit_at(group) for key, group in places.items() if _Sort.GENERATED in key]
-        edits += [
-            self._edit_at(group) for key, group in places.items() if _Sort.GENERATED not in key
-        ]
-        edits = sorted(edits, key=_rank) + last
-        edits.sort(key=lambda edit: [*Severity].index(Severity(edit.severity)))
+        edits += map(self._edit_at, places.values())
+        edits.sort(key=_rank)
         return [replace(edit, number=number) for number, edit in enumerate(edits, 1)]
 
     def _place(self, finding: Finding) -> Iterator[_Placed]:
@@ -207,8 +205,12 @@ class _Editor:
         )
         pages = count_pages(mentions, own)
         addresses = list(dict.fromkeys(each.address for each in group[:50] if each.address))
-        page = min(addresses, key=self._preference).url if addresses else None
-        return Edit(page or "", page, pages, findings)
+        if not addresses:
+            return Edit("", None, pages, findings)
+        best = min(addresses, key=self._preference)
+        page = self._site.page(best.key)
+        is_remote = bool(page and page.noindex and mentions)
+        return Edit(best.url, best.url, pages, findings, is_remote=is_remote)
 
     def _is_link(self, finding: Finding) -> bool:
         return self._checks[finding.kind].is_of_a_link()
@@ -247,9 +249,10 @@ def _whole_again(parts: Iterable[Finding]) -> list[Finding]:
     return list(findings.values())
 
 
-def _rank(edit: Edit) -> tuple[list[int], str]:
+def _rank(edit: Edit) -> tuple[object, ...]:
     """The more errors it mends the sooner it comes, then warnings, then advice."""
     mended: Counter[str] = Counter()
     for finding in edit.findings:
         mended[finding.severity] += len(finding.sources) if edit.page is None else 1
-    return [-mended[severity] for severity in Severity], edit.page or ""
+    counts = [-mended[severity] for severity in Severity]
+    return [*Severity].index(Severity(edit.severity)), edit.is_remote, counts, edit.page or ""

@@ -12,7 +12,7 @@ T = TypeVar("T", bound=Hashable)
 # Each error needs an edit of its own, so it takes more of them to make a pattern.
 MANY: dict[str, int] = {Severity.ERROR: 10, Severity.WARNING: 3, Severity.ADVICE: 3}
 _ORIGIN = re.compile(r"https?://[^/]+/")
-_LANGUAGE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2})?/")
+_NO_SECTION = re.compile(r"(?:[a-z]{2}(?:[-_][A-Za-z]{2})?|\w+\.php)/")
 _VALUE = re.compile(r"(?<==)[^&]+")
 _NUMBER = re.compile(r"(?<!%)(?<!%\w)\d+")
 
@@ -53,13 +53,13 @@ def _name(finding: Finding, pattern: str) -> int:
 
 
 def patterns_of(url: str) -> tuple[str, str]:
-    """The URL without its numbers and values, and its section. Neither tells /en/ from /de/."""
+    """The URL without its numbers and values, and its section. A language or index.php is none."""
     origin = _ORIGIN.match(url)
     if origin is None:
         return "", ""
     path = _NUMBER.sub("{n}", _VALUE.sub("*", url[origin.end() :]))
-    language = _LANGUAGE.match(path)
-    start = language[0] if language else ""
+    prefix = _NO_SECTION.match(path)
+    start = prefix[0] if prefix else ""
     first, _, rest = path.removeprefix(start).partition("/")
     folder = origin[0] + ("*/" if start else "")
     return folder + path.removeprefix(start), folder + (f"{first}/*" if rest else "*")

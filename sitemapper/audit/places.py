@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sitemapper.audit.crawled import CrawledSite, Page
-from sitemapper.readers.links import NAMED_ELEMENTS
 from sitemapper.store.database import to_json
 from sitemapper.store.findings import Address, Finding, Mention, PageSet
 from sitemapper.web.urls import split_url
@@ -20,7 +19,7 @@ _MOST_COMPARED = 200
 
 def _is_about_its_page(mention: Mention) -> bool:
     """A canonical, an alternate or a preview image is in the head, and yet set for one page."""
-    return mention.element in NAMED_ELEMENTS or (mention.element == "link" and bool(mention.text))
+    return mention.element == "og:image" or (mention.element == "link" and bool(mention.text))
 
 
 def with_template_marked(finding: Finding, site_pages: int) -> Finding:
