@@ -55,7 +55,10 @@ def test_the_commands_give_what_they_gave(on_both, number):
     thaw(on_both, number)
     expected = json.loads((FROZEN / str(number) / "expected.json").read_text("utf-8"))
     for command, output in expected.items():
-        assert holds(on_both.run(*command.split(), "--format", "json").json, output), command
+        actual = on_both.run(*command.split(), "--format", "json").json
+        if "not_checked" in output:  # Later versions have more kinds that need an audit.
+            assert set(output.pop("not_checked")) <= set(actual["not_checked"]), command
+        assert holds(actual, output), command
 
 
 @pytest.mark.parametrize("number", FORMATS)

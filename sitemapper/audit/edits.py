@@ -176,6 +176,7 @@ class _Editor:
             edit.title = f"{pages} under /{split_url(pattern).path.strip('/*')}/"
         else:
             edit.title, edit.pattern = f"{pages} like {first.url}", pattern
+        edit.title = f"{self._checks[first.kind].title}: {edit.title}"
         return edit
 
     def _edit_at(self, group: list[_Placed]) -> Edit:

@@ -1,8 +1,10 @@
 """What a run did not check, in sentences, so that no report passes for an all-clear."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from sitemapper.audit.check import Check, Severity
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
 from sitemapper.readers.facts import Facts
 from sitemapper.store.cleanurls import CleanUrls
@@ -13,6 +15,11 @@ from sitemapper.store.rows import Reason, Run, State, UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Cause, Owner
 from sitemapper.web.text import count
+
+_SWITCHES = {
+    "SITEMAPPER_CHECK_ASSETS": "Images, scripts and styles",
+    "SITEMAPPER_CHECK_EXTERNAL": "Links to other sites",
+}
 
 
 class Gap(NamedTuple):
@@ -30,7 +37,7 @@ class Gap(NamedTuple):
 
 
 def gaps(store: RunStore, run: Run) -> list[Gap]:
-    """The URLs that the run found and did not read, by their reason."""
+    """What the run found and did not read, by its reason, and what it did not ask for."""
     figures = Figures(store.db, store.run)
     found = []
     for unread in figures.unread():
@@ -40,8 +47,23 @@ def gaps(store: RunStore, run: Run) -> list[Gap]:
     waiting, example = figures.unchecked_outside_links()
     if waiting:
         found.append(Gap(f"{count(waiting, 'link')} to other sites, still queued.", (example,)))
-    found += _clean_urls(store)
+    for name, what in _SWITCHES.items():
+        if not run.settings[name]:
+            found.append(Gap(f"{what}. To check them: -s {name}=True", is_cut=False))
+    if run.settings["SITEMAPPER_CHECK_EXTERNAL"]:
+        found += _outside_anchors(store)
+    found += [*_clean_urls(store), *_cut_in_browser(store), *_missing_sitemap(store)]
     return sorted(found, key=lambda gap: not gap.is_cut)
+
+
+def unchecked_kinds(reasons: Mapping[str, str], checks: Mapping[str, type[Check]]) -> Iterator[Gap]:
+    """One gap for each reason. The many kinds of advice are named as one."""
+    for why in dict.fromkeys(reasons.values()):
+        unchecked = [checks[kind] for kind, reason in reasons.items() if reason == why]
+        named = [check for check in unchecked if check.severity != Severity.ADVICE]
+        titles = [check.title for check in named] + ["advice on pages"] * (named != unchecked)
+        kinds = tuple(check.kind for check in named)
+        yield Gap(f"{'; '.join(titles).capitalize()}: {why}", is_cut=False, kinds=kinds)
 
 
 def _clean_urls(store: RunStore) -> list[Gap]:
@@ -53,14 +75,14 @@ def _clean_urls(store: RunStore) -> list[Gap]:
     return [Gap(text, (example,), is_cut=False)] if number else []
 
 
-def outside_anchors(store: RunStore) -> list[Gap]:
+def _outside_anchors(store: RunStore) -> list[Gap]:
     """Another site's page is asked for its status alone, so its anchors are unknown."""
     number, example = Evidence(store.db, store.run).outside_anchors()
     text = f"The #anchors of {count(number, 'link')} to other sites, whose pages are not read."
     return [Gap(text, (example,), is_cut=False)] if number else []
 
 
-def missing_sitemap(store: RunStore) -> list[Gap]:
+def _missing_sitemap(store: RunStore) -> list[Gap]:
     files = Figures(store.db, store.run).sitemaps()
     if not files or not all(file.is_absent for file in files):
         return []
@@ -70,7 +92,7 @@ def missing_sitemap(store: RunStore) -> list[Gap]:
     return [Gap(text, is_cut=False)]
 
 
-def cut_in_browser(store: RunStore) -> list[Gap]:
+def _cut_in_browser(store: RunStore) -> list[Gap]:
     """The rendered pages that may have more than was read."""
     pages_by_reason = defaultdict(list)
     for url, facts in Evidence(store.db, store.run).pages_with_fact("render_cut"):

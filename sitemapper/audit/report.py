@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sitemapper.audit.baseline import Baseline
 from sitemapper.audit.edits import Edit, list_edits
-from sitemapper.audit.gaps import Gap, cut_in_browser, gaps, missing_sitemap, outside_anchors
+from sitemapper.audit.gaps import Gap, gaps, unchecked_kinds
 from sitemapper.audit.history import judge_absent
 from sitemapper.audit.ignoring import Rule, not_ignored
 from sitemapper.audit.moves import rows_without_verdict
@@ -20,10 +20,6 @@ from sitemapper.watch.trust import alarms
 from sitemapper.web.text import count
 
 _RUNS_IN_A_TREND = 10
-_SWITCHES = {
-    "SITEMAPPER_CHECK_ASSETS": "Images, scripts and styles",
-    "SITEMAPPER_CHECK_EXTERNAL": "Links to other sites",
-}
 
 
 @dataclass
@@ -175,26 +171,8 @@ class Report:
     @cached_property
     def gaps(self) -> list[Gap]:
         """The URLs that were not read, then what was not looked for."""
-        found = gaps(self.site.store, self.site.run)
-        for name, what in _SWITCHES.items():
-            if not self.site.settings[name]:
-                found.append(Gap(f"{what}. To check them: -s {name}=True", is_cut=False))
-        if self.site.settings["SITEMAPPER_CHECK_EXTERNAL"]:
-            found += outside_anchors(self.site.store)
-        found += cut_in_browser(self.site.store)
-        found += missing_sitemap(self.site.store)
-        found += rows_without_verdict(self.site)
-        for why in dict.fromkeys(self.not_checked.values()):
-            kinds = [kind for kind, obstacle in self.not_checked.items() if obstacle == why]
-            named = [self.checks[kind] for kind in kinds]
-            faults = [check for check in named if check.severity != Severity.ADVICE]
-            titles = "; ".join(check.title for check in faults)
-            if len(faults) < len(named):
-                titles = f"{titles}; advice on pages".removeprefix("; ")
-            titles = titles.capitalize()
-            kinds = [check.kind for check in faults]
-            found.append(Gap(f"{titles}: {why}", is_cut=False, kinds=tuple(kinds)))
-        return found
+        of_urls = [*gaps(self.site.store, self.site.run), *rows_without_verdict(self.site)]
+        return [*of_urls, *unchecked_kinds(self.not_checked, self.checks)]
 
     def acceptances(self) -> Iterator[str]:
         """Says what the user's own lists have left out."""
