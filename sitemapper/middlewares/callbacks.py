@@ -1,6 +1,10 @@
 """The requests that a user's callback yields."""
 
+from typing import Self
+
 from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
 from scrapy.spidermiddlewares.depth import DepthMiddleware
 from scrapy.spidermiddlewares.httperror import HttpErrorMiddleware
@@ -13,6 +17,14 @@ class CallbackRequestMiddleware(DepthMiddleware):
 
     Settings: DEPTH_LIMIT.
     """
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        """Without code of the user's, nothing yields a request, and each page is spared this."""
+        is_plain = type(crawler.spider).__module__ == "sitemapper.spiders.site"
+        if is_plain and not crawler.settings.getdict("SPIDER_MIDDLEWARES"):
+            raise NotConfigured
+        return super().from_crawler(crawler)
 
     def get_processed_request(self, request: Request, response: Response | None) -> Request | None:
         # `meta=response.meta` would make the request pass for the page that it came from.

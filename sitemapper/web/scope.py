@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 _CARRIES_IPV4 = (ip_network("64:ff9b::/96"), ip_network("::/96"))
@@ -52,6 +53,7 @@ def is_loopback(name: str) -> bool:
     return name == "localhost" or name.endswith(".localhost")
 
 
+@lru_cache(maxsize=4096)
 def is_private(name: str) -> bool:
     """Whether a host name or IP address is known, without DNS, not to be on the public internet."""
     name = name.rstrip(".")
