@@ -22,6 +22,7 @@ _WHAT = (
     "changes",
     "links",
     "skipped",
+    "redirects",
     "images",
     "files",
     "urls",
