@@ -155,3 +155,14 @@ def test_the_same_views_are_read_after_a_kill(project, site):
     process.finish(None)
     project.crawl(site)
     assert sorted(record["url"] for record in project.records) == whole
+
+
+def test_a_pages_exports_end_soon_and_its_downloads_are_all_checked(project, site):
+    site.page("/", *(f"/ticket/{n}" for n in range(30)))
+    for n in range(30):
+        site.page(f"/ticket/{n}", "?format=csv", "?get=file")
+        site[f"/ticket/{n}?format=csv"] = Reply("a,b", type="text/csv")
+        site[f"/ticket/{n}?get=file"] = Reply("%PDF", type="application/pdf")
+    project.crawl(site)
+    assert 10 <= sum("csv" in path for path in site.paths) <= 16
+    assert sum("file" in path for path in site.paths) == 30

@@ -71,6 +71,9 @@ class Traps:
     def note_page(self, draft: Draft, row: UrlRow, page: PageRow, document: DocumentRow) -> None:
         """A page's row has ended."""
         budget = self._budget(draft.counters, draft.get)
+        if not page.document and _is_an_export(page):
+            budget.note_export(_referral_of(row))
+            return
         if not page.document:
             budget.note_no_page(_referral_of(row), is_redirect=page.state == PageState.REDIRECTED)
             return
@@ -99,6 +102,13 @@ class Traps:
             return (row.source or row.url) if row else None
 
         return Budget(self._limits, counters, source_of, self._today)
+
+
+def _is_an_export(page: PageRow) -> bool:
+    """Text, a feed or JSON that the user does not save. A PDF may be the page's whole point."""
+    media_type = page.content_type or ""
+    is_text = media_type.startswith("text/") or media_type.endswith(("xml", "json"))
+    return is_text and page.status == 200 and page.error is None and not page.file
 
 
 def _is_file_of_a_view(row: UrlRow) -> bool:

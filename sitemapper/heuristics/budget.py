@@ -184,6 +184,13 @@ class Budget:
         if (is_view or is_redirect) and self._is_wasted(link.source):
             self._note_waste(link, link.url)
 
+    def note_export(self, link: Referral) -> None:
+        """The URL gave a text that is no HTML. /ticket/7?format=csv shows its page once more."""
+        if link.adds_a_filter:
+            self._note_waste(link, link.url)
+        else:
+            self.note_no_page(link, is_redirect=False)
+
     def note_file(self, url: str, *, works: bool) -> None:
         """The check of a file is useful if it finds a fault."""
         self._add(f"{'wasted' if works else 'new'} {_files_like(url).name}")
