@@ -15,7 +15,7 @@ from sitemapper.heuristics.tokens import token_in
 from sitemapper.heuristics.vocabulary import Guess, any_of, words
 from sitemapper.web.urls import split_url
 
-_ID = re.compile(r"\d+|(?=.*\d)[0-9a-f-]{16,}", re.IGNORECASE)
+_ID = re.compile(r"\d+|(?=.*\d)[0-9a-f-]{16,}|(?=.*\d[a-z])[0-9a-z]{6,}", re.IGNORECASE)
 _ID_NAME = re.compile(r"\w*id|token|key|code|e?mail", re.IGNORECASE)
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0eff])+")  # Indic and Thai vowels are no letters to `re`.
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -240,6 +240,8 @@ def _suspect_in_path(address: Address) -> str | None:
     wording = wording_of(name)
     if wording == Wording.COMMAND or is_log_out(name) or _is_command(address.parent, name):
         return name
+    if _adds_to_a_list(address):
+        return name
     if wording == Wording.UNCLEAR_COMMAND and address.has_id:
         return name
     if wording == Wording.UNCLEAR and address.follows_an_id:
@@ -249,6 +251,15 @@ def _suspect_in_path(address: Address) -> str | None:
     if wording == Wording.CLEAR_START and is_code and address.has_id:
         return name
     return None
+
+
+def _adds_to_a_list(address: Address) -> bool:
+    """Finds /wishlists/add/27 and /groups/3/add/27. /tickets/3/comments/add is a form."""
+    if not words("actions.verb.add").fullmatch(address.stem):
+        return False
+    is_a_list = any(_is_in("of_choices", folder) for folder in address.folders)
+    has_an_item = address.ends_in_id or address.has_id_param
+    return has_an_item and (is_a_list or address.follows_an_id)
 
 
 def _is_command(first: str, second: str) -> bool:
