@@ -58,14 +58,14 @@ def shop(tmp_path_factory):
             site[path] = html(title=title or path, body=f"{MENU}<main>{path} {main}</main>")
 
         def links(*targets):
-            return "".join(f'<a href="{target}">link</a> ' for target in targets)
+            return "".join(f'<a href="{target}">See {target}</a> ' for target in targets)
 
         cups = [f"/cups/{name}" for name in "abcdef"]
         dead = "".join(f'<a href="/dead/{"x" * 80}{n}">{n}</a> ' for n in range(60))
         firsts = ("/tea", "/old", "/café", "/list", "/private", "/mended", "/cups/")
         page("/", links(*firsts, "http://elsewhere.test/"))
         page("/list", dead)
-        page("/cups/", links(*cups))
+        page("/cups/", f"<ul><li>{'<li>'.join(map(links, cups))}</ul>")
         for cup in cups:
             page(cup, f'<a href="/saucer">Saucer for {cup[-1]}</a>')
         page("/tea", '<p>Steep it for two minutes.<p id="price">5</p>', "Green tea")
@@ -81,6 +81,7 @@ def shop(tmp_path_factory):
         settings = {"SITEMAPPER_CHECK_ASSETS": True, "SITEMAPPER_SITEMAPS": True}
         settings |= {"SITEMAPPER_FIELDS": {"price": "#price::text"}, "SITEMAPPER_EXTRAS": "text"}
         project.crawl(site, **settings)
+        page("/cups/", f"<ul><li>{'<li>'.join(map(links, reversed(cups)))}</ul>")
         page("/tea", '<p>Steep it for three minutes.<p id="price">6</p>', "Green tea")
         page("/hidden", links("/lost", "/mislaid"), "Hidden gem")
         site["/mended"] = Reply(b"Mended", headers={"Content-Type": "text/plain"})
@@ -172,6 +173,9 @@ def test_changes(visit, shop):
     expect(rows_of(page).filter(has_text="Green tea")).to_contain_text("Price: 5 → 6")
     expect(page.locator("#view ins")).to_contain_text(["three"])
     expect(rows_of(page).last).to_contain_text("Fixed/mended")
+    expect(rows_of(page).filter(has_text="/cups/")).to_have_count(0)
+    page.get_by_role("link", name="1 more page").click()
+    expect(rows_of(page)).to_contain_text(["New order/cups/"])
 
 
 def test_a_filter_has_an_address_and_its_rows_can_be_saved(visit, shop):

@@ -16,7 +16,7 @@ from sitemapper.watch.diff import Diff
 _GROUPS = {Kind.EXTERNAL: "outside", Kind.ASSET: "file", Kind.SITEMAP: "file"}
 _CHANGES = {DiffKind.CHANGED: "Edited", DiffKind.UNLINKED: "No longer linked"}
 _MOST_LINES_ALIKE = 4
-_FOLDED = {"echo": "Echo", "order": "New order"}
+_FOLDED = {DiffKind.ECHO: "Echo", DiffKind.ADDED_ECHO: "List page", DiffKind.ORDER: "New order"}
 _COLUMNS = {
     "urls": [
         *("url", "group", "status", "depth", "source", "leadsTo", "note", "isChecked"),
@@ -49,8 +49,16 @@ def changes_in(diff: Diff | None) -> list[Change]:
     if diff is None:
         return []
     kinds = dict.fromkeys([DiffKind.CHANGED, *diff_wording.TITLES])
-    found = [_change(diff, row) for kind in kinds for row in diff.rows_of(kind)]
-    return sorted(found, key=lambda change: change.is_folded)
+    own = [_change(diff, row) for kind in kinds for row in diff.rows_of(kind)]
+    template = [_template_change(diff, rows) for rows in diff.templates.values()]
+    return [*own, *template, *(_change(diff, row) for row in diff.rows_of(*_FOLDED))]
+
+
+def _template_change(diff: Diff, rows: list[DiffRow]) -> Change:
+    """One row for all the pages that show it."""
+    words = diff_wording.passages(diff.template_entry(rows[0]))
+    remark = "Outside the page's own content."
+    return Change("Template", rows[0].url, "", remark, [], words["removed"], words["added"])
 
 
 def _change(diff: Diff, row: DiffRow) -> Change:
@@ -66,8 +74,8 @@ def _change(diff: Diff, row: DiffRow) -> Change:
             values.append((field, pair["old"], pair["new"]))
         elif not any(words.values()):
             remark = f"{diff_wording.TEXT_SENTENCES[name].capitalize()}."
-    folded = _FOLDED.get(entry.get("cause", ""))
     kind = DiffKind(row.kind)
+    folded = _FOLDED.get(kind)
     label = folded or _CHANGES.get(kind) or diff_wording.TITLES[kind]
     remark = "" if remark == title else remark
     passages = (words["removed"], words["added"])
