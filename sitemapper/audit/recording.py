@@ -145,6 +145,9 @@ class _Recording:
         for kind, check_type in checks.items():
             self._guarded(kind, "at its start", partial(self._start, check_type))
         self._faulty_links: dict[int, tuple[StoredLink, list[tuple[Check, Fault]]]] = {}
+        # Most pages repeat the links of the others, so each step remembers its last results.
+        self._add_link_fault = lru_cache(maxsize=10_000)(self._add)
+        self._mention = lru_cache(maxsize=1000)(writer.mention)
         self._held_by_links = lru_cache(maxsize=1000)(self._held_by_links_once)
         self._page_sets = lru_cache(maxsize=1000)(self._page_sets_once)
         self._page_set = lru_cache(maxsize=10_000)(self._new_page_set)
@@ -202,7 +205,7 @@ class _Recording:
         for source in sources:
             alike[source[1:5]].append(Address(source.url))
         for how, pages in alike.items():
-            self._writer.mention(finding, self._listed_set(tuple(pages)), *how)
+            self._mention(finding, self._listed_set(tuple(pages)), *how)
 
     def _check_links(self) -> None:
         checks = self._overriding("check_link")
@@ -251,7 +254,7 @@ class _Recording:
             in_content = bool(link.in_content) if is_known else None
             for check, fault in faults:
                 if holder.is_at_fault(check, fault, link):
-                    finding = self._add(check, fault)
+                    finding = self._add_link_fault(check, fault)
                     held.append(_Held(finding, link.text, link.element, in_content, link.times))
         return tuple(held)
 

@@ -231,12 +231,6 @@ class Evidence:
     def all_urls(self) -> Iterator[UrlRow]:
         return self._urls("via NOT IN ('guess', 'made_up')")
 
-    def record_keys(self) -> set[int]:
-        """For each record, the key of the URL whose answer it has."""
-        sql = """SELECT CASE WHEN state = 'redirected' THEN key ELSE final_key END
-                 FROM pages WHERE run = ?"""
-        return {key for (key,) in self._rows(sql)}
-
 
 def _both_schemes(url: str) -> tuple[str, str]:
     rest = url.partition(":")[2]
