@@ -31,7 +31,7 @@ class Page:
 
     def __init__(self, site: "CrawledSite", data: PageData) -> None:
         self._site = site
-        self.data = data
+        self.data = data = site.as_seen(data)
         self.key = data.key
         self.url = data.url
         self.status = data.status
@@ -158,6 +158,10 @@ class CrawledSite:
         self.missing = Missing(self)
         self.page = lru_cache(maxsize=256)(self._page)
         self._robots = lru_cache(maxsize=256)(self._read_robots)
+
+    def as_seen(self, data: PageData) -> PageData:
+        """Lets a subclass show its pages otherwise than they were stored."""
+        return data
 
     def pages(self) -> Iterator[Page]:
         """The HTML pages that have a record, in the order crawled."""

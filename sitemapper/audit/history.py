@@ -1,14 +1,17 @@
 """What became of the findings of earlier runs: still there, fixed, or not looked at."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 
 from sitemapper.audit.check import Check, Subject
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.heuristics.volatile import without_file_version
+from sitemapper.store.diffs import DiffKind
 from sitemapper.store.findings import Finding, Findings, FindingsWriter, Mention, Standing
 from sitemapper.store.rows import Kind, Outcome, State, UrlRow
+from sitemapper.watch.comparison import diff_rows
 from sitemapper.watch.trust import alarms
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE, PERMANENT_REDIRECTS
@@ -32,11 +35,16 @@ def carry_over(
     def keep(finding: Finding, standing: Standing) -> None:
         writer.add_whole(finding, ranks.get(finding.kind, len(ranks)), standing)
 
+    moves = _moves(site)
     absent = []
     for ids in _in_batches(previous.open_ids()):
         again = current.ages(ids)
         writer.inherit_ages(previous.ages(again))
         for finding in previous.with_ids(set(ids).difference(again)):
+            follower = _after_the_move(finding, moves)
+            if follower and current.ages([follower.id]):
+                writer.inherit_ages({follower.id: (finding.first_seen_run, finding.runs_in_a_row)})
+                continue
             first_sources = islice(finding.sources, _MOST_SOURCES_KEPT)
             kept = replace(finding, mentions=list(map(Mention.of, first_sources)))
             if finding.kind not in checks:
@@ -45,6 +53,26 @@ def carry_over(
                 absent.append(kept)
     for finding, standing in judge_absent(site, checks, absent, current):
         keep(finding, standing)
+
+
+def _moves(site: CrawledSite) -> dict[str, str]:
+    """Where each page that has moved in this run is now."""
+    rows = diff_rows(site.store.db, site.run)
+    return {row.url: json.loads(row.entry)["to"] for row in rows if row.kind == DiffKind.MOVED}
+
+
+def _after_the_move(finding: Finding, moves: Mapping[str, str]) -> Finding | None:
+    """A finding follows its page, and so does the dead target of a relative link on that page."""
+    pages = chain([without_fragment(finding.url)], (source.url for source in finding.sources))
+    for old in islice(pages, _MOST_SOURCES_KEPT) if moves else ():
+        if old not in moves:
+            continue
+        if without_fragment(finding.url) == old:
+            return replace(finding, url=moves[old] + finding.url.removeprefix(old))
+        folder, new_folder = (url[: url.rfind("/") + 1] for url in (old, moves[old]))
+        if finding.url.startswith(folder):
+            return replace(finding, url=new_folder + finding.url.removeprefix(folder))
+    return None
 
 
 def _in_batches(ids: Iterator[int]) -> Iterator[list[int]]:

@@ -28,6 +28,7 @@ class Command(StoreCommand):
         super().add_options(parser)
         add = parser.add_argument
         names = "lists such as gone, or changes such as title, product.price or fields.NAME"
+        add("--against", metavar="SITE", help="compare with the latest run of this other site")
         add("--only", metavar="NAME,...", action="append", help=f"just these {names}")
         add("--fail-on", metavar="NAME,...", action="append", help="exit 4 if one of these came up")
         add("--allow-partial", action="store_true", help="let --fail-on pass a partial run")
@@ -37,18 +38,24 @@ class Command(StoreCommand):
     def check(self, args: list[str], opts: argparse.Namespace) -> None:
         if args and (len(args) != 2 or not all(arg.isdecimal() for arg in args)):
             raise UsageError(f"Give two run numbers, OLD NEW, or none; got {' '.join(args)!r}.")
+        if args and opts.against is not None:
+            raise UsageError("--against takes no OLD NEW. Choose this site's run by --run.")
         self._only = _names("--only", opts.only)
         self._fatal = _names("--fail-on", opts.fail_on)
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.store.sites import RunStore
+        from sitemapper.watch.against import SiteRun, against
         from sitemapper.watch.diff import between, since_last_read
 
         new = self.chosen_run(int(args[1]) if args else opts.run)
         old = self.chosen_run(int(args[0])) if args else None
         store = RunStore(self.db, new.id)
-        with self.db.snapshot():
-            diff = between(store, old, new) if old else since_last_read(store, new)
+        with self.other_site(opts.against) as other, self.db.snapshot():
+            if other:
+                diff: Diff | None = against(SiteRun(self.site, store, new), other)
+            else:
+                diff = between(store, old, new) if old else since_last_read(store, new)
             if diff is None:
                 self._without_a_diff(store, new, opts)
             else:

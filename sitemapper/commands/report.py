@@ -1,7 +1,8 @@
 """scrapy report"""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,9 @@ from sitemapper.errors import UsageError, suggestion
 
 if TYPE_CHECKING:
     from sitemapper.audit.baseline import Baseline
-    from sitemapper.audit.report import Report
+    from sitemapper.audit.report import Choices, Report
     from sitemapper.audit.selection import Checks
+    from sitemapper.store.rows import Run
 
 
 class Command(StoreCommand):
@@ -36,6 +38,8 @@ class Command(StoreCommand):
             help=f"exit 4 if there is a finding of: {', '.join(CHECKS)}",
         )
         add("--baseline", metavar="FILE", help="leave out what this earlier JSON report has")
+        add("--against", metavar="SITE", help="leave out what this other site's latest run has")
+        add("--quiet", action="store_true", help="print nothing without a finding or a warning")
         add("--new", action="store_true", help="only the findings that are new in this run")
         add("--allow-partial", action="store_true", help="let --fail-on pass a partial run")
         add("--all", action="store_true", help="as text or Markdown, every finding and source")
@@ -44,6 +48,8 @@ class Command(StoreCommand):
         from sitemapper.config.values import Values
 
         super().check(args, opts)
+        if opts.baseline is not None and opts.against is not None:
+            raise UsageError("--against makes the other site the baseline. Leave out --baseline.")
         assert self.settings is not None
         # Which target's checks apply is known only once the store is open.
         targets = Values(self.settings).mapping("SITEMAPPER_TARGETS").values()
@@ -51,8 +57,7 @@ class Command(StoreCommand):
             _read_gate(opts, self.checks())
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.audit.recording import auditing
-        from sitemapper.audit.report import Choices, Report
+        from sitemapper.audit.report import Choices
 
         checks = self.checks()
         fatal, baseline = _read_gate(opts, checks)
@@ -64,14 +69,39 @@ class Command(StoreCommand):
             whole=self.shows_all(opts),
         )
         run = self.chosen_run(opts.run)
-        with auditing(self.db, checks) as auditor:
-            report = Report(auditor, run.id, self.site, choices)
-            self.write(opts, report)
+        with self._report(run, checks, choices, opts.against) as report:
+            troubles = self.job_troubles(report.site.store, run) if opts.quiet else []
+            report.alarms += [each for each in troubles if each != report.caveat]
+            has_news = report.totals.total() or report.alarms or report.failures or troubles
+            is_silent = opts.quiet and not has_news
+            if not is_silent or opts.output not in (None, "-"):
+                self.write(opts, report)
             notes = [*report.cautions, *report.unused_rules(), *report.failures.values()]
-        for note in () if self.is_on_screen(opts) else notes:
+        for note in () if is_silent or self.is_on_screen(opts) else notes:
             tell(note)
         if fatal:
             self.exitcode = _gate(report, fatal, allow_partial=opts.allow_partial)
+
+    @contextmanager
+    def _report(
+        self, run: "Run", checks: "Checks", choices: "Choices", against: str | None
+    ) -> "Iterator[Report]":
+        from sitemapper.audit.recording import auditing
+        from sitemapper.audit.report import Report
+
+        if against is None:
+            with auditing(self.db, checks) as auditor:
+                yield Report(auditor, run.id, self.site, choices)
+            return
+        from sitemapper.audit.release import report_against
+        from sitemapper.store.sites import RunStore
+        from sitemapper.watch.against import SiteRun
+
+        this = SiteRun(self.site, RunStore(self.db, run.id), run)
+        with self.other_site(against) as other, self.db.snapshot():
+            assert other is not None
+            with report_against(this, other, checks, choices) as report:
+                yield report
 
 
 def _read_gate(opts: argparse.Namespace, checks: "Checks") -> "tuple[set[str], Baseline | None]":

@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from sitemapper.heuristics.vocabulary import any_of, word_list, words
 
 _LONGEST_DATELINE = 120
+_IDS = ("urls.parameter.id", "urls.parameter.maybe_id")
 _NEAR = 40
 _DIGIT = re.compile(r"\d")
 _CLOCK = re.compile(
@@ -131,4 +132,4 @@ def _is_volatile(parameter: str) -> bool:
         return True
     if words("urls.parameter.version").fullmatch(name):
         return bool(_NUMBER_OR_HASH.fullmatch(value))
-    return bool(_TIME_OR_TOKEN.fullmatch(value)) and not words("urls.parameter.id").fullmatch(name)
+    return bool(_TIME_OR_TOKEN.fullmatch(value)) and not words(*_IDS).fullmatch(name)

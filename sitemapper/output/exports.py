@@ -67,7 +67,10 @@ def _files(store: RunStore, run: Run) -> Table:
 
 
 def _changes(store: RunStore, run: Run) -> Table:
-    return Table(["op", "url", "record"], operations(store, run))
+    from sitemapper.audit.crawled import CrawledSite
+
+    missing = CrawledSite(store, run).missing.pages
+    return Table(["op", "url", "record"], operations(store, run, missing))
 
 
 def _table(columns: Sequence[str], rows: Iterable[Row]) -> Table:

@@ -42,6 +42,7 @@ def _read_head(page: Page) -> None:
     page.document.canonical = head.canonical()
     facts.noindex = "noindex" in head.directives(page.parser.token)
     facts.search_noindex = facts.noindex or "noindex" in head.directives(SEARCH_ROBOT)
+    facts.noindex_lines = head.noindex_lines() if facts.search_noindex else None
     facts.unavailable_after = head.unavailable_after()
     facts.canonical_in_markup = bool(head.canonical_links())
     facts.lang = shorten(head.lang(), 100)

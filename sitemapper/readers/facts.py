@@ -62,6 +62,8 @@ class Facts:
     """A meta tag or a header says noindex, to all robots or to ours."""
     search_noindex: bool | None = None
     """The page is noindex, or says so to Googlebot."""
+    noindex_lines: int | None = None
+    """The meta tags and header lines that say so, if any. A staging site adds one to each page."""
     unavailable_after: float | None = None
     """The Unix time after which the page asks search engines to drop it, if it names one."""
     canonical_in_markup: bool | None = None

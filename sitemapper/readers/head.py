@@ -103,6 +103,10 @@ class Head:
         """The words, such as noindex, that are meant for the robot with this product token."""
         return robots_directives(self._robots_lines(token), token)
 
+    def noindex_lines(self) -> int:
+        lines = self._robots_lines(SEARCH_ROBOT)
+        return sum("noindex" in robots_directives([line], SEARCH_ROBOT) for line in lines)
+
     def unavailable_after(self) -> float | None:
         """When the page asks search engines to drop it, as a Unix time."""
         return unavailable_after(self._robots_lines(SEARCH_ROBOT), SEARCH_ROBOT)

@@ -145,6 +145,9 @@ class Contents:
         sql = f"SELECT d.blocks {_PARSED} AND p.final_key IN (...)"
         return (blocks for (blocks,) in self._db.among(sql, keys, run) if blocks)
 
+    def all_facts(self, run: int) -> Iterator[str]:
+        return (facts for (facts,) in self._db.stream(f"SELECT d.facts {_PARSED}", run))
+
     def start_facts(self, run: int) -> str:
         sql = f"SELECT d.facts {_PARSED} ORDER BY COALESCE(p.depth, 9), p.id LIMIT 1"
         return str(self._db.value(sql, run) or "{}")

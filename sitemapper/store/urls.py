@@ -129,6 +129,11 @@ class Urls:
         )
         return [UrlRow(*row) for row in rows]
 
+    def pages_and_outside(self) -> Iterator[UrlRow]:
+        sql = f"""SELECT {URL.listed} FROM urls
+                  WHERE run = ? AND kind IN ('page', 'external') ORDER BY id"""
+        return (UrlRow(*row) for row in self._db.stream(sql, self._run))
+
     def parsed(self) -> Iterator[UrlRow]:
         return chain.from_iterable(self._batches("document IS NOT NULL"))
 

@@ -211,7 +211,7 @@ class Comparison:
 
     def _moved(self, old: UrlRow, new: UrlRow) -> DiffRow:
         end = end_of(self._after.rows, new)
-        return self._row(old, DiffKind.MOVED, to=end.url, status=new.status)
+        return self._row(old, DiffKind.MOVED, to=end.url, status=new.status, _new=end.key)
 
     def _doubts_links(self, old: UrlRow) -> bool:
         return old.key in self._hidden_now or host_of(old.url) in self._partly_read_hosts
@@ -290,12 +290,12 @@ class Comparison:
 
 def _with_changes(row: DiffRow | None, page: Explained) -> DiffRow:
     """A page that has moved, or lost its links, stays in that list with what else has changed."""
-    old, new = page.difference.old, page.difference.new
+    old = page.difference.old
     if row is None:
         return DiffRow(old.key, old.url, page.kind, to_json(page.entry()), old.run)
     if page.kind != DiffKind.CHANGED and not page.difference.named:
         return row
-    return row._replace(entry=to_json(json.loads(row.entry) | page.entry() | {"_new": new.key}))
+    return row._replace(entry=to_json(json.loads(row.entry) | page.entry()))
 
 
 def _was_there(end: UrlRow) -> bool:

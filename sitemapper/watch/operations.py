@@ -1,7 +1,7 @@
 """What an index downstream must do to be in step with a run: `export changes`."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from sitemapper.items import PageState
@@ -28,15 +28,15 @@ _SHAPES_A_RECORD = (
 )
 
 
-def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
-    """A page that could not be read stays in an index as it was."""
+def operations(store: RunStore, run: Run, missing: Container[int]) -> Iterator[dict[str, Any]]:
+    """A page that could not be read stays in an index as it was. `missing` has the soft 404s."""
     trust = Trust(store, run)
     fresh = set()
     left_out = set()
     for row in diff_rows(store.db, run):
         if not trust.believes(host_of(row.url)) or row.kind in _UNREAD:
             left_out.add(row.key)
-        elif _has_left(row) or _newly_says_not_found(store, row):
+        elif _has_left(row):
             left_out.add(row.key)
             yield {"op": "delete", "url": row.url}
         elif row.kind in _FRESH or (
@@ -53,11 +53,14 @@ def operations(store: RunStore, run: Run) -> Iterator[dict[str, Any]]:
         if not _is_worth_indexing(page, document):
             continue
         is_fresh = is_all_fresh or page.final_key in fresh or _is_news(page, document, run)
-        if (
-            is_fresh
-            or _was_a_shell(store, page, document)
-            or ("metadata" in extras and _has_other_metadata(store, page, document))
+        is_fresh = is_fresh or _was_a_shell(store, page, document)
+        if not is_fresh and not (
+            "metadata" in extras and _has_other_metadata(store, page, document)
         ):
+            continue
+        if page.final_key in missing:
+            yield {"op": "delete", "url": page.final_url}
+        else:
             record = store.pages.record(page, document, extras)
             yield {"op": "upsert", "url": page.final_url, "record": record}
 
@@ -68,17 +71,6 @@ def _has_left(row: DiffRow) -> bool:
     return row.kind in (DiffKind.GONE, DiffKind.MOVED) or bool(
         redirect.get("new") and not redirect["old"]
     )
-
-
-def _newly_says_not_found(store: RunStore, row: DiffRow) -> bool:
-    if row.kind != DiffKind.CHANGED or row.read_in is None:
-        return False
-
-    def says_so(run: int) -> bool | None:
-        content = store.contents.of(run, [row.key]).get(row.key)
-        return Facts.unpack(content.facts).says_not_found if content else None
-
-    return bool(says_so(store.run)) and says_so(row.read_in) is False
 
 
 def _has_other_markdown(store: RunStore, row: DiffRow) -> bool:

@@ -1,5 +1,6 @@
 """The checks of what pages tell search engines: canonicals, alternates and noindex."""
 
+import json
 import re
 from base64 import b64decode
 from collections.abc import Iterator
@@ -182,14 +183,18 @@ class LostIndexing(Check):
         if self._previous is None:
             return
         last_read: dict[int, int | None] = dict.fromkeys(self._kept_out, self._previous.id)
+        moved_from: dict[int, int] = {}
         for row in diff_rows(self.site.store.db, self.site.run):
+            if row.kind == DiffKind.MOVED:
+                moved_from[json.loads(row.entry)["_new"]] = row.key
             was_kept_from_it = row.carried and row.kind != DiffKind.STILL_UNLINKED
             if was_kept_from_it and self.site.is_disallowed(row.url):
                 self._kept_out.setdefault(row.key, "disallowed by robots.txt")
             if row.key in self._kept_out:
                 last_read[row.key] = row.read_in
         for key, run in last_read.items():
-            before = self._earlier_site(run).page(key) if run else None
+            earlier = self._earlier_site(run) if run else None
+            before = earlier and (earlier.page(key) or earlier.page(moved_from.get(key)))
             if before and before.data.is_record and before.indexable:
                 now = self.site.page(key)
                 how = _AS_NEWS.get(self._kept_out[key], f"now {self._kept_out[key]}")

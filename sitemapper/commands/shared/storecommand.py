@@ -3,7 +3,8 @@
 import argparse
 import json
 from abc import abstractmethod
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from sitemapper.store.database import Database
     from sitemapper.store.rows import Run
     from sitemapper.store.sites import RunStore
+    from sitemapper.watch.against import SiteRun
 
 
 class StoreCommand(ScrapyCommand):
@@ -118,6 +120,26 @@ class StoreCommand(ScrapyCommand):
 
         assert self.settings is not None
         return read_rules(read_ignore(Values(self.settings), "SITEMAPPER_IGNORE"), self.checks())
+
+    @contextmanager
+    def other_site(self, name: str | None) -> "Iterator[SiteRun | None]":
+        """The latest run of the site or target that --against names, in a snapshot."""
+        from sitemapper.config.values import Values
+        from sitemapper.store.runs import Runs
+        from sitemapper.store.sites import RunStore, open_for_reading
+        from sitemapper.watch.against import SiteRun
+
+        if name is None:
+            yield None
+            return
+        assert self.settings is not None
+        target = Values(self.settings).mapping("SITEMAPPER_TARGETS").get(name, {})
+        name, db = open_for_reading(self.location, target.get("site", name))
+        with closing(db), db.snapshot():
+            if name == self.site:
+                raise UsageError(f"--against {name} is this very site. Name the other by --site.")
+            run = Runs(db).all()[-1]
+            yield SiteRun(name, RunStore(db, run.id), run)
 
     def job_troubles(self, store: "RunStore", run: "Run") -> list[str]:
         """Says how the job failed or was cut short. That is news, and the user's limits are not."""
