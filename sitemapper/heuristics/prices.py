@@ -51,6 +51,11 @@ def parse_price(text: str, currency: str | None = None) -> Price | None:
     return price if price.amount else None
 
 
+def has_price(text: str) -> bool:
+    """Whether a text is short, and has a number and a currency."""
+    return len(text) <= _LONGEST_PRICE and bool(_CURRENCY.search(text) and _NUMBER.search(text))
+
+
 def is_struck(element: Element) -> bool:
     """Whether the element is drawn with a line through it, by its tag, style or name."""
     if element.tag in ("s", "del", "strike") or "line-through" in (element.attr("style") or ""):

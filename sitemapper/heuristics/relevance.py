@@ -17,6 +17,7 @@ from typing import Any
 
 from sitemapper.heuristics.features import Features
 from sitemapper.heuristics.passages import HEADINGS, Box, Layout
+from sitemapper.heuristics.prices import has_price
 from sitemapper.heuristics.vocabulary import words
 
 # On a page with less text than this, the landmarks are better evidence than the model.
@@ -26,6 +27,7 @@ _WEIGHT_OF_RECALL = 0.2
 _CLEAN_SHARE = 0.85
 _LEAST_CHANCE_IF_CLEAN = 0.05
 _RUNNING_TEXT = HEADINGS.union(("p", "pre", "table", "ul", "ol", "dl"))
+_PASSAGES_NEAR_TITLE = 8
 _LEAF_BITS = 8
 
 
@@ -93,20 +95,25 @@ def trained_model() -> Model:
 
 def content_of(layout: Layout, model: Model | None = None) -> list[bool]:
     """For each passage, whether it is content."""
-    sizes = [len(passage.text) for passage in layout.passages]
-    zones = [passage.box.zone for passage in layout.passages]
-    if sum(sizes) < _SMALL_PAGE:
-        inside = sum(size for size, zone in zip(sizes, zones, strict=True) if zone == 1)
-        outside = sum(size for size, zone in zip(sizes, zones, strict=True) if zone == 0)
-        if inside >= outside or outside < _SMALL_PAGE // 4:
-            return [zone == 1 for zone in zones]
-    chances = (model or trained_model()).chances(layout)
-    least = _best_threshold(chances, sizes)
-    kept = [chance >= least for chance in chances]
-    _fill_clean_page(layout, chances, kept)
-    _fill_running_text(layout, kept)
-    _keep_headings(layout, kept)
+    if _is_small(layout):
+        kept = [passage.box.zone == 1 for passage in layout.passages]
+    else:
+        chances = (model or trained_model()).chances(layout)
+        least = _best_threshold(chances, [len(passage.text) for passage in layout.passages])
+        kept = [chance >= least for chance in chances]
+        _fill_clean_page(layout, chances, kept)
+        _fill_running_text(layout, kept)
+        _keep_headings(layout, kept)
+    _keep_title_and_price(layout, kept)
     return kept
+
+
+def _is_small(layout: Layout) -> bool:
+    """Whether the page has little text, and its landmarks do not leave most of that out."""
+    by_zone = dict.fromkeys((-1, 0, 1), 0)
+    for passage in layout.passages:
+        by_zone[passage.box.zone] += len(passage.text)
+    return sum(by_zone.values()) < _SMALL_PAGE and by_zone[0] <= max(by_zone[1], _SMALL_PAGE / 4)
 
 
 def _best_threshold(chances: list[float], sizes: list[int]) -> float:
@@ -153,10 +160,25 @@ def _keep_headings(layout: Layout, kept: list[bool]) -> None:
     """What is kept keeps its heading, or the label of its tab."""
     for index in reversed(range(len(kept) - 1)):
         box = layout.passages[index].box
-        if kept[index] or box.zone < 0:
-            continue
-        if box.tag == "h1" and box.zone == 1:
-            kept[index] = True
-        elif kept[index + 1]:
+        if kept[index + 1] and not kept[index] and box.zone >= 0:
             is_label = words("content.part.tab_label").search(box.names)
             kept[index] = box.tag in HEADINGS or is_label is not None
+
+
+def _keep_title_and_price(layout: Layout, kept: list[bool]) -> None:
+    """The page's own heading is content, and so is a price that stands right under it."""
+    passages = layout.passages
+    headings = [index for index, each in enumerate(passages) if each.box.tag == "h1"]
+    titles = [index for index in headings if kept[index] or passages[index].box.zone == 1]
+    # A theme may set it just above the content. The site's name, in its place, is a link.
+    titles = titles or [
+        index
+        for index in headings
+        if passages[index].box.zone == 0 and not passages[index].links and any(kept[index:][:3])
+    ]
+    for title in titles[:1]:
+        kept[title] = True
+        for index in range(title + 1, min(len(passages), title + 1 + _PASSAGES_NEAR_TITLE)):
+            if passages[index].box.zone >= 0 and has_price(passages[index].text):
+                kept[index] = True
+                break

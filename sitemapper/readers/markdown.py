@@ -77,6 +77,8 @@ def _fallback(page: Page, body: Element) -> Element | None:
     for noscript in page.markup.all("noscript"):
         if len(noscript.text) > _SHORTEST_FALLBACK:
             copy = deepcopy(noscript).remove("script, style, iframe")
+            if page.parser.ignore:
+                copy.remove(page.parser.ignore)
             copy.tag = "div"
             if len(copy.to_text()) > max(_SHORTEST_FALLBACK, 3 * len(body.to_text())):
                 return copy

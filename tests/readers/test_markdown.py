@@ -76,6 +76,8 @@ AS_WRITTEN = {
     ),
     "a cookie dialog": ("<div id=cookie-banner>We use cookies</div><p class=cookie>Oat", "Oat"),
     "any dialog": ("<div role=dialog>Wir nutzen Cookies</div><p>Tea", "Tea"),
+    "a heading above the content": ("<h1>Tea</h1><div id=content>Is green", "# Tea\n\nIs green"),
+    "the site's name": ("<h1><a href=/>Shop</a></h1><main>Tea", "Tea"),
     "only an image": ("<img src=/a.png alt=Cup>", "![Cup](http://a.test/a.png)"),
 }  # fmt: skip
 
