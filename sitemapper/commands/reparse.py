@@ -16,7 +16,7 @@ class Command(StoreCommand):
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.config.options import Options
-        from sitemapper.engine.reparse import Reparser
+        from sitemapper.engine.archive import Reparser
         from sitemapper.output.exports import record_table
         from sitemapper.store.sites import RunStore
 

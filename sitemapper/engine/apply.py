@@ -14,16 +14,9 @@ from typing import TypeVar
 from sitemapper.config.options import Options
 from sitemapper.engine.admission import Admission
 from sitemapper.engine.control import Clock, Control
-from sitemapper.engine.decide import (
-    Change,
-    Known,
-    Step,
-    decide,
-    offer_of,
-    target_of,
-)
+from sitemapper.engine.decide import Change, Known, Step, decide, offer_of, target_of
 from sitemapper.engine.draft import Counters, Draft
-from sitemapper.engine.files import Keeper, Kept
+from sitemapper.engine.files import Keeper
 from sitemapper.engine.hosts import Host, Hosts
 from sitemapper.engine.offers import FIRST_SITEMAPS, Offer, Offers, as_sitemap
 from sitemapper.engine.pages import PageWriter
@@ -96,7 +89,7 @@ class Writer:
                 self.hosts[task.url.host].note_request_since(task.taken_at)
             if answer.is_redirect and task.row.rank == START and self.options.follow_redirects:
                 self._follow_start_to_twin(task, answer)
-        files = self.keeper.write(answers)
+        self.keeper.write(answers)
 
         def work(draft: Draft) -> list[Applied]:
             names = sorted({task.url.host for task, _ in answers})
@@ -104,12 +97,12 @@ class Writer:
             self.keeper.store_size()
             draft.lock([task.row.key for task, _ in answers])
             batch = []
-            for (task, answer), kept in zip(answers, files, strict=True):
+            for task, answer in answers:
                 row = draft.get(task.row.key)
                 is_current = row and row.step == task.row.step and row.state == State.QUEUED
                 if row and is_current and task.url.host in leased:
                     change = decide(row, answer, self._load_known(draft, row, task, answer))
-                    batch.append(self._apply_change(draft, Applied(task, answer, change), kept))
+                    batch.append(self._apply_change(draft, Applied(task, answer, change)))
             self._admit_found(draft, batch)
             return batch
 
@@ -148,7 +141,7 @@ class Writer:
         known.rows = {found.key: found for found in map(draft.get, keys) if found}
         return known
 
-    def _apply_change(self, draft: Draft, applied: Applied, kept: Kept) -> Applied:
+    def _apply_change(self, draft: Draft, applied: Applied) -> Applied:
         task, answer, change = applied.task, applied.answer, applied.change
         if change.step == Step.WAIT:
             return applied
@@ -159,7 +152,7 @@ class Writer:
         if answer.was_requested:
             draft.attempts.append(_attempt(task, answer, self.clock.date()))
         if change.step == Step.DONE:
-            applied.page = self.pages.write(change, task, answer, kept, self.clock.date())
+            applied.page = self.pages.write(change, task, answer, self.clock.date())
         for row in (change.row, *change.others.values()):
             draft.put(row)
         for key in change.forgotten:

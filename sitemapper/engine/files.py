@@ -4,7 +4,6 @@ import mimetypes
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
@@ -33,14 +32,6 @@ _EXTENSIONS = {
 _OWN_EXTENSION = re.compile(r"\.[a-z0-9]{1,5}$")
 
 
-@dataclass
-class Kept:
-    """The files that hold an answer's body."""
-
-    file: SavedFile | None = None
-    copy: str | None = None
-
-
 class Keeper:
     """Writes the files of a batch of answers before its transaction. They count only after it."""
 
@@ -54,29 +45,27 @@ class Keeper:
 
             self.archive = Archive(folder, store, writer)
 
-    def write(self, answers: Sequence[tuple[Task, Answer]]) -> list[Kept]:
-        if not self.archive and not self._options.download_types:
-            return [Kept()] * len(answers)
+    def write(self, answers: Sequence[tuple[Task, Answer]]) -> None:
+        """Gives each answer its `file` and its `copy`."""
         if self.archive:
             self.archive.begin()
-        return [self._write(task, answer) for task, answer in answers]
+        for task, answer in answers if self.archive or self._options.download_types else ():
+            self._write(task, answer)
 
-    def _write(self, task: Task, answer: Answer) -> Kept:
-        kept = Kept()
+    def _write(self, task: Task, answer: Answer) -> None:
         url = task.url.canonical
         previous = task.previous if task.carries_over(answer) else None
         has_body = answer.ok and UNREAD not in answer.flags and SITEMAP not in answer.flags
         if previous and previous.file:
-            kept.file = SavedFile(url, previous.file, previous.content_type or "", previous.bytes)
+            answer.file = SavedFile(url, previous.file, previous.content_type or "", previous.bytes)
         elif has_body and self._options.downloads(answer.media_type):
-            kept.file = _save_file(self._folder, url, answer.media_type, answer.body)
+            answer.file = _save_file(self._folder, url, answer.media_type, answer.body)
         earlier_copy = previous.archive if previous else None
         if NOT_DUE in answer.flags:
-            kept.copy = earlier_copy
+            answer.copy = earlier_copy
         elif self.archive and task.is_page and _can_be_replayed(answer, earlier_copy):
             spelling = as_requested(url, task.url.request)
-            kept.copy = self.archive.write(spelling, answer, earlier_copy)
-        return kept
+            answer.copy = self.archive.write(spelling, answer, earlier_copy)
 
     def store_size(self) -> None:
         """Inside the batch's transaction."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 from sitemapper.config.options import Options
 from sitemapper.engine.changed import ChangeDetector
 from sitemapper.engine.decide import Change
-from sitemapper.engine.files import Kept
 from sitemapper.engine.tasks import NOT_DUE, Answer, Task
 from sitemapper.items import PageState
 from sitemapper.readers.facts import Facts
@@ -87,13 +86,13 @@ class PageWriter:
         return self._shape is not None and (page.shape or "").startswith(self._shape)
 
     def write(
-        self, change: Change, task: Task, answer: Answer, kept: Kept, now: float
+        self, change: Change, task: Task, answer: Answer, now: float
     ) -> tuple[PageRow, DocumentRow] | None:
         """Stores the file, document and page of a row that ends. `change.end` gets the document."""
         row, end = change.row, change.end
-        if kept.file:
-            self._store.files.add(task.url.key, kept.file)
-            self._store.files.add(row.key, kept.file._replace(url=row.url))
+        if answer.file:
+            self._store.files.add(task.url.key, answer.file)
+            self._store.files.add(row.key, answer.file._replace(url=row.url))
         if change.page is None:
             if end and answer.document:  # It is a probe or a stylesheet.
                 document = document_row(answer.document, extras=())
@@ -104,10 +103,7 @@ class PageWriter:
             hop = change.chain[-1]
             task = Task(row, Url.of(hop.target, hop.location))
             answer = Answer(hop.status, elapsed=answer.elapsed, headers=answer.headers)
-            kept = Kept()
         page = self._new_page(change, change.page, task.url, answer)
-        page.file = kept.file.path if kept.file else None
-        page.archive = kept.copy
         page, document = self._write_page(page, task, answer, now)
         if end:
             end.document = page.document
@@ -132,6 +128,8 @@ class PageWriter:
             bytes=len(answer.body),
             elapsed_ms=round(answer.elapsed * 1000),
             feed=self._feed,
+            file=answer.file.path if answer.file else None,
+            archive=answer.copy,
         )
 
     def _write_page(

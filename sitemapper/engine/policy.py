@@ -111,9 +111,7 @@ class Policy:
     # ---- The rules
 
     def _offsite(self, row: UrlRow) -> Skip | None:
-        if host_of(row.url) not in self.scope:
-            return Skip(Reason.OFFSITE)
-        return None
+        return Skip(Reason.OFFSITE) if host_of(row.url) not in self.scope else None
 
     def _not_a_start(self, row: UrlRow) -> Skip | None:
         if self._options.follow_links or (row.rank == START and row.host in self.scope):
@@ -133,14 +131,10 @@ class Policy:
         return Skip(Reason.ACTION, f"{guess.rule}: {guess.evidence}") if guess else None
 
     def _nested_too_deep(self, row: UrlRow) -> Skip | None:
-        if row.distance > SITEMAP_NESTING:
-            return Skip(Reason.TRAP, "sitemap_nesting")
-        return None
+        return Skip(Reason.TRAP, "sitemap_nesting") if row.distance > SITEMAP_NESTING else None
 
     def _denied(self, row: UrlRow) -> Skip | None:
-        if self.scope.denies(row.url):
-            return Skip(Reason.DENIED, "SITEMAPPER_DENY")
-        return None
+        return Skip(Reason.DENIED, "SITEMAPPER_DENY") if self.scope.denies(row.url) else None
 
     def _not_allowed(self, row: UrlRow) -> Skip | None:
         """A section's images and the start URL's redirects may lie outside the section."""

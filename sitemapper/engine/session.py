@@ -124,10 +124,6 @@ class Session:
     def folder(self) -> Path:
         return self.options.location.folder(self.arguments.site)
 
-    @property
-    def frontier(self) -> Self:
-        return self
-
     def is_home(self, url: str) -> bool:
         """Whether credentials may go there: in scope, and by http only if the user began so."""
         host = host_of(url)

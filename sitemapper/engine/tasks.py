@@ -11,6 +11,7 @@ from scrapy.http import HtmlResponse, Response
 
 from sitemapper.readers.document import Document
 from sitemapper.store.documents import LinkRow
+from sitemapper.store.files import SavedFile
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.rows import Kind, Reason, UrlRow, Via
 from sitemapper.web.failures import Cause, Code, FetchError
@@ -144,6 +145,9 @@ class Answer:
     links: list[LinkRow] = field(default_factory=list)
     """The document's links, each with the rule that follows it."""
     sitemap: Sitemap | None = None
+    file: SavedFile | None = None
+    copy: str | None = None
+    """Where the archive has it."""
     refused: Refused | None = None
     """Why the request was not sent."""
 
