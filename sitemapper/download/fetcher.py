@@ -8,6 +8,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from sitemapper.engine.hosts import Host
+from sitemapper.engine.policy import LONGEST_HOST
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import HEADERS, HostTaken, Postponed, Want, headers_of, plain_request
 from sitemapper.web.failures import Code, FetchError
@@ -83,6 +84,8 @@ class Fetcher:
         return response
 
     async def _with_retries(self, request: Request) -> Response:
+        if len(host_of(request.url)) > LONGEST_HOST:
+            raise FetchError(Code.DNS, "no host has so long a name", final=True)
         host = self._session.hosts[host_of(request.url)]
         for tries in range(1, self._retries + 1):
             try:

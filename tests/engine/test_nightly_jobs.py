@@ -1,7 +1,7 @@
 """What a job that comes again and again asks for, and what a run's processes must share."""
 
 import pytest
-from support.server import Reply, html
+from support.server import Reply, html, redirect
 
 KEY = {"DEFAULT_REQUEST_HEADERS": {"X-Api-Key": "open-sesame"}}
 
@@ -106,12 +106,15 @@ def test_no_more_hosts_are_opened_than_the_ceiling_has_places(project, site):
     assert len(site.log) == 11 + 10
 
 
-def test_a_host_name_that_cannot_exist_is_skipped(on_both, site):
+def test_a_host_name_that_cannot_exist_is_skipped(on_both, site, new_site):
     endless = "http://" + "".join(f"{n * 7919:x}." for n in range(600)) + "test/sitemap.xml"
     site.robots(f"Sitemap: {endless}")
     site.page("/")
-    on_both.crawl(site, SITEMAPPER_SITEMAPS=True, SITEMAPPER_TRAP_LIMITS={"url_length": 0})
-    assert on_both.skipped() == {endless: "trap"}
+    other = new_site()
+    other["/robots.txt"] = redirect(endless)
+    starts = f"{site.url} {other.url}/other"
+    on_both.crawl(starts, SITEMAPPER_SITEMAPS=True, SITEMAPPER_TRAP_LIMITS={"url_length": 0})
+    assert on_both.skipped() == {endless: "trap", "/other": "robots_disallowed"}
 
 
 def test_the_usual_names_of_a_sitemap_are_tried_until_one_is_there(project, site):
