@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sitemapper.audit.check import Check, Fault, Severity, Subject
 from sitemapper.audit.crawled import CrawledSite
-from sitemapper.audit.gaps import Gap
+from sitemapper.audit.gaps import Gap, gaps
 from sitemapper.heuristics.tokens import TRACKING
 from sitemapper.store.destinations import describe, fault_of
 from sitemapper.store.redirects import Redirect
@@ -92,13 +92,11 @@ def _judge_removed(way: Way) -> tuple[Verdict | None, str]:
 def _is_expected(way: Way, url: str) -> bool:
     """https will do for http, and the old URL's own query may be passed along."""
     expected = resolve(way.expected or "", url) or ""
+    if not way.hops:  # The row may be about that very slash or parameter.
+        return url == expected
     if url.startswith("http:") and expected.startswith("https:"):
         return False
-    if (
-        way.hops
-        and not split_url(expected).query
-        and split_url(url).query == split_url(way.url).query
-    ):
+    if not split_url(expected).query and split_url(url).query == split_url(way.url).query:
         url = split_url(url).without_query
     return _page_of(url) == _page_of(expected)
 
@@ -178,8 +176,10 @@ def rows_without_verdict(site: CrawledSite) -> list[Gap]:
 
 
 def gaps_of_a_map(site: CrawledSite) -> list[Gap]:
-    links = Gap("The pages' links, since a redirect map's run follows none.", is_cut=False)
-    return [*rows_without_verdict(site), links] if has_map(site) else []
+    """The usual cures for what was not looked for are settings that a map's run switches off."""
+    unread = [gap for gap in gaps(site.store, site.run) if gap.examples]
+    rest = "Links, files and sitemaps. To check them, crawl the new site without the map."
+    return [*rows_without_verdict(site), *unread, Gap(rest, is_cut=False)]
 
 
 class BadRedirect(Check):

@@ -11,7 +11,7 @@ from sitemapper.audit.edits import Edit, list_edits
 from sitemapper.audit.gaps import Gap, gaps, unchecked_kinds
 from sitemapper.audit.history import judge_absent
 from sitemapper.audit.ignoring import Rule, not_ignored
-from sitemapper.audit.moves import gaps_of_a_map
+from sitemapper.audit.moves import gaps_of_a_map, has_map
 from sitemapper.audit.places import with_template_marked
 from sitemapper.audit.recording import RAISED, Auditor
 from sitemapper.store.findings import Finding, Findings, Severity, Standing
@@ -171,7 +171,9 @@ class Report:
     @cached_property
     def gaps(self) -> list[Gap]:
         """The URLs that were not read, then what was not looked for."""
-        of_urls = [*gaps(self.site.store, self.site.run), *gaps_of_a_map(self.site)]
+        if has_map(self.site):
+            return gaps_of_a_map(self.site)
+        of_urls = gaps(self.site.store, self.site.run)
         return [*of_urls, *unchecked_kinds(self.not_checked, self.checks)]
 
     def acceptances(self) -> Iterator[str]:

@@ -94,7 +94,7 @@ class Arguments:
         keys = UrlKeys(chain(map(bare, urls), old_urls))
         starts = tuple(dict.fromkeys(keys.hide(with_route_only(url)) for url in urls))
         site = _site(chosen.get("site") or chosen.get("target"), starts[0])
-        if redirect_map and "site" not in given:
+        if given.get("redirect_map") and "site" not in given:
             site += "-redirects"  # Its runs are no crawls of the site, to be compared with those.
         return cls(
             starts=starts,

@@ -82,6 +82,8 @@ def way(url, expected, *hops, **end):
         (way(f"{OLD}/a", "410", status=410, why_dead="410 Gone"), "ok"),
         (way(f"{OLD}/a", "/b", (302, f"{NEW}/b"), status=404, why_dead="404"), "dead"),
         (way(f"{OLD}/a", "/b"), "not_redirected"),
+        (way(f"{OLD}/a", "/a/"), "not_redirected"),
+        (way(f"{OLD}/a", "/a"), "ok"),
         (way(f"{OLD}/a", "https://old.test/a"), "not_redirected"),
         (way(f"{OLD}/a", "/b", (301, f"{NEW}/en/"), (302, f"{NEW}/en/shop/")), "home"),
         (way(f"{OLD}/a", f"{NEW}/b", (301, "http://new.test/b")), "wrong_target"),
