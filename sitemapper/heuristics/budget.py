@@ -168,12 +168,22 @@ class Budget:
         if is_excluded or content.names_another or self._repeats(link, content):
             self._note_waste(link, content.final_url)
             return
-        groups = self._own_groups(link) + self._shared_groups(link)
-        for name in {host, _folder_of(link.to), *(group.name for group in groups)}:
-            self._add(f"new {name}")
+        groups = self._own_groups(link)
         if any(group.most for group in groups):
             self._await_links(content.final_url)
-        self._credit_source(link)
+        names = {group.name for group in groups}
+        if not self._is_the_same_list_again(link, content):
+            names |= {host, _folder_of(link.to)}
+            names |= {group.name for group in self._shared_groups(link)}
+            self._credit_source(link)
+        for name in names:
+            self._add(f"new {name}")
+
+    def _is_the_same_list_again(self, link: Referral, content: Content) -> bool:
+        """Other filters under the same title may show new rows. That speaks only for their form."""
+        if not link.to.filters or not link.stays_on_the_list:
+            return False
+        return not self._is_first(f"title {link.to.host}{link.to.list_path} {content.title}")
 
     def note_no_page(self, link: Referral, *, is_redirect: bool) -> None:
         """The URL gave an error, a file, or a redirect to a known page.
@@ -246,7 +256,7 @@ class Budget:
 
     def _may_be_generated(self, link: Referral) -> bool:
         is_deep_in_a_list = link.clicks > CHAIN_CLICKS and link.turns_the_page
-        return is_deep_in_a_list or link.combines_filters or traps.is_calendar_link(link)
+        return is_deep_in_a_list or link.changes_filters or traps.is_calendar_link(link)
 
     def _has_new_text(self, link: Referral, content: Content) -> bool:
         seen = f"text {link.to.host}"
@@ -296,13 +306,14 @@ class Budget:
         """The groups of a view of a view. They cut it only when all of them are spent.
 
         Parameters combine into ever new forms, so no one form gathers evidence against itself.
+        The first group earns nothing, since a form that has been useful is not cut by it.
         """
         url = link.to
         if len(url.params) < 2 or link.turns_the_page:
             return []
         if not (link.combines_filters or self._is_wasted(link.source)):
             return []
-        groups = [Group(f"{url.script}?*", _SOME, 1)]
+        groups = [Group(f"{url.script}?*", _SOME, 0)]
         added = link.new_filters
         if len(added) == 1:
             groups.append(Group(_filter_of(url, *added[0]), _FEW, 1))
@@ -329,7 +340,7 @@ class Budget:
             *(group.name for group in _view_groups(url, None)),
             *(_filter_of(url, *each) for each in url.filters),
             *(_folder_of(url), _list_of(url), _combinations_of(url), self._date_group(url).name),
-            *(f"{url.script}?*", f"filters {url.host}", f"chain {url.pattern}"),
+            *(f"filters {url.host}", f"chain {url.pattern}"),
         }
 
 
@@ -342,7 +353,8 @@ def _view_groups(url: UrlShape, link: Referral | None) -> Iterator[Group]:
         if last and (link is None or last in link.origin.names):
             yield Group(f"{url.host}{folder}/*", _FEW, _FEW)  # /history/tea, from /wiki/tea
         return
-    share = _FEW if link and link.is_view and not traps.is_calendar_link(link) else _SOME
+    is_likely = link and (link.is_view or link.changes_filters) and not traps.is_calendar_link(link)
+    share = _FEW if is_likely else _SOME
     form = _form_of(url)
     # ?do=edit and ?do=index are of one form, and show different things.
     worded = {f"{name}={value}" for name, value in url.params if _WORD_VALUE.fullmatch(value)}

@@ -179,15 +179,26 @@ class Trap:
     urls: int = 0
     added: Counter[str] = field(default_factory=Counter)
     """The names of the parameters that its links add."""
-    keeps_growing: bool = False
-    """A link adds a filter to three, or a second value to a parameter."""
 
     @property
     def is_endless(self) -> bool:
         """A wiki's old revision has a parameter more than its page, but there it ends."""
         if self.kind != TrapKind.FILTERS:
             return True
-        return self.urls >= _FEWEST_FILTERED_URLS and (self.keeps_growing or len(self.added) > 2)
+        has_many_names = len(self.added) > 2
+        return self.urls >= _FEWEST_FILTERED_URLS and (
+            has_many_names or _keeps_growing(self.example)
+        )
+
+
+def _keeps_growing(link: Referral) -> bool:
+    """Whether the link adds a filter to three, or a second value to a parameter."""
+    had = [name for name, _ in link.origin.filters]
+    return len(had) > 2 or any(name in had for name, _ in link.new_filters)
+
+
+def _clearest_first(link: Referral) -> tuple[bool, int, str]:
+    return not _keeps_growing(link), len(link.url), link.url
 
 
 def find_traps(
@@ -203,12 +214,9 @@ def find_traps(
         trap = found.setdefault((kind, place), Trap(kind, link))
         trap.urls += 1
         # The same example in every run, so that the finding keeps its age.
-        trap.example = min(trap.example, link, key=lambda each: (len(each.url), each.url))
+        trap.example = min(trap.example, link, key=_clearest_first)
         if kind == TrapKind.FILTERS:
-            added = {name for name, _ in link.new_filters}
-            trap.added.update(added)
-            had = [name for name, _ in link.origin.filters]
-            trap.keeps_growing |= len(had) > 2 or not added.isdisjoint(had)
+            trap.added.update({name for name, _ in link.new_filters})
     return [trap for trap in found.values() if trap.is_endless]
 
 

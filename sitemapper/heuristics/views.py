@@ -116,18 +116,25 @@ class Referral:
         return adds_a_filter(self.to, self.origin)
 
     @property
-    def combines_filters(self) -> bool:
-        """The URL has several filters, and is its source with some added, or one changed."""
-        url, source = self.to, self.origin
-        if len(url.filters) < 2 or not source.filters or not self.stays_on_the_list:
-            return False
-        changed = {name for name, _ in _lacking(url, source) + _lacking(source, url)}
-        if len(changed) != 1 and not self.adds_a_filter:
+    def changes_filters(self) -> bool:
+        """The URL has several filters, and is its source with other ones: /teas?sort=name&up=1."""
+        if len(self.to.filters) < 2 or not self.stays_on_the_list or self.turns_the_page:
             return False
         # An id picks a page, until a URL has collected several.
         is_id = words("urls.parameter.id").fullmatch
-        ids = sum(bool(is_id(name)) for name, _ in url.filters)
-        return ids > 2 or not any(map(is_id, changed))
+        ids = sum(bool(is_id(name)) for name, _ in self.to.filters)
+        return ids > 2 or not any(map(is_id, self._changed_names))
+
+    @property
+    def combines_filters(self) -> bool:
+        """The source has filters, and the URL adds to them or changes just one."""
+        if not (self.origin.filters and self.changes_filters):
+            return False
+        return len(self._changed_names) == 1 or self.adds_a_filter
+
+    @property
+    def _changed_names(self) -> set[str]:
+        return {name for name, _ in self.new_filters + _lacking(self.origin, self.to)}
 
     @property
     def has_return_address(self) -> bool:
