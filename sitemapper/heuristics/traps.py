@@ -120,6 +120,7 @@ def _date_of(found: re.Match[str], calendar: str) -> Date:
     return Date(int(parts["year"]), int(parts.get("month", 1)), bool(parts.get("day")), calendar)
 
 
+@lru_cache(maxsize=256)
 def has_calendar_word(url: UrlShape) -> bool:
     return bool(_CALENDAR_WORD.search(_text_of(url)))
 
