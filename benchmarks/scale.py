@@ -22,6 +22,8 @@ from benchmarks.measure import (
 COMMANDS = (
     "report",
     "report -o report.html",
+    "report -o audit.xlsx",
+    "export inventory",
     "why /p/99999",
     "diff",
     *(f"export {what}" for what in ("pages", "pages -o pages.csv", "links", "sitemap -o map.xml")),

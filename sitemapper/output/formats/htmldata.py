@@ -1,6 +1,7 @@
 """The JSON in the HTML report, which page/data.js reads."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sitemapper.audit.edits import Edit
@@ -16,6 +17,7 @@ from sitemapper.watch.diff import Diff
 _GROUPS = {Kind.EXTERNAL: "outside", Kind.ASSET: "file", Kind.SITEMAP: "file"}
 _CHANGES = {DiffKind.CHANGED: "Edited", DiffKind.UNLINKED: "No longer linked"}
 _MOST_LINES_ALIKE = 4
+_MOST_TEMPLATE_CHANGES = 5
 _FOLDED = {DiffKind.ECHO: "Echo", DiffKind.ADDED_ECHO: "List page", DiffKind.ORDER: "New order"}
 _COLUMNS = {
     "urls": [
@@ -50,15 +52,17 @@ def changes_in(diff: Diff | None) -> list[Change]:
         return []
     kinds = dict.fromkeys([DiffKind.CHANGED, *diff_wording.TITLES])
     own = [_change(diff, row) for kind in kinds for row in diff.rows_of(kind)]
-    template = [_template_change(diff, rows) for rows in diff.templates.values()]
-    return [*own, *template, *(_change(diff, row) for row in diff.rows_of(*_FOLDED))]
+    examples = islice(diff.templates.values(), _MOST_TEMPLATE_CHANGES)
+    shown = (_template_change(diff, rows[0]) for rows in examples)
+    template = {(*each.removed, *each.added): each for each in shown if each.removed or each.added}
+    return [*own, *template.values(), *(_change(diff, row) for row in diff.rows_of(*_FOLDED))]
 
 
-def _template_change(diff: Diff, rows: list[DiffRow]) -> Change:
-    """One row for all the pages that show it."""
-    words = diff_wording.passages(diff.template_entry(rows[0]))
+def _template_change(diff: Diff, row: DiffRow) -> Change:
+    """One example for all the pages that show it."""
+    words = diff_wording.passages(diff.template_entry(row))
     remark = "Outside the page's own content."
-    return Change("Template", rows[0].url, "", remark, [], words["removed"], words["added"])
+    return Change("Template", row.url, "", remark, [], words["removed"], words["added"])
 
 
 def _change(diff: Diff, row: DiffRow) -> Change:
