@@ -69,10 +69,19 @@ class Page:
         listed = json.loads(self.data.alternates) if self.data.sitemap else ()
         return list(dict.fromkeys([*(self.facts.hreflang or ()), *starmap(Alternate, listed)]))
 
-    @property
-    def family(self) -> int:
-        """A key that it shares with its versions in other languages."""
-        return min([self.key, *(each.key for each in self.alternates if each.code != "x-default")])
+    @cached_property
+    def versions(self) -> set[int]:
+        """The keys of this page in all its languages.
+
+        A theme may name the home pages as every page's alternates. So a list that lacks the page
+        itself counts only as far as the others link back.
+        """
+        named = {each.key for each in self.alternates if each.code != "x-default"}
+        if self.key in named:
+            return named
+        others = filter(None, map(self._site.page, named))
+        back = (page for page in others if any(each.key == self.key for each in page.alternates))
+        return {self.key, *(page.key for page in back)}
 
     @cached_property
     def utility(self) -> str | None:

@@ -15,14 +15,16 @@ from typing import NamedTuple, TypeVar
 
 from sitemapper.audit.check import Check, Subject
 from sitemapper.audit.crawled import CrawledSite
-from sitemapper.audit.patterns import MANY, patterns_of
-from sitemapper.audit.places import split_by_place
+from sitemapper.audit.patterns import MANY, names_a_section, patterns_of
+from sitemapper.audit.places import page_shown_by, split_by_place
 from sitemapper.store.findings import Address, Finding, Severity, count_pages
 from sitemapper.web.text import count
 from sitemapper.web.urls import host_of, split_url
 
 K = TypeVar("K")
 
+_MOST_CANDIDATES = 50
+"""The pages of an edit among which the one to name is chosen."""
 _MOST_PATTERNS = 2
 """For each kind of warning or advice. Its other pages are one edit more."""
 
@@ -124,10 +126,12 @@ class _Editor:
 
     def _on_page(self, address: Address, finding: Finding) -> _Placed:
         page = self._site.page(address.key)
+        if page and page.utility and (shown := page_shown_by(self._site, page, finding)):
+            page, address = shown, Address(shown.url, shown.key)
         is_generated = page and page.noindex and split_url(page.url).query
         if is_generated and self._is_link(finding):
             return _Placed(_Sort.GENERATED, None, address, finding)
-        return _Placed(_Sort.PAGE, page.family if page else address.url, address, finding)
+        return _Placed(_Sort.PAGE, min(page.versions) if page else address.url, address, finding)
 
     def _join_alike(self, rest: list[_Placed]) -> tuple[list[Edit], list[_Placed]]:
         """Returns the edits that join many places with one kind of fault, and what is left."""
@@ -136,7 +140,7 @@ class _Editor:
         many = MANY[severity]
         is_everywhere = not is_error and len(rest) >= max(many, self._site_pages / 2)
         edits: list[Edit] = []
-        # Advice goes by section alone. An error or a warning may have a narrower cause.
+        # Advice goes by shape alone. An error or a warning may have a narrower cause.
         levels = (1,) if severity == Severity.ADVICE else (0, 1)
         for level in () if is_everywhere else levels:
             groups = _grouped(rest, partial(_pattern_of, level))
@@ -144,36 +148,32 @@ class _Editor:
             for pattern, group in sorted(groups.items(), key=lambda item: -len(item[1])):
                 has_room = is_error or len(edits) < _MOST_PATTERNS
                 if has_room and _places_in(group) >= many and self._is_telling(pattern, group):
-                    edits.append(self._edit_of_many(group, pattern, is_a_section=level == 1))
+                    edits.append(self._edit_of_many(group, pattern))
                 else:
                     rest += group
         if not is_error and _places_in(rest) > (1 if edits or is_everywhere else many):
-            return [*edits, self._edit_of_many(rest, None, is_a_section=False)], []
+            return [*edits, self._edit_of_many(rest, None)], []
         return edits, rest
 
     def _is_telling(self, pattern: str, group: list[_Placed]) -> bool:
         """/* says nothing, and dead links that people wrote into one section share no cause."""
-        if not pattern or not pattern.endswith("/*"):
+        if not pattern or not pattern.endswith(("/*", "?*")):
             return bool(pattern)
         findings = [each.finding for each in group]
         if findings[0].severity != Severity.ERROR:
-            return bool(set(split_url(pattern).segments) - {"*", "{n}"})
+            return names_a_section(pattern)
         return not any(mention.in_content for each in findings for mention in each.mentions)
 
-    def _edit_of_many(
-        self, group: list[_Placed], pattern: str | None, *, is_a_section: bool
-    ) -> Edit:
+    def _edit_of_many(self, group: list[_Placed], pattern: str | None) -> Edit:
         edit = self._edit(group)
         pages = count(edit.pages, "page")
-        first = group[0].finding
+        first = edit.findings[0]
         if pattern is None:
             edit.title = f"{pages} across the site"
         elif len({each.finding.url for each in group}) == 1:
             edit.title = f"{pages} that each name {first.url}"
         elif self._is_link(first):
             edit.title, edit.pattern = f"{pages} that each name a URL like {first.url}", pattern
-        elif is_a_section and "{" not in pattern and split_url(pattern).path.strip("/*"):
-            edit.title = f"{pages} under /{split_url(pattern).path.strip('/*')}/"
         else:
             edit.title, edit.pattern = f"{pages} like {first.url}", pattern
         edit.title = f"{self._checks[first.kind].title}: {edit.title}"
@@ -194,7 +194,7 @@ class _Editor:
             others = len({each.address for each in group}) - 1
             edit.title += f" and {count(others, 'other sitemap')}" if others else ""
         elif edit.pages > 1:
-            edit.title += f" and {count(edit.pages - 1, 'page')} like it"
+            edit.title += f" and {count(edit.pages - 1, 'related page')}"
         return edit
 
     def _edit(self, group: list[_Placed]) -> Edit:
@@ -205,10 +205,14 @@ class _Editor:
             Address(each.url) for each in findings if not each.mentions or not self._is_link(each)
         )
         pages = count_pages(mentions, own)
-        addresses = list(dict.fromkeys(each.address for each in group[:50] if each.address))
+        sample = group[:: len(group) // _MOST_CANDIDATES + 1]
+        addresses = list(dict.fromkeys(each.address for each in sample if each.address))
         if not addresses:
             return Edit("", None, pages, findings)
         best = min(addresses, key=self._preference)
+        # Of each kind, the named page's own finding comes first, and is the example.
+        kinds = list(dict.fromkeys(each.kind for each in findings))
+        findings.sort(key=lambda each: (kinds.index(each.kind), each.url != best.url))
         page = self._site.page(best.key)
         is_remote = bool(page and page.noindex and mentions)
         return Edit(best.url, best.url, pages, findings, is_remote=is_remote)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from sitemapper.store.findings import Finding, Severity
+from sitemapper.web.urls import split_url
 
 T = TypeVar("T", bound=Hashable)
 
@@ -53,16 +54,28 @@ def _name(finding: Finding, pattern: str) -> int:
 
 
 def patterns_of(url: str) -> tuple[str, str]:
-    """The URL without its numbers and values, and its section. A language or index.php is none."""
+    """Returns the URL without its numbers and values, and then its shape.
+
+    The shape of /shop/tea is /shop/*, that of /shop/green/sencha is /shop/*/*, and that of
+    /shop/?page=2 is /shop/?*. A language or index.php before them is a * too.
+    """
     origin = _ORIGIN.match(url)
     if origin is None:
         return "", ""
-    path = _NUMBER.sub("{n}", _VALUE.sub("*", url[origin.end() :]))
-    prefix = _NO_SECTION.match(path)
-    start = prefix[0] if prefix else ""
-    first, _, rest = path.removeprefix(start).partition("/")
-    folder = origin[0] + ("*/" if start else "")
-    return folder + path.removeprefix(start), folder + (f"{first}/*" if rest else "*")
+    target = _NUMBER.sub("{n}", _VALUE.sub("*", url[origin.end() :]))
+    prefix = _NO_SECTION.match(target)
+    start = origin[0] + ("*/" if prefix else "")
+    target = target[prefix.end() :] if prefix else target
+    path, _, query = target.partition("?")
+    section, *rest = path.rstrip("/").split("/")
+    if rest:
+        return start + target, f"{start}{section}/{'*/*' if len(rest) > 1 else '*'}"
+    return start + target, f"{start}{path}?*" if query else f"{start}*"
+
+
+def names_a_section(pattern: str) -> bool:
+    """/shop/* does, and /*/* says nothing."""
+    return bool(split_url(pattern).target.replace("{n}", "").strip("/*?"))
 
 
 def joined(groups: Iterable[Iterable[T]]) -> list[list[T]]:

@@ -97,3 +97,19 @@ def _shows(page: Page, other: Page, headings: str) -> bool:
     if not is_below or len(own.target) <= len(above.target):
         return False
     return bool(page.utility) or name in page.title or any(name in each for each in page.h1)
+
+
+def page_shown_by(site: CrawledSite, form: Page, finding: Finding) -> Page | None:
+    """Returns the page above a form that has the same link, as a product does for its review form.
+
+    A relative link has another URL on each of the two, so it is known by its text.
+    """
+    wanted = {
+        (each.text, each.element) for each in finding.mentions if each.in_content and each.text
+    }
+    above = (link.target for link in form.links if wanted and form.url.startswith(link.url))
+    for page in filter(None, map(site.page, above)):
+        texts = ((link.text, link.element) for link in page.links if link.in_content)
+        if _shows(form, page, headings="") and not wanted.isdisjoint(texts):
+            return page
+    return None

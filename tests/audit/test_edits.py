@@ -7,7 +7,7 @@ from support.cli import short
 from support.server import html
 
 FORM = "<form><textarea></textarea></form>"
-DEAD = '<a href="/liner">Matching liner</a>'
+DEAD = '<a href="/liner">Matching liner</a> <a href="www.care.test">Care</a>'
 
 
 def page(name, *links, text="", head="", lang="en"):
@@ -30,7 +30,7 @@ def build_shop(site):
             site[path] = page(
                 name, f"{path}reviews/add/", text=text, head=alternates(**paths), lang=code
             )
-            site[f"{path}reviews/add/"] = page(name, text=text + FORM, lang=code)
+            site[f"{path}reviews/add/"] = page(name, path, text=text + FORM, lang=code)
             listed.append(path)
     for size in ("", "-s", "-m", "-l"):
         site[f"/coat{size}"] = page(f"Coat{size}", head='<link rel=canonical href="/old-coat">')
@@ -54,7 +54,7 @@ def test_each_cause_is_one_edit(project, site):
         "Forms, to be marked noindex: 8 pages",
         "The basket, to be marked noindex",
         "Login and account pages, to be marked noindex",
-        "/en/p2/ and 3 pages like it",
+        "/en/p2/ and 3 related pages",
     }
     severities = [edit["severity"] for edit in edits]
     assert severities == sorted(severities, key=["error", "warning", "advice"].index)
@@ -90,3 +90,14 @@ def test_a_wikis_missing_pages_are_one_edit_and_news_is_counted_both_ways(projec
     assert [(edit["pages"], len(edit["findings"])) for edit in edits] == [(12, 12), (1, 3)]
     for form in ("text", "markdown"):
         assert "3 new findings, and 1 fixed" in project.ask("report", "--format", form).out
+
+
+def test_pages_that_all_name_the_home_pages_as_alternates_are_no_family(project, site):
+    homes = alternates(en="/", de="/de/")
+    site["/de/"] = page("Start", head=homes, lang="de")
+    for n in range(6):
+        site[f"/{n}"] = page("Tea", f"/dead-{n}", text=f"Number {n}", head=homes)
+    site["/"] = page("Home", *site.routes, head=homes)
+    project.crawl(site)
+    edits = project.ask("report", "--by", "page", "--format", "json").json["fixes"]
+    assert [edit["pages"] for edit in edits] == [1, 1, 1, 1, 1, 1, 6]

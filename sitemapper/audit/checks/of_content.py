@@ -12,7 +12,7 @@ from sitemapper.store.links import StoredLink
 from sitemapper.web.text import count, size
 
 # A page with this many links in its content is there to lead on, and needs no text of its own.
-_LINKS_OF_A_LIST = 15
+_LINKS_OF_A_LIST = 8
 
 
 class BadStructuredData(Check):
@@ -25,8 +25,9 @@ class BadStructuredData(Check):
     needs_audit = True
 
     def check_page(self, page: Page) -> list[str]:
-        is_own = page.url not in self.site.originals and page.has_content and not page.why_missing
-        return (page.facts.structured_faults or []) if is_own else []
+        if not page.facts.structured_faults or page.utility or page.url in self.site.originals:
+            return []
+        return page.facts.structured_faults if page.has_content and not page.why_missing else []
 
 
 class PageAdvice(Check):

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from sitemapper.audit.check import Check, Fault, Page, Severity, as_utility
 from sitemapper.audit.crawled import CrawledSite
@@ -59,11 +59,6 @@ class Member(NamedTuple):
     family: int
     utility: str | None
 
-    @classmethod
-    def of(cls, page: Page) -> Self:
-        """A search result shows only one of a page's languages, so they are a family."""
-        return cls(page.url, page.key, page.family, page.utility)
-
 
 def _text_labels(page: Page) -> list[str | None]:
     """Two pages have one text if they have the same body, or the same main content."""
@@ -85,19 +80,33 @@ class Duplicates(Check):
     def pages(self, keys: Iterable[int]) -> Iterator[Page]:
         return filter(None, map(self.site.page, keys))
 
+    def members(self, keys: Iterable[int]) -> dict[int, Member]:
+        """A search result shows only one of a page's languages, so they are a family."""
+        members = {}
+        versions = []
+        for page in self.pages(keys):
+            members[page.key] = Member(page.url, page.key, page.key, page.utility)
+            if len(page.versions) > 1:
+                versions.append(page.versions)
+        for family in joined(versions):
+            for key in members.keys() & family:
+                members[key] = members[key]._replace(family=family[0])
+        return members
+
     def distinct(self, keys: list[int]) -> list[Member]:
         """One page for each list, and for each text, whose pages are a `duplicate` already."""
-        urls = {page.key: page.url for page in self.pages(keys)}
-        folders = set(map(folder_of, urls.values()))
+        members = self.members(keys)
+        folders = {folder_of(member.url) for member in members.values()}
         families: dict[int, int] = {}
-        members = []
-        for page in self.pages(sorted(urls, key=lambda key: (len(urls[key]), urls[key]))):
+        kept = []
+        for member in sorted(members.values(), key=lambda each: (len(each.url), each.url)):
+            (page,) = self.pages([member.key])
             is_numbered = bool(page.facts.next_page or page.facts.previous_page)
             labels = [list_of(page.url, folders, is_numbered=is_numbered), *_text_labels(page)]
-            known = {families.setdefault(hash(label), page.family) for label in labels}
-            if known == {page.family}:
-                members.append(Member.of(page))
-        return members
+            known = {families.setdefault(hash(label), member.family) for label in labels}
+            if known == {member.family}:
+                kept.append(member)
+        return kept
 
     def faults(self, members: list[Member], detail: Callable[[int], str]) -> Iterator[Fault]:
         """`detail` is given the number of other pages.
@@ -135,7 +144,7 @@ class Duplicate(Duplicates):
     def check_site(self) -> Iterator[Fault]:
         for keys in joined(self.buckets.shared()):
             yield from self.faults(
-                list(map(Member.of, self.pages(keys))),
+                list(self.members(keys).values()),
                 lambda n: f"the same text as {count(n, 'other URL')}, and no canonical says so",
             )
 

@@ -129,7 +129,7 @@ class BadHreflang(Check):
 
     def check_page(self, page: Page) -> Iterator[Fault]:
         # A copy repeats its original's alternates, which rightly lead back only to that.
-        if page.is_copy or not page.has_content:
+        if page.is_copy or not page.has_content or page.utility:
             return
         for alternate in page.alternates:
             problem = self._problem(page, alternate)

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import groupby, islice
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from sitemapper.audit import wording
-from sitemapper.audit.patterns import Line, condense
+from sitemapper.audit.patterns import Line, condense, names_a_section
 from sitemapper.audit.report import Report
 from sitemapper.audit.why import Why
 from sitemapper.store.findings import Finding, Severity
@@ -130,8 +131,11 @@ def _numbered_edits(report: Report, most: int, most_errors: int, *, whole: bool)
             yield wording.edits_heading(report, severity)
         yield f"{edit.number:>2}. {wording.title_of(edit)}: {count(len(edit.findings), 'finding')}"
         lines = list(map(Line, edit.findings) if whole else condense(edit.findings))
+        if severity == Severity.ADVICE and not whole:
+            by_kind = (list(group) for _, group in groupby(edit.findings, attrgetter("kind")))
+            lines = [Line(group[0], len(group)) for group in by_kind]
         room = most_errors if severity == Severity.ERROR else min(most_errors, _FEW)
-        shown = lines if whole else _first_lines(lines, 1 if severity == Severity.ADVICE else room)
+        shown = lines if whole else _first_lines(lines, room)
         for line in shown:
             text = f"      {_what_to_mend(report, line, edit.title)}"
             yield text if whole else cut(text, _WIDTH)
@@ -148,7 +152,8 @@ def _first_lines(lines: list[Line], most: int) -> list[Line]:
 def _what_to_mend(report: Report, line: Line, place: str) -> str:
     first = line.first
     if line.pattern:
-        like = "" if first.url in place else f" like {line.pattern}"
+        is_news = names_a_section(line.pattern) and first.url not in place
+        like = f" like {line.pattern}" if is_news else ""
         return f"{first.kind}: {line.number:,}{like}, such as {first.url}: {first.detail}"
     parts = [f"{first.kind}:", "" if first.url == place else first.url]
     if report.checks[first.kind].is_of_a_link():
