@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from sitemapper.items import EXTRAS, Record
-from sitemapper.output.table import Table
+from sitemapper.output.spreadsheet import Table
 from sitemapper.readers.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.store.database import Row
 from sitemapper.store.evidence import Evidence

@@ -11,7 +11,7 @@ from sitemapper.audit.report import Report
 from sitemapper.items import PageState
 from sitemapper.output.linkgraph import Link, Linker, LinkGraph
 from sitemapper.output.sections import Sections
-from sitemapper.output.table import Table
+from sitemapper.output.spreadsheet import Table
 from sitemapper.readers.links import PAGE_ELEMENTS
 from sitemapper.store.links import StoredLink
 from sitemapper.store.pagerow import PageRow

@@ -1,10 +1,10 @@
-"""CSV that a spreadsheet opens as it was meant, and that is harmless on a terminal."""
+"""Rows, and CSV of them that a spreadsheet opens as meant and that is harmless on a terminal."""
 
 import csv
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from io import StringIO
-from typing import Any
+from typing import Any, NamedTuple
 
 from sitemapper.store.database import to_json
 
@@ -14,6 +14,15 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+@\uff1d\uff0b\uff0d\uff20-]")
 _NUMBER = re.compile(r"-\d[\d.,]*")
 # Every control character but the tab and the line breaks, which CSV can quote.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+class Table(NamedTuple):
+    """Its rows are made as they are written out."""
+
+    columns: Sequence[str]
+    rows: Iterable[Mapping[str, Any]]
+    fields: Sequence[str] = ()
+    """The names of the user's fields, which a spreadsheet gives a column each."""
 
 
 class Lines:

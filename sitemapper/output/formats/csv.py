@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from sitemapper.output.spreadsheet import BOM, Lines, flatten
-from sitemapper.output.table import Table
+from sitemapper.output.spreadsheet import BOM, Lines, Table, flatten
 from sitemapper.readers.facts import Facts
 from sitemapper.store.findings import Finding, Source
 from sitemapper.watch.diff import LISTS, Diff, Entry

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from sitemapper.output.table import Table
+from sitemapper.output.spreadsheet import Table
 from sitemapper.store.diffs import DiffKind
 from sitemapper.store.findings import Finding, Source
 from sitemapper.store.summary import Summary

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sitemapper.output.formats.json import encode
-from sitemapper.output.table import Table
+from sitemapper.output.spreadsheet import Table
 
 
 def table(table: Table) -> Iterator[str]:
