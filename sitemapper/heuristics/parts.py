@@ -28,13 +28,14 @@ _ROLES = {
     "contentinfo": "footer",
 }
 _BY_PURPOSE = {"edge": "header", "sidebar": "aside", "menu": "nav", "content": "main"}
-_HEADINGS = "h1, h2, h3, h4, h5, h6"
+_HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_HEADINGS = ", ".join(_HEADING_TAGS)
 _TO_A_PAGE = "a[href]:not([href^='#'])"
 _HEADING_LINK = f":is({_HEADINGS}) {_TO_A_PAGE}, {_TO_A_PAGE}:has({_HEADINGS})"
-_NOT_IN_PROSE = f"nav, header, footer, main, article, li img, a img, :is(h2, h3, h4) > {_TO_A_PAGE}"
+_NOT_IN_PROSE = frozenset(("nav", "header", "footer", "main", "article", "img", "h2", "h3", "h4"))
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z_-]{1,27}")
 _DIGIT = re.compile(r"\d")
-_WORD = re.compile(r"[^\W\d]|\d.*\W|\W.*\d")
+_WORD = re.compile(r"\w")
 _SEPARATORS = b" \t\n\r\f,|"
 
 
@@ -99,7 +100,9 @@ def link_of_a_card(entry: Element, length: int) -> Element | None:
     links = [entry] if entry.tag == "a" else entry.select("a[href]")
     if not links:
         return None
-    heading = entry.select_one(_HEADINGS)
+    if len(links) == 1 and length <= min(len(links[0].text), _LONGEST_CARD):
+        return links[0]
+    heading = next(entry.iter_elements(_HEADING_TAGS), None)
     if heading and (in_headings := entry.select(_HEADING_LINK)):
         link = in_headings[0]
         is_its_title = link in (heading.select_one("a[href]"), heading.closest("a"))
@@ -129,12 +132,16 @@ def shape_of_a_card(text: str, link: Element, length: int, zone: int) -> int:
     return Shape.CARD
 
 
-def is_prose(element: Element) -> bool:
+def is_prose(element: Element, size: int) -> bool:
     """Whether a long part of a page has no landmark and no list of cards within it."""
-    if element.select_one(_NOT_IN_PROSE):
-        return False
-    in_lists = "".join([link.text for link in element.select("li > a, td > a")])
-    return 4 * len(in_lists) < len(element.text)
+    for inner in element.iter_elements(_NOT_IN_PROSE):
+        if inner.tag == "img":
+            is_plain = inner.closest("a, li") is None
+        else:
+            is_plain = inner.tag not in _LANDMARKS and not has_cards([inner])
+        if not is_plain:
+            return False
+    return 4 * sum([len(link.text) for link in element.select("li > a")]) < size
 
 
 def has_cards(paragraphs: list[Element]) -> bool:
@@ -142,18 +149,19 @@ def has_cards(paragraphs: list[Element]) -> bool:
     return any(each.tag[0] == "h" and each.select_one(_TO_A_PAGE) for each in paragraphs)
 
 
-def is_just_links(element: Element, links: list[Element], beside: int = LONGEST_LABEL) -> bool:
+def is_just_links(element: Element, links: list[Element]) -> bool:
+    """Whether it has no more than a label beside its links."""
     if not links:
         return False
     whole = element.text.encode().translate(None, _SEPARATORS)
     linked = "".join([link.text for link in links]).encode().translate(None, _SEPARATORS)
-    return len(whole) - len(linked) <= beside
+    return len(whole) - len(linked) <= LONGEST_LABEL
 
 
 def texts_beside_links(menu: Element) -> list[str]:
     """Less the separators, and the number of a list's present page."""
     texts = deepcopy(menu).remove("a[href]").stripped_strings
-    return [text for text in texts if _WORD.search(text) and any(map(str.isalnum, text))]
+    return [text for text in texts if _WORD.search(text) and not text.isdigit()]
 
 
 def is_like_a_counter(text: str) -> bool:

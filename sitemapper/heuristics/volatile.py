@@ -10,6 +10,8 @@ from sitemapper.heuristics.vocabulary import any_of, word_list, words
 
 _LONGEST_DATELINE = 120
 _IDS = ("urls.parameter.id", "urls.parameter.maybe_id")
+_SHORT_PAGE = 2_000
+"""One that names no language is searched in all. A longer one is taken for English."""
 _NEAR = 40
 _DIGIT = re.compile(r"\d")
 _CLOCK = re.compile(
@@ -44,7 +46,7 @@ _NUMBERED_HOST = re.compile(r"//(|[is]|img|images?|cdn|static|media|assets?)-?\d
 
 def has_relative_time(text: str, language: str) -> bool:
     """A look at a whole page's text. Only the surroundings of a few words are searched."""
-    for sign in _signs(language[:2].lower()):
+    for sign in _signs(language[:2].lower() or ("en" if len(text) > _SHORT_PAGE else "")):
         at = text.find(sign)
         while at >= 0:
             if _relative_time(in_years=True).search(text[max(0, at - _NEAR) : at + _NEAR]):

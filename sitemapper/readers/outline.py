@@ -5,7 +5,6 @@ runs on every page, so it takes a long text, a long list or a menu in one step.
 """
 
 import re
-from functools import lru_cache
 from itertools import pairwise
 from zlib import crc32
 
@@ -19,15 +18,15 @@ from sitemapper.readers.page import Page
 from sitemapper.web import visible
 from sitemapper.web.markup import outermost
 
-_BLOCK_LEVEL = (
-    "div, p, li, tr, h1, h2, h3, h4, h5, h6, pre, dl, section, article, aside, nav, header, footer,"
-    " main, form, figure, blockquote, details, address, td"
+_BLOCK_LEVEL = frozenset(
+    "address article aside blockquote details div dl figure footer form h1 h2 h3 h4 h5 h6 header "  # noqa: SIM905
+    "li main nav p pre section td tr".split()
 )
 _NEVER_SPLIT = frozenset(("pre", "dl", "svg", "select", "h1", "h2", "h3", "h4", "h5", "h6"))
 _PROSE = frozenset(("p", "pre", "dl", "blockquote", "h2", "h3", "h4", "h5", "h6"))
 _ENTRIES = frozenset(("li", "tr", "article", "a"))
 _MAY_REPEAT = frozenset(("div", "section", "figure", "td"))
-_TARGETS = "a[href], img, video[src], audio[src], source[src], embed, object, [style*='url(']"
+_WITH_A_TARGET = frozenset(("a", "img", "video", "audio", "source", "embed", "object"))
 _ORIGIN = re.compile(r"(?:https?:)?//[^/\0]*/?")
 _WAY_UP = re.compile(r"\0(?:\.{0,2}/)+")
 _WORD = re.compile(r"\w")
@@ -65,6 +64,9 @@ class _Outline:
         self._page = page
         self._keeps_words = keeps_words
         markup = page.markup
+        self._tags_with_targets = _WITH_A_TARGET.union(
+            each.tag for each in markup.styled_with_files
+        )
         bodies = markup.all("body")
         text = "".join(body.text for body in bodies)
         self._has_times = volatile.has_relative_time(text, page.facts.lang or "")
@@ -125,8 +127,9 @@ class _Outline:
         size = len(parent.text)
         run: list[Element] = []
         # The last two may be a footer that has no name.
-        for left, child, look in zip(range(len(looks), 0, -1), children, looks, strict=True):
-            if left > 2 and look in _PROSE:
+        for number, child in enumerate(children):
+            look = looks[number]
+            if look in _PROSE and number < len(children) - 2:
                 run.append(child)
                 continue
             if run:
@@ -145,8 +148,7 @@ class _Outline:
                 self._visit(element, place, zone, depth)
             return
         self._add_words(text, run, place, zone)
-        holders = [holder for each in run for holder in each.select(_TARGETS)]
-        self._add_targets(_targets_of(holders), place, zone)
+        self._add_targets(self._targets_in(*run), place, zone)
 
     def _text_of(self, element: Element, zone: int) -> str:
         if self._has_times or zone == Zone.EDGE:
@@ -163,20 +165,34 @@ class _Outline:
             css = parts.css_of_the_number(element, css)
         if text:
             self._add_words(text, [element], css or place, zone)
-        self._add_targets(_targets_in(element), css or place, zone)
+        self._add_targets(self._targets_in(element), css or place, zone)
 
     def _add_words(self, text: str, elements: list[Element], place: str, zone: int) -> None:
         squeezed = text.encode().translate(None, _SPACE)
         if not squeezed:
             return
         hashed = crc32(squeezed)
-        is_short = len(squeezed) <= _LONGEST_SHORT_TEXT
-        is_whole = zone != Zone.EDGE and not self._has_times
-        if is_whole or text == "".join([each.text for each in elements]):
-            # The spaces that a visitor sees count too, and the indentation of code.
-            hashed = crc32("".join([each.to_text() for each in elements]).encode(), hashed)
-        shape = parts.shape_of(text) if is_short else Shape.TEXT
+        # The spaces that a visitor sees count too, unless a time has been taken out between them.
+        if len(squeezed) < _LONG_TEXT and len(elements) == 1 and text == elements[0].text:
+            hashed = crc32(elements[0].to_text().encode(), hashed)
+        shape = parts.shape_of(text) if len(squeezed) <= _LONGEST_SHORT_TEXT else Shape.TEXT
         self._add((hashed, shape, zone, place, 0), elements, text)
+
+    def _targets_in(self, *elements: Element) -> list[str]:
+        """Where their links lead, and their images come from."""
+        tags = self._tags_with_targets
+        found = [
+            holder.attr("href") or _source_of(holder)
+            for element in elements
+            if element.tag != "p" or element.select_one("*") or element.attr("style")
+            for holder in element.iter_elements(tags, include_self=True)
+        ]
+        # A theme may number its tabs anew on each load, and Cloudflare its hidden addresses.
+        return [
+            target
+            for target in found
+            if target and not target.startswith(("#", "javascript:")) and HIDDEN_EMAIL not in target
+        ]
 
     def _add_targets(self, targets: list[str], place: str, zone: int) -> None:
         """They are a block of their own, since a shared text may link to each page's own URL."""
@@ -193,24 +209,35 @@ class _Outline:
 
     def _add_menu(self, menu: Element, name: Name, zone: int) -> bool:
         """Its links are one block. A sentence or a price beside them counts like any other."""
-        read = _read_menu(_Menu(menu))
-        if read is None:
+        text = menu.text.encode().translate(None, _SPACE)
+        others = parts.texts_beside_links(menu)
+        if 2 * sum(map(len, others)) > len(text) + parts.LONGEST_LABEL:
             return False
-        hashed, other_texts = read
         zone = _zone_within(zone, "nav", menu)
+        hrefs = [link.attr("href") or "" for link in menu.select("a")]
+        joined = "\0".join(hrefs)
+        hashed = crc32(
+            text + (_paths(hrefs) if "//" in joined or "?" in joined else joined).encode()
+        )
         self._add((hashed, Shape.NAVIGATION, zone, name.css, 0), [menu], "")
-        for text in other_texts:
-            if zone == Zone.MAIN or parts.shape_of(text) != Shape.VALUE:
-                self._add_words(self._lasting([text], zone), [], name.css, zone)
+        for other in others:
+            if zone == Zone.MAIN or parts.shape_of(other) != Shape.VALUE:
+                self._add_words(self._lasting([other], zone), [], name.css, zone)
         return True
 
     def _add_long_list(self, entries: Element, place: str, zone: int) -> bool:
         """A long list of bare links, such as an index, is one block."""
         links = entries.select("a[href]")
-        if len(links) < _LONG_LIST or not parts.is_just_links(entries, links, beside=0):
+        if len(links) < _LONG_LIST:
             return False
+        texts = "\0".join([link.text for link in links]).encode().translate(None, _SPACE)
+        if len(texts) - len(links) + 1 < len(entries.text.encode().translate(None, _SPACE)):
+            return False
+        paths = _paths([link.attr("href") or "" for link in links]).encode().split(b"\0")[1:]
+        each_link = list(map(bytes.__add__, texts.split(b"\0"), paths))
+        any_order = crc32(b"".join(sorted(each_link)))
+        in_order = crc32(b"".join(each_link)) & 0xFFFF
         shape = Shape.NAVIGATION if zone == Zone.EDGE else Shape.CARDS
-        any_order, in_order = _hashes_of(links)
         self._add((any_order, shape, zone, place, in_order), [entries], "")
         return True
 
@@ -222,7 +249,7 @@ class _Outline:
         url = link and self._page.head.resolve((link.attr("href") or "").partition("#")[0])
         if link and url and url.key != self._page.url.key:
             shape = parts.shape_of_a_card(text, link, len(squeezed), zone)
-            hashed = crc32(squeezed + _paths(_targets_in(entry)).encode())
+            hashed = crc32(squeezed + _paths(self._targets_in(entry)).encode())
             self._add((hashed, shape, zone, place, target_hash(url.canonical)), [entry], text)
             return True
         is_plain = len(squeezed) <= _LONGEST_ITEM and entry.tag not in ("a", "article")
@@ -233,57 +260,24 @@ class _Outline:
             if shape == Shape.TEXT or (entry.tag in ("li", "tr") and shape != Shape.NAVIGATION):
                 shape = Shape.ITEM
             self._add((crc32(squeezed), shape, zone, place, 0), [entry], text)
-        self._add_targets(_targets_in(entry), place, zone)
+        self._add_targets(self._targets_in(entry), place, zone)
         return True
-
-
-class _Menu(str):
-    """A menu's markup, by which what was read of it on one page serves the next."""
-
-    element: Element | None
-
-    def __new__(cls, element: Element) -> "_Menu":
-        menu = super().__new__(cls, element.html)
-        menu.element = element
-        return menu
-
-
-@lru_cache(maxsize=64)
-def _read_menu(menu: _Menu) -> tuple[int, list[str]] | None:
-    """Returns the hash of its links and its other texts, or None if it is not mostly links."""
-    element, menu.element = menu.element, None  # The cache must not keep the page.
-    assert element is not None
-    links = element.select("a[href]")
-    in_links = "\0".join([link.text for link in links])
-    if 2 * len(in_links.split()) + 2 * len(links) < len(element.text.split()):
-        return None
-    return _hashes_of(links)[0], parts.texts_beside_links(element)
-
-
-def _hashes_of(links: list[Element]) -> tuple[int, int]:
-    """Returns a hash of the links in any order, and a short one of their order."""
-    paths = _paths([link.attr("href") or "" for link in links]).encode().split(b"\0")[1:]
-    texts = "\0".join([link.text for link in links]).encode().translate(None, _SPACE)
-    entries = list(map(bytes.__add__, texts.split(b"\0"), paths))
-    return crc32(b"".join(sorted(entries))), crc32(b"".join(entries)) & 0xFFFF
 
 
 def _has_parts(element: Element) -> bool:
     """Whether it holds blocks, or links with no more than a label beside them."""
-    if element.select_one("*") is None:
-        return False
-    if element.select_one(_BLOCK_LEVEL):
+    if next(element.iter_elements(_BLOCK_LEVEL), None) is not None:
         return True
-    return element.tag != "a" and parts.is_just_links(element, element.select("a[href]"))
+    return element.tag != "a" and parts.is_just_links(element, element.select("a"))
 
 
 def _is_long(child: Element, parents_size: int) -> bool:
     """Whether it is a long text by itself, and no wrapper around most of its parent."""
-    size = len(child.text)
-    if size < _LONG_TEXT or child.tag not in ("section", "div", "table", "ol", "ul"):
+    size = len(child.text) if child.tag in ("section", "div", "table", "ol", "ul") else 0
+    if size < _LONG_TEXT:
         return False
     is_a_chapter = child.tag == "section" or child.closest("main, article, [role=main]")
-    return 2 * size < parents_size * (1.5 if is_a_chapter else 1) and parts.is_prose(child)
+    return 2 * size < parents_size * (1.5 if is_a_chapter else 1) and parts.is_prose(child, size)
 
 
 def _look(element: Element) -> str:
@@ -308,23 +302,6 @@ def _zone_within(zone: int, landmark: str, element: Element) -> int:
     if landmark == "aside":
         return Zone.SIDE
     return zone if element.closest("section, article, aside") else Zone.EDGE
-
-
-def _targets_in(element: Element) -> list[str]:
-    holders = element.select(_TARGETS)
-    if element.tag not in _PROSE and element.matches(_TARGETS):
-        holders.insert(0, element)
-    return _targets_of(holders) if holders else []
-
-
-def _targets_of(holders: list[Element]) -> list[str]:
-    # A theme may number its tabs anew on each load, and Cloudflare its hidden addresses.
-    return [
-        target
-        for holder in holders
-        if (target := holder.attr("href") or _source_of(holder))
-        if target[0] != "#" and HIDDEN_EMAIL not in target and not target.startswith("javascript:")
-    ]
 
 
 def _source_of(holder: Element) -> str:

@@ -104,6 +104,8 @@ def difference(
     if not (has_text and comparable.has_same_text_rules) or (_is_a_view(old) and _is_a_view(new)):
         found = Difference(old, new, as_changes(pairs))
     elif old.blocks and new.blocks and before.is_read_like(now, "blocks"):
+        if old.blocks == new.blocks and old.content_hash == new.content_hash:
+            pairs |= _spacing(before, now)
         found = Difference(old, new, as_changes(pairs), *_compare_blocks(old.blocks, new.blocks))
     else:
         found = Difference(old, new, as_changes(pairs | _main_content(old, new, before, now)))
@@ -259,6 +261,13 @@ def _is_a_view(content: Content) -> bool:
     if not content.noindex or content.canonical_key in (None, content.key):
         return False
     return host_of(content.canonical or "") == host_of(content.url)
+
+
+def _spacing(before: Facts, now: Facts) -> _Pairs:
+    """A long block's hash leaves out its white space, which in code has a meaning."""
+    is_alike = has_same_text(before.main_hash or "", now.main_hash or "")
+    is_comparable = before.is_read_like(now, "main")
+    return {"content": (before.main_hash, now.main_hash)} if is_comparable and not is_alike else {}
 
 
 def _main_content(old: Content, new: Content, before: Facts, now: Facts) -> _Pairs:
