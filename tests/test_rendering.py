@@ -61,9 +61,11 @@ def test_only_matching_pages_are_rendered_and_the_browser_is_polite(project, app
 def test_the_browser_uses_the_proxy_and_the_guard(project, site, new_site):
     inner = new_site()
     script = f"fetch('/api'); fetch('{inner.url}/x'); new WebSocket('ws://{inner.host}/')"
-    site.page("http://shop.test/", body=f"<script>{script}</script>")
-    project.crawl("http://shop.test/", SITEMAPPER_RENDER=".", SITEMAPPER_PROXY=site.url)
-    assert site.paths == ["http://shop.test/", "http://shop.test/api"] and not inner.log
+    site.page("http://shop.test/", "/plain", body=f"<script>{script}</script>")
+    project.crawl("http://shop.test/", SITEMAPPER_RENDER="/$", SITEMAPPER_PROXY=site.url)
+    # On port 80, Chromium would rather go to https, and the page's links with it.
+    assert site.paths == [f"http://shop.test/{path}" for path in ("", "api", "plain")]
+    assert not inner.log
 
 
 def test_a_page_in_the_browser_keeps_the_users_headers_home(project, site, new_site):

@@ -15,7 +15,6 @@ const real = {
   postTask: scheduler.postTask.bind(scheduler),
   replaceState: history.replaceState.bind(history),
   Promise,
-  then: Promise.prototype.then,
 };
 
 const clock = {
@@ -106,10 +105,17 @@ window.Date = Date.prototype.constructor = new Proxy(Date, {
 // Work that goes on outside the page's thread, and is neither a request nor a timer.
 const background = new Set();
 
-function waitFor(promise) {
-  const ended = atLatest(LONGEST_WORK_MS, (done) => real.then.call(promise, done, done));
-  const work = ended.then(() => background.delete(work));
+// It awaits, since a page may replace `then`, as Angular's zone.js does.
+async function waitFor(promise) {
+  const work = atLatest(LONGEST_WORK_MS, async (done) => {
+    try {
+      await promise;
+    } catch {} // The page deals with that.
+    done();
+  });
   background.add(work);
+  await work;
+  background.delete(work);
 }
 
 function afterEach(owner, names, notice) {
@@ -144,11 +150,11 @@ afterEach(window, ["fetch"], (promise) =>
   promise.then((response) => (waitFor(response.clone().arrayBuffer()), response)),
 );
 afterEach(FileReader.prototype, ["readAsText", "readAsArrayBuffer", "readAsDataURL"], (_, reader) =>
-  waitFor(firstOf(reader, "loadend")),
+  void waitFor(firstOf(reader, "loadend")),
 );
 afterEach(IDBFactory.prototype, ["open"], (request) =>
-  waitFor(firstOf(request, "success", "error", "blocked")),
+  void waitFor(firstOf(request, "success", "error", "blocked")),
 );
 afterEach(IDBDatabase.prototype, ["transaction"], (transaction) =>
-  waitFor(firstOf(transaction, "complete", "abort")),
+  void waitFor(firstOf(transaction, "complete", "abort")),
 );

@@ -30,6 +30,7 @@ addEventListener("submit", (event) => event.preventDefault(), true);
 window.open = () => null;
 window.print = () => {};
 history.back = history.forward = history.go = () => {}; // The entries are other pages'.
+Object.defineProperty(History.prototype, "length", { get: () => 1 });
 delete window.RTCPeerConnection;
 delete window.webkitRTCPeerConnection;
 delete window.SharedWorker;
@@ -47,7 +48,8 @@ Object.defineProperty(NetworkInformation.prototype, "saveData", { get: () => tru
 function isRefresh(url) {
   const content = document.querySelector("meta[http-equiv=refresh i]")?.content ?? "";
   const target = content.replace(/^[\d.\s;,]*(url\s*=\s*)?['"]?|['"]$/gi, "");
-  return Boolean(target) && URL.parse(target, document.baseURI)?.href === url;
+  const resolved = Object.assign(document.createElement("a"), { href: target }).href;
+  return Boolean(target) && resolved === url;
 }
 
 navigation.addEventListener("navigate", (event) => {

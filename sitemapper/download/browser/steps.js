@@ -1,13 +1,15 @@
-// The steps that visit.py takes on the page.
+// The steps that settling.py and visit.py take on the page.
 
 const SLICE_MS = 250;
 const AFTER_GROWTH_MS = 1000;
+const MOST_RESTLESS_STEPS = 20;
 const MOST_SCREENS = 100;
 const SMALLEST_SCROLLER = 200;
 
 let changesDrawn = -1;
 let longestText = 0;
 let grewAt = 0;
+let restlessSteps = 0;
 let textAsParsed = null;
 const clickedInVain = new WeakSet();
 const clicked = new WeakSet();
@@ -80,11 +82,13 @@ const steps = {
     await real.Promise.all(modules.map(compiled));
     const next = clock.timers.get(clock.firstDueBy(until));
     if (next) await clock.runUntil(Math.min(until, next.due + SLICE_MS));
-    const isBusy = await catchUp();
+    const hasChanged = await catchUp();
     const length = wholeText().length;
-    if (length > longestText) [longestText, grewAt] = [length, clock.now];
+    if (length > longestText) [longestText, grewAt, restlessSteps] = [length, clock.now, 0];
+    // An animation that starts the next as it ends would keep the page busy for ever.
+    restlessSteps = hasChanged ? restlessSteps + 1 : 0;
     return {
-      is_busy: isBusy,
+      is_busy: background.size > 0 || (hasChanged && restlessSteps < MOST_RESTLESS_STEPS),
       is_loaded: document.readyState === "complete",
       now: clock.now,
       next_timer: clock.timers.get(clock.firstDueBy(Number.MAX_VALUE))?.due ?? null,

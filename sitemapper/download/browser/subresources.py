@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -44,7 +45,8 @@ _MAX_REPEATS = 50
 _CACHE_BYTES = 32 * 2**20
 _OURS = ("user-agent", "cookie", "host", "accept-encoding", "content-length", "if-", "sec-")
 # A time or a random number, which keeps a poll's answer out of caches.
-_CACHE_BUSTER = re.compile(r"\d{10,}")
+_CACHE_BUSTER = re.compile(r"(?<=[?&=])(?:(\d{13})|0\.\d{8,})(?![^&])")
+_RECENT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,16 @@ class Subrequest:
     @property
     def question(self) -> tuple[str, str, bytes]:
         """What all the requests of one poll share."""
-        return self.method, _CACHE_BUSTER.sub("", self.url), self.body
+        return self.method, _CACHE_BUSTER.sub(_unless_an_id, self.url), self.body
 
     def carries(self, token: str) -> bool:
         parts = (self.url, *self.headers.values(), self.body.decode("latin-1"))
         return any(token in part or token in unquote(part) for part in parts)
+
+
+def _unless_an_id(number: re.Match[str]) -> str:
+    is_an_id = number[1] and abs(int(number[1]) / 1000 - time.time()) > _RECENT_SECONDS
+    return number[0] if is_an_id else ""
 
 
 class Reply(NamedTuple):
