@@ -12,7 +12,7 @@ from scrapy.http import Response
 from sitemapper.config.browser import NoBrowser, find_browser
 from sitemapper.config.cookiefile import SetCookie
 from sitemapper.engine.session import Session
-from sitemapper.engine.tasks import COOKIES, Answer, headers_of, with_utf8_body
+from sitemapper.engine.tasks import BY_SCRIPT, COOKIES, Answer, headers_of, with_utf8_body
 from sitemapper.heuristics.challenges import challenge_in
 from sitemapper.heuristics.drawing import Shortfall, is_missing, shortfall_of
 from sitemapper.readers.page import Document
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-BY_SCRIPT = 302
+SCRIPT_REDIRECT = 302
 """The status of a redirect that a script makes. Nothing says that it is for good."""
 FOR_SCRIPT = "_sitemapper_for_script"
 """In the meta of a request that a page makes in the browser."""
@@ -97,8 +97,9 @@ class Renderer:
         seen = _as_response(response, url, answer.document, capture)
         if self.check_login:
             await self.check_login(response.request, seen)
-        if seen.status == BY_SCRIPT:
-            answer.status = BY_SCRIPT
+        if seen.status == SCRIPT_REDIRECT:
+            answer.status = SCRIPT_REDIRECT
+            answer.flags += (BY_SCRIPT,)
             answer.headers = headers_of(seen)
             answer.document = None
             return
@@ -161,7 +162,7 @@ def _as_response(response: Response, url: Url, html: Document, capture: "Capture
     location = capture.address
     if route_of(url.canonical) and "#" not in location:
         location += "#"  # Or it would take the route along, as a server's redirect does.
-    return Response(response.url, BY_SCRIPT, {"Location": location}, request=response.request)
+    return Response(response.url, SCRIPT_REDIRECT, {"Location": location}, request=response.request)
 
 
 def _fail(answer: Answer, document: Document, shortfall: Shortfall) -> None:

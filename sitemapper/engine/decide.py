@@ -15,7 +15,7 @@ from enum import Enum, auto
 from sitemapper.config.options import Options
 from sitemapper.engine.offers import Offer, as_sitemap
 from sitemapper.engine.outside import confirmed_cause, set_next_check
-from sitemapper.engine.tasks import Answer, Refused, next_url
+from sitemapper.engine.tasks import BY_SCRIPT, Answer, Refused, next_url
 from sitemapper.items import PageState
 from sitemapper.store.database import to_json
 from sitemapper.store.pagerow import PageRow
@@ -259,6 +259,7 @@ def _hop(here: Url, answer: Answer, target: Url) -> Hop:
         next_request=target.request,
         set_cookie="set-cookie" in answer.headers,
         fragment=fragment if mark else None,
+        by_script=int(BY_SCRIPT in answer.flags),
     )
 
 

@@ -47,6 +47,7 @@ UNREAD = "unread"
 RECEIVED = "received:"
 """Followed by the number of bytes of a body that was only counted."""
 NOT_DUE = "not_due"
+BY_SCRIPT = "by_script"
 
 
 class Want(Enum):

@@ -120,7 +120,9 @@ def _fault_of_skipped(row: UrlRow) -> Fault | None:
 
 
 def describe(chain: list[Redirect]) -> str:
-    return ", then ".join(f"{hop.status} to {hop.location}" for hop in chain)
+    return ", then ".join(
+        f"{'by script' if hop.by_script else hop.status} to {hop.location}" for hop in chain
+    )
 
 
 def status_phrase(status: int) -> str:

@@ -16,6 +16,7 @@ class Redirect(NamedTuple):
     target: int
     location: str
     fragment: str | None
+    by_script: int = 0
 
 
 class Redirects:

@@ -160,6 +160,7 @@ class Hop(NamedTuple):
     set_cookie: bool
     fragment: str | None = None
     """That of the Location, if it has one."""
+    by_script: int = 0
 
 
 @dataclass

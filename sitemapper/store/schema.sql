@@ -119,7 +119,8 @@ CREATE TABLE redirects (
     status INTEGER NOT NULL,
     target BIGINT NOT NULL,
     location TEXT NOT NULL,
-    fragment TEXT                             -- that of the Location, if it has one
+    fragment TEXT,                            -- that of the Location, if it has one
+    by_script INTEGER NOT NULL DEFAULT 0      -- 1 if the server answered 200, and a script led on
 );
 CREATE INDEX redirects_of_url ON redirects (run, key);
 

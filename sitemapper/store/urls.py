@@ -197,9 +197,12 @@ class Urls:
 
     def add_redirects(self, hops: Iterable[Hop]) -> None:
         self._db.execute_many(
-            """INSERT INTO redirects (run, key, url, status, target, location, fragment)
-               VALUES (?, ?, ?, ?, ?, ?, ?)""",
-            [(self._run, h.key, h.url, h.status, h.target, h.location, h.fragment) for h in hops],
+            """INSERT INTO redirects (run, key, url, status, target, location, fragment, by_script)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            [
+                (self._run, h.key, h.url, h.status, h.target, h.location, h.fragment, h.by_script)
+                for h in hops
+            ],
         )
 
     def add_listings(self, listings: Iterable[tuple[int, str, str, str | None, str]]) -> None:

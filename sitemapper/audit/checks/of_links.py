@@ -243,6 +243,8 @@ class Redirected(Check):
 
 
 def _advice(chain: list[Redirect]) -> str:
+    if chain[0].by_script:
+        return "if every visitor is led on, link to where it ends, and let the server answer 301"
     lasting = list(takewhile(lambda hop: hop.status in _PERMANENT, chain))
     if len(lasting) == len(chain):
         return "link to it instead" if len(chain) == 1 else "link to the last instead"
