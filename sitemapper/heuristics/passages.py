@@ -78,41 +78,45 @@ class _Cutter:
 
     def __init__(self, layout: Layout, root: Element, main: MainContent) -> None:
         self.layout = layout
-        self._holds_blocks = ancestors_of(root.iter_elements(_BLOCKS))
+        blocks = list(root.iter_elements(_BLOCKS))
+        self._holds_blocks = ancestors_of({block.parent: block for block in blocks}.values())
         self._zones = dict.fromkeys(main.roots, 1) | dict.fromkeys(main.boilerplate, -1)
         if root.parent is None:
             self._zones[root] = 1
         # A passage must not straddle two zones.
         self._around_zones = ancestors_of(self._zones)
         self._holds_blocks |= self._around_zones
+        self._boxes = self._holds_blocks.union(blocks, self._zones)
 
     def add_box(self, element: Element, parent: Box | None, *, in_link: bool) -> None:
         passages, boxes = self.layout.passages, self.layout.boxes
         tag, attr = element.tag, element.attr
+        is_one_passage = self._is_one_passage(element, tag)
+        text = element.text if is_one_passage else ""
+        if is_one_passage and (not text or text.isspace()):
+            return
         names = f"{attr('class', '')} {attr('id', '')} {attr('role', '')} {attr('itemprop', '')}"
         zone = self._zones.get(element, parent.zone if parent else 0)
         box = Box(element, parent, tag, names, zone, len(passages))
         boxes.append(box)
         in_link = in_link or tag == "a"
-        if self._is_one_passage(element, tag):
-            self._add_passage([element], box, in_link)
+        if is_one_passage:
+            self._add_passage([element], text, box, in_link)
         else:
             inline: list[Node] = []
             for child in element:
-                if isinstance(child, Text):
-                    if inline or not child.data.isspace():
+                if isinstance(child, Element):
+                    if child in self._boxes:
+                        if inline:
+                            self._add_inline(inline, box, in_link)
+                            inline = []
+                        self.add_box(child, box, in_link=in_link)
+                    else:
                         inline.append(child)
-                elif not isinstance(child, Element):
-                    continue
-                elif child.tag in _BLOCKS or child in self._holds_blocks or child in self._zones:
-                    if inline:
-                        self._add_passage(inline, box, in_link)
-                        inline = []
-                    self.add_box(child, box, in_link=in_link)
-                else:
+                elif isinstance(child, Text) and (inline or not child.data.isspace()):
                     inline.append(child)
             if inline:
-                self._add_passage(inline, box, in_link)
+                self._add_inline(inline, box, in_link)
         box.end = len(passages)
         if box.end == box.start:
             boxes.pop()
@@ -124,8 +128,11 @@ class _Cutter:
             return True
         return tag in _LAYOUT_PARTS and element.select_one(_LAYOUT_PARTS[tag]) is None
 
-    def _add_passage(self, nodes: list[Node], box: Box, in_link: bool) -> None:
-        text = " ".join("".join([node.text for node in nodes]).split())
+    def _add_inline(self, nodes: list[Node], box: Box, in_link: bool) -> None:
+        self._add_passage(nodes, "".join([node.text for node in nodes]), box, in_link)
+
+    def _add_passage(self, nodes: list[Node], text: str, box: Box, in_link: bool) -> None:
+        text = " ".join(text.split())
         if not text:
             return
         links = [a.text for node in nodes for a in node.iter_elements("a", include_self=True)]

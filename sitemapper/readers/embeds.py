@@ -1,6 +1,7 @@
 """The files that a page or a stylesheet names: images, scripts, styles, fonts, media and feeds."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from turbohtml import Element, Text
 from sitemapper.heuristics.hrefs import is_unfilled
 from sitemapper.heuristics.vocabulary import words
 from sitemapper.readers.head import Head
-from sitemapper.web.markup import NAMES_A_FILE, Markup, words_of
+from sitemapper.web.markup import Markup, words_of
 
 _SOURCES = {
     "img": ("src",),
@@ -31,11 +32,13 @@ _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/feed+
 _OPEN_GRAPH_IMAGES = ("og:image", "og:image:url", "og:image:secure_url")
 # A script may keep anything in a data attribute: an id, JSON, or a URL with a size to fill in.
 _LAZY_URL = re.compile(r"(?=.*[/.])[^{}<>\"]+")
-# The HTML parser finds every url() many times faster than a CSS parser. That is enough but for
-# these: a file that is named by a plain string, and a url() that is not loaded.
-_NEEDS_A_CSS_PARSER = re.compile(
-    r"image-set\(|behavior\s*:\s*url|@(?:supports|namespace|(?:-moz-)?document)[^{;]{0,500}url",
-    re.IGNORECASE,
+# The HTML parser finds every url() of a stylesheet far faster than a CSS parser. That is
+# left with the statements in which a plain string names a file, or a url() is not loaded.
+_SPECIAL_WORDS = ("image-set(", "supports", "@namespace", "document", "behavior")
+_COMMENT_OR_SPECIAL = re.compile(
+    r"/\*.*?(?:\*/|\Z)|(image-set\([^{};]*)"
+    r"|((?:@supports|supports\(|@namespace|@(?:-moz-)?document|behavior\s*:)[^{};]*)",
+    re.IGNORECASE | re.DOTALL,
 )
 
 
@@ -115,35 +118,31 @@ def _candidates(srcset: str | None) -> list[str]:
 
 def css_hrefs(css: str) -> list[str]:
     """What the url(), @import and image-set() of a stylesheet name."""
-    if not NAMES_A_FILE.search(css):
+    lowercase = css.lower()
+    if not any(word in lowercase for word in ("url(", "image-set(", "@import")):
         return []
-    if _NEEDS_A_CSS_PARSER.search(css):
-        hrefs = list(_loaded_files(css))
-    else:
-        hrefs = [link.url for link in Element("style", children=[Text(css)]).links()]
-    return [href for href in hrefs if not is_unfilled(href)]
+    hrefs: Counter[str] = Counter()
+    if any(word in lowercase for word in _SPECIAL_WORDS):
+        for image_set, not_loaded in _COMMENT_OR_SPECIAL.findall(css):
+            if image_set:
+                hrefs.update(_files_in(image_set))
+            elif "url(" in not_loaded.lower():
+                hrefs.subtract(_files_in(not_loaded))
+    hrefs.update(link.url for link in Element("style", children=[Text(css)]).links())
+    return [href for href, times in hrefs.items() if times > 0 and not is_unfilled(href)]
 
 
-def _loaded_files(css: str) -> Iterator[str]:
+def _files_in(css: str) -> Iterator[str]:
+    """The files that a part of one statement names."""
     import tinycss2
 
     # Each list of tokens, and whether a plain string in it names a file.
-    waiting = [(tinycss2.parse_component_value_list(css, skip_comments=True), False)]
+    waiting = [(tinycss2.parse_component_value_list(css), False)]
     for tokens, has_file_names in waiting:
-        statement = ""  # The at-rule or the property that the token belongs to.
         for token in tokens:
-            if token.type == "{} block":
-                waiting.append((token.content, False))
-                statement = ""
-            elif token == ";":
-                statement = ""
-            elif not statement and token.type in ("at-keyword", "ident"):
-                statement = token.lower_value
-            elif statement.endswith(("supports", "namespace", "document", "behavior")):
-                continue
-            elif token.type == "function" and token.lower_name != "supports":
+            if token.type == "function":
                 waiting.append((token.arguments, token.lower_name.endswith(("url", "image-set"))))
-            elif token.type == "url" or (
-                token.type == "string" and (has_file_names or statement == "import")
-            ):
+            elif token.type == "() block":
+                waiting.append((token.content, False))
+            elif token.type == "url" or (token.type == "string" and has_file_names):
                 yield token.value

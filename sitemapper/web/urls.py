@@ -18,7 +18,14 @@ _PATH_PARAM = re.compile(r";([^;/=]+)=[^;/]*")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_has_more_than_a_path = re.compile("[?;#@]").search
 _is_plain_name = re.compile(r"[\w-][\w.-]*", re.ASCII).fullmatch
+# Most links are written just as the URL standard would write them, and need no parser. That rules
+# out dot segments, escapes in the path, punycode, and hosts that end in a number.
+_PLAIN_TARGET = r"(?:/(?!/)(?:[\w~@,:=+-][\w~@,:=+.-]*+)?)++(?:\?[\w~@,:=+.&/%-]*+)?"
+_PLAIN_HOST = r"(?:(?!xn--)[a-z\d-]++\.)++[a-z]++"
+_is_plain_url = re.compile(f"https?://{_PLAIN_HOST}{_PLAIN_TARGET}", re.ASCII).fullmatch
+_is_plain_target = re.compile(_PLAIN_TARGET, re.ASCII).fullmatch
 _CACHE_BYTES = 36 * 2**20
 _CACHE_ENTRY_BYTES = 200
 
@@ -86,6 +93,11 @@ def without_fragment(url: str) -> str:
 
 def resolve(href: str, base: str | None = None, encoding: str = "utf-8") -> str | None:
     """The absolute http(s) URL that a browser would go to, or None if there is none."""
+    if _is_plain_url(href):
+        return href
+    if base and _is_plain_target(href):
+        root = _join_folder("/", base)
+        return root and root + href[1:]
     if encoding != "utf-8" and "?" in href and not href.isascii():
         href = _encode_query(href, encoding)
     # A plain file name is only appended to its folder, and many links share the folder.
@@ -192,6 +204,8 @@ class Canonicalizer:
 
     def spellings(self, resolved: str) -> tuple[str, str]:
         """Returns the canonical URL and the one to request."""
+        if not self._rewrites and _has_more_than_a_path(resolved) is None:
+            return resolved, resolved
         canonical, request = self._clean(bare(resolved))
         rewritten = canonical
         for pattern, replacement in self._rewrites:
