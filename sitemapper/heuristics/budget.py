@@ -247,7 +247,7 @@ class Budget:
         self._add(whole)
         if is_duplicate:
             return True
-        if content.facts.passages is not None and self._may_be_generated(link):
+        if content.facts.own_lines is not None and self._may_be_generated(link):
             return not self._has_new_text(link, content)
         # A login with a return address has the same text from every page, but other links.
         if link.has_return_address and not link.stays_on_the_list:
@@ -260,8 +260,8 @@ class Budget:
 
     def _has_new_text(self, link: Referral, content: Content) -> bool:
         seen = f"text {link.to.host}"
-        passages = content.facts.passages or ()
-        new = sum(size for key, size in passages if self._is_first(f"{seen} {key}"))
+        own_lines = content.facts.own_lines or ()
+        new = sum(size for key, size in own_lines if self._is_first(f"{seen} {key}"))
         # A title may name a product as its URL does, but not repeat what its source's URL says.
         known = newtext.words_of(link.to if link.turns_the_page else link.origin)
         has_new_title = self._is_first(f"{seen} {newtext.own_words(content.title, known)}")

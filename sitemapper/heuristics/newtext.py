@@ -24,11 +24,11 @@ _YEAR = re.compile(r"(?<![\d.,])[12]\d{3}(?![.,]?\d)")
 _NUMBER_AND_NEIGHBOURS = re.compile(r"(?:\b[^\W\d]++\W++)?\d\w*+(?:\W++[^\W\d]++)?")
 _LONGEST_LINE = 1_000
 
-Passage = tuple[int, int]
+Line = tuple[int, int]
 """The hash and the length of a line of text."""
 
 
-def passages_of(url: str, text: str, links: Sequence[Link]) -> list[Passage] | None:
+def own_lines_of(url: str, text: str, links: Sequence[Link]) -> list[Line] | None:
     """Samples a page by the own words of its longest lines, and by its first images.
 
     Returns None, at little cost, unless the page may be one of a calendar, a list or its filters.

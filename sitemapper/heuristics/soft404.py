@@ -1,7 +1,7 @@
-"""Knowing a page that answers 200 and is in truth missing.
+"""Knowing a page that answers 200 and is in truth missing, or closed for maintenance.
 
-There are two signs. The page says so, in a language of words/notices.toml. Or, in any language, it
-is nearly the same as the page that its site shows for a made-up URL.
+A missing page says so, in a language of words/notices.toml. Or, in any language, it is nearly the
+same as the page that its site shows for a made-up URL.
 """
 
 import re
@@ -10,6 +10,7 @@ from functools import cache
 from urllib.parse import unquote
 from zlib import crc32
 
+from sitemapper.heuristics import vocabulary
 from sitemapper.heuristics.vocabulary import any_of
 from sitemapper.readers.facts import Facts
 from sitemapper.readers.links import Link
@@ -20,6 +21,8 @@ _LONGEST_MISSING_PAGE = 3000
 _MOST_PROSE = 600
 _MOST_PROSE_BY_NUMBER = 250
 _LONGEST_LINE = 200
+_LONGEST_NOTICE = 600
+_LONGEST_NOTICE_LINE = 160
 
 _ERROR = any_of("notices.missing.error")
 _NUMBER = rf"(?:(?:http|{_ERROR}) )*404(?: (?:{_ERROR}|错误|エラー))?"
@@ -62,6 +65,18 @@ def says_not_found(title: str, text: str, links: list[Link]) -> bool:
             if _statement().fullmatch(first_sentence):
                 return True
     return False
+
+
+def says_closed(title: str, text: str) -> bool:
+    """Whether a page with this title and main text tells of maintenance, and of little else.
+
+    Words alone decide nothing, since a product may be "back soon". watch/standins.py weighs them.
+    """
+    if len(text) > _LONGEST_NOTICE:
+        return False
+    lines = (title, *text.split("\n", 3)[:3])
+    maintenance = vocabulary.words("notices.maintenance")
+    return any(maintenance.search(line[:_LONGEST_NOTICE_LINE]) for line in lines)
 
 
 def is_error_address(url: str) -> bool:

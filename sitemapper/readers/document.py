@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from sitemapper.heuristics import newtext, notices, prices, shells, soft404
+from sitemapper.heuristics import newtext, prices, shells, soft404
 from sitemapper.heuristics.controls import acting_links
 from sitemapper.heuristics.hrefs import scripted_fragments
 from sitemapper.heuristics.logins import Visitor, visitor_of
@@ -172,7 +172,7 @@ def _read_main_content(page: Page) -> None:
     facts.main_words = len(text.split(maxsplit=_MOST_WORDS_COUNTED - 1))
     facts.sketch = soft404.sketch(text)
     facts.says_not_found = soft404.says_not_found(document.title, text, document.links)
-    facts.says_closed = notices.says_closed(document.title, text) or None
+    facts.says_closed = soft404.says_closed(document.title, text) or None
 
 
 def _read_shell(page: Page) -> None:
@@ -180,9 +180,9 @@ def _read_shell(page: Page) -> None:
         page.document.needs_rendering = shells.guess_shell(page) is not None
 
 
-def _read_passages(page: Page) -> None:
+def _read_own_lines(page: Page) -> None:
     url = page.url.canonical
-    page.facts.passages = newtext.passages_of(url, page.main_text, page.document.links)
+    page.facts.own_lines = newtext.own_lines_of(url, page.main_text, page.document.links)
 
 
 READERS = (
@@ -205,7 +205,7 @@ READERS = (
     Reader("anchors", 2, When.ALWAYS, Stage.MAIN, _read_anchors),
     Reader("main", 2, When.ALWAYS, Stage.MAIN, _read_main_content),
     Reader("prose", 1, When.AUDIT, Stage.MAIN, quality.read_prose),
-    Reader("passages", 1, When.ALWAYS, Stage.MAIN, _read_passages),
+    Reader("own_lines", 1, When.ALWAYS, Stage.MAIN, _read_own_lines),
     Reader("shell", 1, When.ALWAYS, Stage.MAIN, _read_shell),
 )
 """Within a stage they run in this order, so a reader may use what an earlier one has found."""

@@ -53,7 +53,7 @@ class Facts:
     """The words of the main content, counted up to 200."""
     sketch: str | None = None
     """The words of a short main content, for `missing.nearly_same`. A long one has none."""
-    passages: list[tuple[int, int]] | None = None
+    own_lines: list[tuple[int, int]] | None = None
     """A sample of its own text, if it may be a filter's or a calendar's page: see newtext.py."""
     says_not_found: bool | None = None
     says_closed: bool | None = None

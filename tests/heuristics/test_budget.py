@@ -326,6 +326,6 @@ def test_no_url_makes_the_rules_raise_or_is_cut_without_evidence(href, other):
     url, source = (resolve(text, HOME) or HOME for text in (href, other))
     link = Referral(url, source, 60)
     budget = Budget(TrapLimits(), Counts(), {}.get, TODAY)
-    budget.note_page(link, Content(url, False, True, "", "hash", Facts(passages=[])))
+    budget.note_page(link, Content(url, False, True, "", "hash", Facts(own_lines=[])))
     find_traps([(link, "views")], bool, TODAY)
     assert budget.cuts(link) is None

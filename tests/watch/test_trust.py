@@ -6,7 +6,7 @@ import pytest
 from support.cli import short
 from support.server import Reply, html, redirect
 
-from sitemapper.heuristics.notices import says_closed
+from sitemapper.heuristics.soft404 import says_closed
 
 PATHS = [f"/p{n}" for n in range(8)]
 SHOP = {"/": html(*PATHS, title="Shop")} | {
