@@ -25,6 +25,7 @@ from sitemapper.engine.tasks import TASK, WANT, HostTaken, Postponed, Task, Want
 from sitemapper.errors import SitemapperError
 from sitemapper.heuristics.logins import Visitor
 from sitemapper.middlewares.base import SessionMiddleware
+from sitemapper.store.bounces import Bounces
 from sitemapper.store.rows import START
 
 logger = logging.getLogger(__name__)
@@ -118,10 +119,24 @@ class LoginMiddleware(SessionMiddleware):
             with self._ending_the_crawl():
                 problem = await self._check.problem(task, response)
                 if problem:
+                    self._suspect(task)
                     await self._log_in_again(problem)
             if problem:
                 raise Postponed
             self._checked_at = began
+
+    def _suspect(self, task: Task | None) -> None:
+        """A link at which a good login has ended twice logs out, and is left alone from now on.
+
+        Only a form or a proof shows that the login was good when this process began.
+        """
+        if task is None or task.row.rank == START or not (self._form or self.options.login_proof):
+            return
+        store, url = self.session.store, task.row.url
+        earlier = store.pages.last_copy(task.row.key)
+        if earlier is None or earlier.status != 200:
+            bounces, once = Bounces(store.db), f"the login ended at {url}"
+            bounces.add([url] if bounces.has(once) else [once])
 
     async def _log_in_again(self, problem: str) -> None:
         if self._form is None:

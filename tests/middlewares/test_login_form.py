@@ -81,6 +81,19 @@ def test_it_logs_in_only_so_often(with_password, site):
     assert "the login is lost" in result.err
 
 
+def test_a_link_that_logs_out_without_saying_so_is_learnt(with_password, site):
+    club = Club(site)
+
+    def log_out(hit):
+        club.session = None
+        return club.stranger
+
+    site["/members/3"] = log_out
+    with_password.crawl(site, SITEMAPPER_LOGIN_FORM=FORM)
+    assert len(site.hits("/members/3")) == 2
+    assert with_password.skipped() == {"/members/3": "action"}
+
+
 def test_a_wrong_password_is_tried_once(project, site):
     Club(site)
     form = FORM | {"user": "ann@a.test", "password": "s3cret-wrong"}
