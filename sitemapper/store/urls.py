@@ -27,9 +27,10 @@ _WAITING = "state = 'queued' AND cause IS NULL"
 # It steps from host to host in the index, so the length of the queue costs nothing.
 _QUEUED_HOSTS = f"""
     WITH RECURSIVE found (host) AS (
-        SELECT MIN(host) FROM urls WHERE run = ? AND {_WAITING}
+        SELECT (SELECT host FROM urls WHERE run = ? AND {_WAITING} ORDER BY host LIMIT 1)
         UNION ALL
-        SELECT (SELECT MIN(host) FROM urls WHERE run = ? AND {_WAITING} AND host > found.host)
+        SELECT (SELECT host FROM urls WHERE run = ? AND {_WAITING} AND host > found.host
+                ORDER BY host LIMIT 1)
         FROM found WHERE host IS NOT NULL
     )
     SELECT host FROM found WHERE host IS NOT NULL"""
