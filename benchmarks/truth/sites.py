@@ -13,6 +13,17 @@ OWN = HERE / "truth/scripts"
 # On a busy machine, any page can be slow.
 ADVICE = Fault("missing_description duplicate_description thin_content bad_h1 long_title slow_page")
 
+_PRICES_AND_A_STOCK = """
+StockRecord.objects.filter(product_id__in=[27, 40, 77]).update(price=9)
+StockRecord.objects.filter(product_id=55).update(num_in_stock=0)
+"""
+_A_POST_AND_AN_EDIT = """
+wp_insert_post(['post_title' => 'A new harvest', 'post_content' => '<p>The first flush.</p>',
+                'post_status' => 'publish', 'post_author' => 1]);
+$post = get_page_by_path('tea-note-38', OBJECT, 'post');
+wp_update_post(['ID' => $post->ID, 'post_content' => '<p>Corrected.</p>' . $post->post_content]);
+"""
+
 OSCAR = Site(
     name="oscar",
     script=SHARED / "oscar",
@@ -69,10 +80,9 @@ OSCAR = Site(
     ],
     changes=[
         Change(
-            "a price",
-            ("py", "StockRecord.objects.filter(product_id=40).update(price=9)"),
-            news=["/en/catalogue/[^/]+_40/$"],
-            may_name=["_40/"],
+            "three prices and a stock",
+            ("py", _PRICES_AND_A_STOCK),
+            news=[f"/en/catalogue/[^/]+_{number}/$" for number in (27, 40, 55, 77)],
         )
     ],
 )
@@ -107,9 +117,9 @@ WORDPRESS = Site(
     ],
     changes=[
         Change(
-            "an edit",
-            ("php", "wp_update_post(['ID' => url_to_postid('/about/'), 'post_content' => 'New']);"),
-            news=["/about/$"],
+            "a new post and an edit",
+            ("php", _A_POST_AND_AN_EDIT),
+            news=["/a-new-harvest/$", "/tea-note-38/$"],
         )
     ],
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from sitemapper.audit.baseline import Baseline
 from sitemapper.audit.check import Fault, Page
@@ -27,6 +28,7 @@ from sitemapper.watch.trust import alarms
 from sitemapper.web.headers import SEARCH_ROBOT
 from sitemapper.web.urls import host_of, origin_of
 
+_FEW_SOURCES = 20
 _LEAK = "Links from production to staging"
 _OF_SITEMAPS = ("bad_sitemap_entry", "not_in_sitemap", "orphan")
 
@@ -56,6 +58,10 @@ class ReleasedSite(CrawledSite):
             return url, key
         return self.by_name.get(self.sites.locate(url), (url, key))
 
+    def there(self, url: str) -> str:
+        """The same path and query on the other site."""
+        return origin_of(self.other.run.starts[0]) + url.removeprefix(origin_of(url))
+
     def as_seen(self, data: PageData) -> PageData:
         noindex, packed = self.own.unblanketed(data.noindex, data.facts)
         facts = Facts.unpack(packed)
@@ -72,8 +78,7 @@ class ReleasedSite(CrawledSite):
     def is_disallowed(self, url: str, robot: str = SEARCH_ROBOT) -> bool:
         """A robots.txt that shuts out all gives way to the other site's."""
         if self.own.disallows_all and not self.other.disallows_all:
-            there = origin_of(self.other.run.starts[0]) + url.removeprefix(origin_of(url))
-            return self.twin.is_disallowed(there, robot)
+            return self.twin.is_disallowed(self.there(url), robot)
         return super().is_disallowed(url, robot)
 
     @property
@@ -156,7 +161,19 @@ class _OtherSite(Baseline):
             return finding
         if finding.kind in _OF_SITEMAPS and self._lists_the_other:
             return None
+        pages = [source.url for source in islice(finding.sources, _FEW_SOURCES)]
+        if self._was_kept_from(finding.url) or (pages and all(map(self._was_kept_from, pages))):
+            return None
         return super().rest_of(finding, is_of_a_link=is_of_a_link)
+
+    def _was_kept_from(self, url: str) -> bool:
+        """Staging is crawled without its robots.txt, and so shows faults that production hides."""
+        site = self._site
+        if not url.startswith(("http://", "https://")) or host_of(url) not in site.own.hosts:
+            return False
+        robot = site.twin.settings.get("ROBOTSTXT_USER_AGENT", "sitemapper")
+        is_obeyed = site.twin.settings["ROBOTSTXT_OBEY"]
+        return is_obeyed and site.twin.is_disallowed(site.there(url), robot)
 
 
 class _ReleaseReport(Report):

@@ -10,6 +10,7 @@ from scrapy.http import Response
 from sitemapper.config.parsers import Revisit
 from sitemapper.engine.tasks import NOT_DUE, TASK, UNREAD, Task
 from sitemapper.middlewares.base import SessionMiddleware
+from sitemapper.store.diffs import Diffs
 from sitemapper.store.pagerow import PageRow
 from sitemapper.store.redirects import Redirects
 from sitemapper.store.rows import Kind
@@ -66,6 +67,9 @@ class ConditionalMiddleware(SessionMiddleware):
             return True
         if set(store.pages.statuses_since(page.final_key, page.run)) - {page.status}:
             return True  # It has failed or redirected since.
+        last = Diffs(store.db, page.run).of(page.final_key)
+        if last and last.carried:
+            return True  # It was a stand-in, such as a maintenance page.
         now, before = (parse_lastmod(text or "") for text in store.urls.lastmods(page.final_key))
         if before is None:
             before = page.fetched_at

@@ -137,7 +137,7 @@ def _with_few_places(blocks: list[Block]) -> list[Block]:
     """The places that come first in the page keep their names."""
     if len(_names(blocks)) <= _MOST_BYTES_OF_PLACES:
         return blocks
-    named = set(_names(blocks)[:_MOST_BYTES_OF_PLACES].decode().split("\n")[:-1])
+    named = set(_names(blocks)[:_MOST_BYTES_OF_PLACES].decode(errors="ignore").split("\n")[:-1])
     return [block if block.place in named else block._replace(place="") for block in blocks]
 
 
