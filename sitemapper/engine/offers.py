@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sitemapper.config.options import Options
 from sitemapper.engine.draft import Draft, Offered
 from sitemapper.engine.policy import Policy
-from sitemapper.heuristics.budget import is_wasted
+from sitemapper.heuristics.groups import is_wasted
 from sitemapper.readers.facts import Facts
 from sitemapper.readers.links import PAGE_ELEMENTS
 from sitemapper.store.database import to_json

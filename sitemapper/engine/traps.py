@@ -88,7 +88,7 @@ class Traps:
         content = Content(
             final_url=page.final_url,
             noindex=bool(page.noindex),
-            names_another=names_another,
+            original=canonical if names_another else None,
             title=document.title,
             text_hash=document.content_hash if has_text else None,
             facts=Facts.unpack(document.facts),

@@ -63,11 +63,10 @@ class Crawl:
         html = site(parts.path, parse_qsl(parts.query))
         found = self.parser.parse(html.encode(), link.url, {})
         self.read.append(link.url.removeprefix(HOME[:-1]))
-        names_another = bool(found.canonical) and found.canonical.canonical != link.url
+        canonical = found.canonical and found.canonical.canonical
+        original = canonical if canonical != link.url else None
         facts = Facts.unpack(found.facts.pack())
-        content = Content(
-            link.url, facts.noindex, names_another, found.title, found.content_hash, facts
-        )
+        content = Content(link.url, facts.noindex, original, found.title, found.content_hash, facts)
         self.budget.note_page(link, content)
         urls = dict.fromkeys(each.url.canonical for each in found.links if each.element == "a")
         new = [url for url in urls if url not in self.known]
@@ -234,6 +233,19 @@ def topics_behind_noindex_boards(path, params):
     return page(*(f"/?show=a&area={n}" for n in range(120)))
 
 
+def products_linked_only_as_copies(path, params):
+    if path == "/":
+        return page(*(f"/tea-{n}?from=list" for n in range(300)))
+    return page(title=path, head=f"<link rel=canonical href={path}>")
+
+
+def one_title_on_every_page(path, params):
+    query = dict(params)
+    if "shelf" in query:
+        return page(f"/?id={query['shelf']}", head=NOINDEX)
+    return page(*(f"/?shelf={n}" for n in range(150) if not params), text=prose(str(params)))
+
+
 def staging_site(path, params):
     return page(*(f"/?id={n}" for n in range(300) if not params), title=params, head=NOINDEX)
 
@@ -250,6 +262,8 @@ def staging_site(path, params):
         first_products_are_noindex,
         noindex_section,
         topics_behind_noindex_boards,
+        products_linked_only_as_copies,
+        one_title_on_every_page,
         staging_site,
     ],
 )
@@ -289,7 +303,7 @@ def test_filters_end_whatever_their_pages_hold_but_numbered_products_do_not(valu
     budget = Budget(TrapLimits(), Counts(), {}.get, TODAY)
     links = [Referral(f"{HOME}?a=x&b=y&c{n}={value}", f"{HOME}?a=x&b=y") for n in range(1001)]
     for link in links[:-1]:
-        budget.note_page(link, Content(link.url, False, False, "", link.url, Facts()))
+        budget.note_page(link, Content(link.url, False, None, "", link.url, Facts()))
     guess = budget.cuts(links[-1])
     assert (guess and guess.rule) == ("urls_per_pattern" if is_cut else None)
 
@@ -326,6 +340,6 @@ def test_no_url_makes_the_rules_raise_or_is_cut_without_evidence(href, other):
     url, source = (resolve(text, HOME) or HOME for text in (href, other))
     link = Referral(url, source, 60)
     budget = Budget(TrapLimits(), Counts(), {}.get, TODAY)
-    budget.note_page(link, Content(url, False, True, "", "hash", Facts(own_lines=[])))
+    budget.note_page(link, Content(url, False, HOME, "", "hash", Facts(own_lines=[])))
     find_traps([(link, "views")], bool, TODAY)
     assert budget.cuts(link) is None
