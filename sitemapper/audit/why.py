@@ -1,9 +1,11 @@
 """Why a URL is in a run, or is not: `why URL`."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from heapq import nlargest
+from itertools import islice
 
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.gaps import why_unread
@@ -28,7 +30,8 @@ class Why:
     detail: str | None = None
     indexable: bool = False
     path: list[str] = field(default_factory=list)
-    sources: list[Source] = field(default_factory=list)
+    sources: Iterable[Source] = ()
+    """They are read as they are gone through, once, since a whole site may link to it."""
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Sentences for a person."""
@@ -70,16 +73,18 @@ class Explainer:
         # A sitemap or an http spelling has a row of its own beside the page's.
         return min(rows, key=lambda row: (row.stage == Stage.SITEMAP, row.stage), default=None)
 
-    def _links_to(self, key: int) -> list[Source]:
-        """A page that names another as canonical is left out if that one is here."""
-        links = [each for each in self._site.store.links.pointing_at({key}) if each[0].key != key]
-        holders = {holder.key for holder, _ in links}
-        sources: dict[tuple[str, str, str], Source] = {}
-        for holder, link in links:
-            if holder.canonical_key == holder.key or holder.canonical_key not in holders:
-                source = Source(holder.url, link.text, link.element, None, link.times)
-                sources.setdefault(source[:3], source)
-        return list(sources.values())
+    def _links_to(self, key: int) -> Iterator[Source]:
+        """A page that names another as canonical is left out if that one is here too."""
+        links = (each for each in self._site.store.links.pointing_at({key}) if each[0].key != key)
+        holders: set[int] = set()
+        while batch := list(islice(links, 1000)):
+            holders.update(holder.key for holder, _ in batch)
+            sources: dict[tuple[str, str, str], Source] = {}
+            for holder, link in batch:
+                if holder.canonical_key == holder.key or holder.canonical_key not in holders:
+                    source = Source(holder.url, link.text, link.element, None, link.times)
+                    sources.setdefault(source[:3], source)
+            yield from sources.values()
 
     def _known(self, row: UrlRow) -> Why:
         site = self._site

@@ -6,6 +6,7 @@ list of ids. The view `links` joins the two for people's own queries.
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from sitemapper.store.database import Database, T, to_json
@@ -155,11 +156,18 @@ class RunLinks:
 
     def _held(self, wanted: dict[int, StoredLink]) -> Iterator[tuple[Holder, StoredLink]]:
         few = wanted if len(wanted) <= _FEW_IDS else ()
-        for holder, ids in self._lists(few) if wanted else ():
+        in_css = any(link.element == "style" for link in wanted.values())
+        lists = chain(
+            self._of_pages(few) if wanted else (), self.of_stylesheets() if in_css else ()
+        )
+        for holder, ids in lists:
             for number in filter(wanted.__contains__, ids):
                 yield holder, wanted[number]
 
-    def _lists(self, having: Collection[int] = ()) -> Iterator[tuple[Holder, list[int]]]:
+    def _lists(self) -> Iterator[tuple[Holder, list[int]]]:
+        return chain(self._of_pages(), self.of_stylesheets())
+
+    def _of_pages(self, having: Collection[int] = ()) -> Iterator[tuple[Holder, list[int]]]:
         """With `having`, it passes over most lists that have none of those ids."""
         has_one = " OR ".join(["list.links LIKE ?"] * len(having)) or "1 = 1"
         sql = f"""SELECT p.final_key, p.final_url, p.document, list.links,
@@ -169,7 +177,6 @@ class RunLinks:
         rows = self._db.stream(sql, self._run, *(f"%{number}%" for number in having))
         for key, url, document, listed, canonical in rows:
             yield Holder(key, url, document, True, canonical), json.loads(listed)
-        yield from self.of_stylesheets()
 
     def of_stylesheets(self) -> Iterator[tuple[Holder, list[int]]]:
         sql = """SELECT u.key, u.url, u.document, list.links

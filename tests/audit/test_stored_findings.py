@@ -61,3 +61,11 @@ def test_the_ages_of_a_pruned_store_of_format_2_are_kept(project):
     assert found["http://shop.test/dead"] == (1, 41)
     assert found["http://shop.test/old"] == (1, 8)
     assert found["http://shop.test/orphan"] == (2, 1)
+
+
+def test_why_does_not_count_a_whole_site_for_a_terminal(project, site):
+    site.page("/", "/")
+    project.crawl(site)
+    project.copy_page(1200, "n")
+    assert "Links to it: more than 1,000" in project.ask("why", "/").out
+    assert len(project.ask("why", "/", "--format", "json").json["sources"]) == 1200

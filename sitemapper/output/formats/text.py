@@ -24,6 +24,7 @@ _FEW = 3
 _SEVERAL = 10
 _FIRST_EDITS = 5
 _MOST_DIFF_ENTRIES = 20
+_MOST_LINKS_COUNTED = 1000
 _MOST_HOSTS = 5
 
 
@@ -222,7 +223,13 @@ def why(why: Why) -> Iterator[str]:
         yield from (f"  {url}" for url in why.path)
     elif why.state != "unknown":
         yield "No clicks lead to it from a start URL."
-    yield from _some("Links to it", [wording.source_line(source) for source in why.sources])
+    sources = list(map(wording.source_line, islice(why.sources, _MOST_LINKS_COUNTED + 1)))
+    if len(sources) > _MOST_LINKS_COUNTED:
+        yield f"Links to it: more than {_MOST_LINKS_COUNTED:,}"
+        yield from (f"  {line}" for line in sources[:_SEVERAL])
+        yield "  and the others: see --format json"
+    else:
+        yield from _some("Links to it", sources)
     yield from _some("Findings", [f"{f.kind}: {f.url}: {f.detail}" for f in why.findings])
 
 
