@@ -1,35 +1,27 @@
 """How a site stands, in its owner's words. The HTML report and the workbook both begin with it."""
 
-import heapq
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from operator import itemgetter
-from statistics import median_low
+from itertools import islice
 from typing import NamedTuple
 
-from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.edits import Edit
 from sitemapper.audit.report import Report
-from sitemapper.heuristics.spellings import has_page_number
-from sitemapper.output.inventory import Entry, Inventory, InventoryRow
-from sitemapper.readers.links import NAMED_ELEMENTS, PAGE_ELEMENTS
+from sitemapper.output.inventory import Inventory
+from sitemapper.output.structure import Structure
 from sitemapper.store.findings import Finding, Mention, Severity
-from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import Outcome
-from sitemapper.web.text import count, cut
+from sitemapper.web.text import count, cut, printable, readable
 from sitemapper.web.urls import origin_of
 
-DEEPEST_LEVEL = 5
-"""Pages that lie deeper are counted with those at this depth."""
-FEW_LINKS = 2
-OTHER_SECTIONS = ""
-
-_MOST_SECTIONS = 14
-_MOST_PAGES_NAMED = 8
+_MOST_LINKS_NAMED = 4
+_TITLES_SAMPLED = 200
+_SEPARATOR = re.compile(" [|\u2013\u2014\u00b7\u00bb-] ")
+_PARTICULARS = re.compile(r"https?://\S+|'.*'|\b\d[\d.,]*(?= [a-z]|\b [kM]?B)")
+"""What differs between details that say the same: URLs, quotes and amounts, but not statuses."""
 _LONGEST_LINK_TEXT = 60
 _MOST_LINK_TEXTS = 3
 _ELEMENTS = {
@@ -72,117 +64,9 @@ def day(time: float) -> str:
     return f"{moment.day} {moment:%B %Y}"
 
 
-@dataclass
-class Section:
-    """The pages of one section, counted."""
-
-    pages: int = 0
-    with_findings: int = 0
-    by_level: Counter[int | None] = field(default_factory=Counter)
-    """By clicks from the start. None counts those that no link leads to."""
-
-    def add(self, row: InventoryRow) -> None:
-        self.pages += 1
-        self.with_findings += row.findings > 0
-        self.by_level[None if row.depth is None else min(row.depth, DEEPEST_LEVEL)] += 1
-
-    def take_in(self, other: "Section") -> None:
-        self.pages += other.pages
-        self.with_findings += other.with_findings
-        self.by_level += other.by_level
-
-
-class _Foremost:
-    """The few pages with the highest marks."""
-
-    def __init__(self) -> None:
-        self.offered = 0
-        self._heap: list[tuple[tuple[int, ...], int, Entry]] = []
-
-    def offer(self, entry: Entry, *marks: int) -> None:
-        self.offered += 1
-        heapq.heappush(self._heap, (marks, -self.offered, entry))
-        if len(self._heap) > _MOST_PAGES_NAMED:
-            heapq.heappop(self._heap)
-
-    @property
-    def entries(self) -> list[tuple[Entry, int]]:
-        """Each with its first mark."""
-        return [(entry, marks[0]) for marks, _, entry in sorted(self._heap, reverse=True)]
-
-
-class Structure:
-    """The site's sections and depths, and the pages that stand out. It reads the inventory once."""
-
-    def __init__(self, inventory: Inventory, site: CrawledSite) -> None:
-        file_bytes = _file_bytes(site)
-        self.has_file_sizes = bool(file_bytes)
-        listed = _Foremost()
-        unlisted = _Foremost()
-        has_sitemap = False
-        self.slowest = _Foremost()
-        self.heaviest = _Foremost()
-        indexable: dict[str, Section] = defaultdict(Section)
-        working: dict[str, Section] = defaultdict(Section)
-        times: Counter[int] = Counter()
-        for entry in inventory:
-            row = entry.row
-            if entry.is_html and row.url not in site.originals:
-                working[row.section].add(row)
-                times[row.elapsed_ms] += 1
-                self.slowest.offer(entry, row.elapsed_ms)
-                self.heaviest.offer(entry, row.bytes + file_bytes.get(entry.key, 0))
-            if row.indexable:
-                indexable[row.section].add(row)
-                has_sitemap |= entry.is_listed
-                if _is_poorly_linked(entry):
-                    ranking = listed if entry.is_listed else unlisted
-                    ranking.offer(entry, -entry.links_from_originals, row.words or 0)
-
-        self.poorly_linked = listed if has_sitemap else unlisted
-        """Among the important pages. A site that has a sitemap says there which those are."""
-        self.has_sitemap = has_sitemap
-        self.indexable = sum(section.pages for section in indexable.values())
-        self.usual_ms = median_low(times.elements()) if times else 0
-        # A staging site may be closed to search as a whole, and has its sections all the same.
-        self.sections = _largest(indexable or working)
-        self.number_of_sections = len(indexable or working)
-        self.whole = Section()
-        for section in self.sections.values():
-            self.whole.take_in(section)
-
-
-def _file_bytes(site: CrawledSite) -> dict[int, int]:
-    """By a page's key, the bytes of the files that it embeds, as far as the run learned them."""
-    sizes = {key: size for key, _, size in site.evidence.files_over(0)}
-
-    def weighed(link: StoredLink) -> tuple[object, int]:
-        is_loaded = link.element not in (*PAGE_ELEMENTS, *NAMED_ELEMENTS)
-        # The sizes of one image share its alt text, and a browser loads only one of them.
-        return link.text or link.target, sizes.get(link.target, 0) if is_loaded else 0
-
-    weights = {}
-    for holder, files in site.store.links.converted(weighed) if sizes else ():
-        largest = dict(sorted(files, key=itemgetter(1)))
-        weights[holder.key] = sum(largest.values())
-    return weights
-
-
-def _is_poorly_linked(entry: Entry) -> bool:
-    """The start needs no link, and a list's later pages are meant to have few."""
-    row = entry.row
-    has_few = entry.links_from_originals <= FEW_LINKS
-    return has_few and row.depth != 0 and not has_page_number(row.url)
-
-
-def _largest(sections: dict[str, Section]) -> dict[str, Section]:
-    ranked = sorted(sections.items(), key=lambda item: (-item[1].pages, item[0]))
-    if len(ranked) <= _MOST_SECTIONS:
-        return dict(ranked)
-    others = Section()
-    for _, section in ranked[_MOST_SECTIONS - 1 :]:
-        others.take_in(section)
-    return dict(ranked[: _MOST_SECTIONS - 1]) | {OTHER_SECTIONS: others}
+def _is_on(page: str | None, finding: Finding) -> bool:
+    first_sources = islice(finding.sources, _MOST_LINKS_NAMED)
+    return finding.url == page or any(source.url == page for source in first_sources if source.text)
 
 
 class Progress(NamedTuple):
@@ -221,12 +105,14 @@ class Overview:
         }
         """The severities that the run was checked for."""
         self.findings: Counter[str] = Counter()
-        """By severity, as are `edits`."""
+        """By severity. So are `edits`, where one counts for each severity that it mends."""
         self._new: Counter[str] = Counter()
         for finding in report.findings:
             self.findings[finding.severity] += 1
             self._new[finding.severity] += self.is_new(finding)
-        self.edits = Counter(edit.severity for edit in report.edits)
+        self.edits: Counter[str] = Counter()
+        for edit in report.edits:
+            self.edits.update({finding.severity for finding in edit.findings})
 
     @cached_property
     def structure(self) -> Structure:
@@ -236,11 +122,53 @@ class Overview:
     def progress(self) -> Progress:
         return Progress(self._new, Counter(finding.severity for finding in self.report.fixed))
 
+    @cached_property
+    def _title_ending(self) -> str:
+        """What most titles end with, such as " | Fell & Fjord"."""
+        titles = [page.title for page in islice(self.report.site.pages(), _TITLES_SAMPLED)]
+        endings = Counter(
+            title[found.start() :] for title in titles for found in _SEPARATOR.finditer(title)
+        )
+        usual = [ending for ending, pages in endings.items() if pages > max(2, len(titles) / 2)]
+        return max(usual, key=len, default="")
+
+    @property
+    def site_name(self) -> str:
+        return _SEPARATOR.sub("", self._title_ending, count=1)
+
+    def shown(self, text: str) -> str:
+        """The text with the site's own URLs as paths."""
+        return printable(readable(text.replace(f"{self.origin}/", "/")))
+
+    def short(self, title: str) -> str:
+        """A page's title without the site's name."""
+        return title.removesuffix(self._title_ending) or title
+
+    def advice_on(self, finding: Finding) -> str:
+        """Empty if the finding has named its cause and cure, which its kind's may contradict."""
+        is_specific = finding.cause and "://" not in finding.cause and "; " in finding.detail
+        return "" if is_specific else for_owner(self.report.checks[finding.kind].advice)
+
+    def lines_of(self, edit: Edit) -> list[list[Finding]]:
+        """The edit's findings, with those that say the same together, and its own page's first."""
+        alike: dict[tuple[str, str], list[Finding]] = {}
+        for finding in edit.findings:
+            alike.setdefault((finding.kind, _PARTICULARS.sub("", finding.detail)), []).append(
+                finding
+            )
+        lines = []
+        for (kind, _), findings in alike.items():
+            findings.sort(key=lambda finding: not _is_on(edit.page, finding))
+            # Each link must be found and mended by itself, so a few are named one by one.
+            is_few = self.report.checks[kind].is_of_a_link() and len(findings) <= _MOST_LINKS_NAMED
+            lines += [[each] for each in findings] if is_few else [findings]
+        return lines
+
     def name_of(self, edit: Edit) -> str:
         """An owner knows a page by its title, rather than by its URL."""
         title = self._titles.get(edit.page or "")
         if title and edit.page and edit.title.startswith(edit.page):
-            return title + edit.title.removeprefix(edit.page)
+            return self.short(title) + edit.title.removeprefix(edit.page)
         return edit.title
 
     @cached_property

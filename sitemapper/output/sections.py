@@ -1,5 +1,6 @@
 """A site's sections, as the folders of its URLs show them."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 
@@ -8,7 +9,6 @@ from sitemapper.web.urls import split_url
 
 _DEEPEST = 4
 _NEARLY_ALL = 0.8
-_LEAST_SHARE_OF_A_SUBSECTION = 0.02
 
 
 class Sections:
@@ -27,10 +27,11 @@ class Sections:
         for depth in range(2, _DEEPEST + 2):
             paths = (_folders(url)[:depth] for url in urls())
             sizes = Counter(path for path in paths if len(path) == depth and path[:-1] in parents)
+            siblings = Counter(path[:-1] for path in sizes)
             found = {
                 path: pages
                 for path, pages in sizes.items()
-                if pages >= _least_pages(path, parents[path[:-1]])
+                if pages >= _least_pages(path, siblings[path[:-1]])
             }
             self._sections.update(found)
             parents = {
@@ -56,7 +57,8 @@ def _folders(url: str) -> tuple[str, ...]:
     return (parts.host, *(parts.segments[:-1] if is_file else parts.segments))
 
 
-def _least_pages(path: tuple[str, ...], pages_in_parent: int) -> float:
+def _least_pages(path: tuple[str, ...], siblings: int) -> float:
+    """Among a shop's 100 products, one with 8 reviews is no section, and its 24 categories are."""
     if len(path) == 2 or is_language_code(path[-2]):
         return 2
-    return max(3, _LEAST_SHARE_OF_A_SUBSECTION * pages_in_parent)
+    return max(3, math.sqrt(siblings))

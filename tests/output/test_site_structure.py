@@ -29,8 +29,8 @@ def numbered(pattern, pages):
             {"/docs/faq": "/docs/", "/docs/api/1": "/docs/api/", "/docs/guide/1": "/docs/guide/"},
         ),
         (
-            [*numbered("/p/{}/", 100), *numbered("/p/{}/reviews", 100), *numbered("/p/{}/a", 100)],
-            {"/p/1/reviews": "/p/"},
+            [*numbered("/p/{}/", 100), *numbered("/p/1/review/{}", 8), *numbered("/p/by/{}", 24)],
+            {"/p/1/review/1": "/p/", "/p/by/1": "/p/by/"},
         ),
         (
             [*numbered("/list.php?page={}", 5), *numbered("/{}.html", 5)],

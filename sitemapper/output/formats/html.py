@@ -15,12 +15,14 @@ from urllib.parse import quote
 from jinja2 import Environment, StrictUndefined
 
 from sitemapper import __version__
+from sitemapper.audit.gaps import Gap
 from sitemapper.audit.report import Report
-from sitemapper.output import overview as words
-from sitemapper.output.formats.htmldata import PageData, changes_in, lines_of
+from sitemapper.output import structure
+from sitemapper.output.formats.htmldata import PageData, changes_in
+from sitemapper.output.overview import Overview, day, for_owner, link_in_words
 from sitemapper.watch import wording as diff_wording
 from sitemapper.watch.diff import since_last_read
-from sitemapper.web.text import count, printable, readable, size
+from sitemapper.web.text import count, size
 from sitemapper.web.timing import iso
 
 _SCRIPTS = ("dom", "data", "list", "findings", "changes", "pages", "main")
@@ -38,29 +40,27 @@ class _Block(NamedTuple):
 
 
 def report(report: Report) -> Iterator[str]:
-    overview = words.Overview(report)
+    overview = Overview(report)
     diff = since_last_read(report.site.store, report.site.run)
     changes = changes_in(diff)
     script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
     sections = overview.structure.sections
 
-    def shown(text: str) -> str:
-        """The site's own URLs are shown by their paths."""
-        return printable(readable(text.replace(f"{overview.origin}/", "/")))
-
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {
-        "shown": shown,
+        "shown": overview.shown,
         "count": count,
         "figure": "{:,}".format,
         "brief": lambda number: f"{number}" if number < 1000 else f"{number / 1000:.0f}k",
         "size": size,
         "seconds": _seconds,
-        "day": words.day,
+        "day": day,
         "clock": lambda time: f"{iso(time)[11:16]} UTC",
-        "for_owner": words.for_owner,
-        "with_cure": lambda gap: gap.with_kinds(),
-        "lines": lines_of,
+        "for_owner": for_owner,
+        "in_words": link_in_words,
+        "with_kinds": Gap.with_kinds,
+        "lines": overview.lines_of,
+        "short": overview.short,
         "parameter": lambda text: quote(text, safe=":/"),
     }
     return environment.from_string(_read("report.html")).generate(
@@ -74,7 +74,9 @@ def report(report: Report) -> Iterator[str]:
         diff_notes=list(diff_wording.notes(diff)) if diff else [],
         changes=[change for change in changes if not change.is_folded],
         change_totals=Counter(change.type for change in changes if not change.is_folded),
-        words=words,
+        deepest_level=structure.DEEPEST_LEVEL,
+        few_links=structure.FEW_LINKS,
+        other_sections=structure.OTHER_SECTIONS,
         version=__version__,
         style=_read("report.css"),
         script=script,

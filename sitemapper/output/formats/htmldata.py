@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from sitemapper.audit.edits import Edit
 from sitemapper.audit.gaps import why_unread
-from sitemapper.output.overview import DEEPEST_LEVEL, Overview, for_owner, link_in_words
+from sitemapper.output.overview import Overview, for_owner, link_in_words
+from sitemapper.output.structure import DEEPEST_LEVEL
 from sitemapper.store.database import to_json
 from sitemapper.store.diffs import DiffKind, DiffRow
 from sitemapper.store.findings import Finding
@@ -16,7 +16,6 @@ from sitemapper.watch.diff import Diff
 
 _GROUPS = {Kind.EXTERNAL: "outside", Kind.ASSET: "file", Kind.SITEMAP: "file"}
 _CHANGES = {DiffKind.CHANGED: "Edited", DiffKind.UNLINKED: "No longer linked"}
-_MOST_LINES_ALIKE = 4
 _MOST_TEMPLATE_CHANGES = 5
 _FOLDED = {DiffKind.ECHO: "Echo", DiffKind.ADDED_ECHO: "List page", DiffKind.ORDER: "New order"}
 _COLUMNS = {
@@ -24,7 +23,7 @@ _COLUMNS = {
         *("url", "group", "status", "depth", "source", "leadsTo", "note", "isChecked"),
         *("title", "indexable", "section", "linksIn", "score", "elapsed", "bytes", "isCopy"),
     ],
-    "findings": ["kind", "url", "status", "detail", "since", "places"],
+    "findings": ["kind", "url", "status", "detail", "since", "places", "needsAdvice"],
     "edits": ["title", "page", "pages", "severity", "lines"],
     "changes": ["type", "url", "title", "remark", "values", "removed", "added", "isFolded"],
 }
@@ -84,17 +83,6 @@ def _change(diff: Diff, row: DiffRow) -> Change:
     remark = "" if remark == title else remark
     passages = (words["removed"], words["added"])
     return Change(label, entry["url"], title, remark, values, *passages, is_folded=bool(folded))
-
-
-def lines_of(edit: Edit) -> list[list[Finding]]:
-    """The edit's findings, worst first. Many of one kind and status share a line."""
-    alike: dict[tuple[str, int | None], list[Finding]] = {}
-    for finding in edit.findings:
-        alike.setdefault((finding.kind, finding.status), []).append(finding)
-    lines = []
-    for findings in alike.values():
-        lines += [findings] if len(findings) > _MOST_LINES_ALIKE else [[each] for each in findings]
-    return lines
 
 
 class PageData:
@@ -190,7 +178,7 @@ class PageData:
             self._finding_numbers[finding.id] = number
             since = self._overview.since(finding)
             about = [finding.kind, finding.url, finding.status, finding.detail, since]
-            yield [*about, self._places(finding)]
+            yield [*about, self._places(finding), int(bool(self._overview.advice_on(finding)))]
 
     def _places(self, finding: Finding) -> list[list[object]]:
         places: dict[tuple[str, bool, bool], list[_Name]] = {}
@@ -202,7 +190,8 @@ class PageData:
     def _edits(self) -> Iterator[list[object]]:
         for edit in self._report.edits:
             lines = [
-                [self._finding_numbers[finding.id] for finding in line] for line in lines_of(edit)
+                [self._finding_numbers[finding.id] for finding in line]
+                for line in self._overview.lines_of(edit)
             ]
             yield [self._overview.name_of(edit), edit.page, edit.pages, edit.severity, lines]
 

@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import wrap
 from typing import Any, NamedTuple
 
 from xlsxwriter import Workbook  # type: ignore[import-untyped]
 from xlsxwriter.exceptions import FileCreateError  # type: ignore[import-untyped]
 
 from sitemapper.audit.report import Report
-from sitemapper.output.overview import OTHER_SECTIONS, Overview, day, for_owner, link_in_words
+from sitemapper.output.overview import Overview, day, for_owner, link_in_words
+from sitemapper.output.structure import OTHER_SECTIONS
 from sitemapper.store.findings import Finding, Severity
 from sitemapper.web.text import count, cut, fit_for_xml, printable, readable
 
@@ -21,19 +23,27 @@ MOST_ROWS = 1_048_576
 """Excel's limit for a sheet."""
 
 _LONGEST_CELL = 32_767
+_TALLEST_ROW = 409
 _LINES_OF_AN_EDIT = 5
+_DOT = " \u00b7 "
 _INK = "#13293F"
 _TONES: dict[str, dict[str, Any]] = {
     Severity.ERROR: {"font_color": "#A8201A", "bg_color": "#FDEAE8"},
     Severity.WARNING: {"font_color": "#7A4B00", "bg_color": "#FFF2D4"},
     Severity.ADVICE: {"font_color": "#3B4D63", "bg_color": "#E8EDF4"},
 }
-_CELL = {"valign": "top", "bottom": 1, "bottom_color": "#DDE2E9"}
+_CELL = {"valign": "top", "align": "left", "indent": 1, "bottom": 1, "bottom_color": "#DDE2E9"}
 _STYLES: dict[str, dict[str, Any]] = {
     "text": _CELL,
     "wrapped": _CELL | {"text_wrap": True},
-    "number": _CELL | {"num_format": "#,##0", "align": "center"},
-    "head": {"bold": True, "font_color": "#FFFFFF", "bg_color": _INK, "valign": "vcenter"},
+    "number": _CELL | {"num_format": "#,##0", "align": "right"},
+    "head": {
+        "bold": True,
+        "font_color": "#FFFFFF",
+        "bg_color": _INK,
+        "valign": "vcenter",
+        "indent": 1,
+    },
     "title": {"bold": True, "font_size": 20, "font_color": _INK},
     "verdict": {"bold": True, "font_size": 13},
     "note": {"text_wrap": True, "valign": "top"},
@@ -128,6 +138,16 @@ class _Book:
         else:
             sheet.write_blank(row, column, None, self.styles[style])
 
+    def put_row(
+        self, sheet: Any, row: int, values: Sequence[object], columns: Sequence[_Column]
+    ) -> None:
+        cells = list(zip(values, columns, strict=True))
+        wrapped = [(value, column) for value, column in cells if column.style == "wrapped"]
+        if wrapped:
+            sheet.set_row(row, max(_height(str(value), column.width) for value, column in wrapped))
+        for index, (value, column) in enumerate(cells):
+            self.put(sheet, row, index, value, column.style)
+
     def add_list(
         self, name: str, columns: Sequence[_Column], rows: Iterable[Sequence[object]]
     ) -> None:
@@ -142,8 +162,7 @@ class _Book:
         remaining = iter(rows)
         last = 0
         for last, row in enumerate(islice(remaining, MOST_ROWS - 2), 1):
-            for index, (value, column) in enumerate(zip(row, columns, strict=True)):
-                self.put(sheet, last, index, value, column.style)
+            self.put_row(sheet, last, row, columns)
         sheet.autofilter(0, 0, last, len(columns) - 1)
         if left_out := sum(1 for _ in remaining):
             note = f"The sheet {name} lacks {count(left_out, 'row')}, past Excel's limit."
@@ -157,6 +176,12 @@ class _Book:
             raise error.args[0] from None  # The OSError, which the command explains.
 
 
+def _height(text: str, width: int) -> int:
+    """In points. Not every program fits a row to its text, and none does for merged cells."""
+    lines = sum(len(wrap(line, width - 2)) or 1 for line in text[:_LONGEST_CELL].split("\n"))
+    return min(_TALLEST_ROW, 15 * lines + 4)
+
+
 def _as_text(text: str) -> str:
     text = fit_for_xml("\n".join(map(printable, text.split("\n"))))
     # XlsxWriter would pass such a string on as the markup of rich text.
@@ -166,20 +191,28 @@ def _as_text(text: str) -> str:
 
 
 def _edit_rows(overview: Overview) -> Iterator[list[object]]:
-    report = overview.report
-    for edit in report.edits:
-        kinds = dict.fromkeys(finding.kind for finding in edit.findings)
-        lines = [_fault(report, each, edit.page) for each in edit.findings[:_LINES_OF_AN_EDIT]]
-        if len(edit.findings) > len(lines):
-            lines.append(f"And {len(edit.findings) - len(lines):,} more, on the sheet Findings.")
-        advice = "\n".join(for_owner(report.checks[kind].advice) for kind in kinds)
-        what = [readable(overview.name_of(edit)), "\n".join(lines), advice]
+    for edit in overview.report.edits:
+        lines = overview.lines_of(edit)
+        faults = [_fault(overview, line, edit.page) for line in lines[:_LINES_OF_AN_EDIT]]
+        if rest := sum(map(len, lines[_LINES_OF_AN_EDIT:])):
+            faults.append(f"And {rest:,} more, on the sheet Findings.")
+        advice = dict.fromkeys(overview.advice_on(first) or _cure_in(first) for first, *_ in lines)
+        what = [overview.shown(overview.name_of(edit)), "\n".join(faults), "\n".join(advice)]
         yield [edit.number, edit.severity, *what, edit.page, edit.pages, len(edit.findings), None]
 
 
-def _fault(report: Report, finding: Finding, page: str | None) -> str:
-    where = "" if finding.url == page else f"{finding.url} {link_in_words(finding.mentions)}"
-    return readable(f"{report.checks[finding.kind].title}: {where.strip()} ({finding.detail})")
+def _cure_in(finding: Finding) -> str:
+    cure = finding.detail.rpartition("; ")[2]
+    return f"{cure[:1].upper()}{cure[1:]}."
+
+
+def _fault(overview: Overview, line: list[Finding], page: str | None) -> str:
+    first = line[0]
+    more = f" and {len(line) - 1:,} more like it" if len(line) > 1 else ""
+    where = "" if first.url == page and not more else first.url + more
+    parts = (where, "" if more else link_in_words(first.mentions), first.detail)
+    title = overview.report.checks[first.kind].title
+    return overview.shown(f"{title}: {_DOT.join(filter(None, parts))}")
 
 
 def _finding_rows(overview: Overview) -> Iterator[list[object]]:
@@ -263,9 +296,8 @@ class _Summary:
     def _line(self, text: str, style: str = "note") -> None:
         if not text:
             return
-        width = sum(self._WIDTHS)
-        if style in ("note", "caution"):  # Excel does not fit a merged cell's height to its text.
-            self._sheet.set_row(self._row, 15 * (1 + len(text) // width))
+        if style in ("note", "caution"):
+            self._sheet.set_row(self._row, _height(text, sum(self._WIDTHS)))
         last = len(self._WIDTHS) - 1
         self._sheet.merge_range(self._row, 0, self._row, last, "", self._book.styles[style])
         self._book.put(self._sheet, self._row, 0, text, style)
@@ -275,10 +307,10 @@ class _Summary:
         if not rows:
             return
         self._row += 1
+        columns = list(map(_Column, styles, self._WIDTHS, styles.values()))
         for index, title in enumerate(styles):
             self._book.put(self._sheet, self._row, index, title, "head")
         for row in rows:
             self._row += 1
-            for index, (value, style) in enumerate(zip(row, styles.values(), strict=True)):
-                self._book.put(self._sheet, self._row, index, value, style)
+            self._book.put_row(self._sheet, self._row, row, columns)
         self._row += 1

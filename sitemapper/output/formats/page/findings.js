@@ -1,7 +1,7 @@
 // The two lists of what is wrong: the edits, and the findings.
 
 const FEW = 3;
-const LINES_OF_AN_EDIT = 5;
+const LINES_OF_A_KIND = 4;
 const SEVERITIES = { error: "Error", warning: "Warning", advice: "Advice" };
 
 function severityTag(severity) {
@@ -25,7 +25,7 @@ function findingFilters(findingsIn) {
       name: "severity",
       label: "Severity",
       options: () => [["", "Any"], ...Object.entries(SEVERITIES)],
-      keeps: (row, severity) => !severity || row.severity === severity,
+      keeps: some((finding, severity) => finding.severity === severity),
     },
     {
       name: "kind",
@@ -138,27 +138,32 @@ function editLine(edit, findings) {
   const [first] = findings;
   const these = { edit: edit.rank, line: edit.lines.indexOf(findings) };
   const link = linkAt(edit, first);
+  const isNamed = edit.pages > 1 || findings.length > 1 || first.url !== edit.page;
   return element(
     "li",
     {},
-    (findings.length > 1 || first.url !== edit.page) && [pageLink(first.url), " "],
+    isNamed && [pageLink(first.url), " "],
     findings.length > 1 && [linkTo("findings", these, `and ${figure(findings.length - 1)} more like it`), " "],
     findings.length === 1 && link && [siteText(link, "quiet part"), " "],
     findings.some(isNew) && [tag("New", "new"), " "],
-    siteText(first.detail, first.url === edit.page ? "quiet" : "quiet part"),
+    siteText(first.detail, isNamed ? "quiet part" : "quiet"),
+  );
+}
+
+function linesOfKind(edit, kind) {
+  const lines = edit.lines.filter(([first]) => first.kind === kind);
+  const rest = lines.slice(LINES_OF_A_KIND).flat().length;
+  const more = linkTo("findings", { edit: edit.rank, kind }, `And ${count(rest, "more finding")}`);
+  return element(
+    "div",
+    { class: "kind" },
+    element("h4", {}, KINDS[kind].title),
+    element("ul", {}, lines.slice(0, LINES_OF_A_KIND).map((each) => editLine(edit, each)), rest > 0 && element("li", {}, more)),
+    lines.some(([first]) => first.needsAdvice) && element("p", { class: "advice-text" }, KINDS[kind].advice),
   );
 }
 
 function editCard(edit) {
-  const lines = edit.lines.slice(0, LINES_OF_AN_EDIT);
-  const kinds = distinct(lines.map(([first]) => first.kind)).map((kind) => element(
-    "div",
-    { class: "kind" },
-    element("h4", {}, KINDS[kind].title),
-    element("ul", {}, lines.filter(([first]) => first.kind === kind).map((each) => editLine(edit, each))),
-    element("p", { class: "advice-text" }, KINDS[kind].advice),
-  ));
-  const all = `${edit.findings.length > 1 ? "All " : "The "}${count(edit.findings.length, "finding")}`;
   return element(
     "article",
     { class: `card edit ${edit.severity}` },
@@ -171,8 +176,7 @@ function editCard(edit) {
       edit.page && edit.pages > 1 && quiet(`Shows on ${count(edit.pages, "page")}`),
       webLink(edit.page ?? "", "Open on the site"),
     ),
-    kinds,
-    edit.lines.length > lines.length && element("p", {}, linkTo("findings", { edit: edit.rank }, all)),
+    distinct(edit.findings.map((finding) => finding.kind)).map((kind) => linesOfKind(edit, kind)),
   );
 }
 
