@@ -101,3 +101,17 @@ def test_a_list_goes_on_by_rel_next_up_to_exactly_its_hosts_limit(project, site)
         site.page(f"/{n or ''}", head=f'<link rel="next" href="/{n + 1}">')
     project.crawl(site, SITEMAPPER_TRAP_LIMITS={"pages_per_host": 10})
     assert len(site.paths) == 10 and project.summary["outcome"] == "limited"
+
+
+def test_a_trap_keeps_its_age_under_another_example_until_robots_txt_shuts_it(project, site):
+    site.robots()
+    site.fallback = lambda hit: html("more/")
+    for folder in ("/old/", "/new/"):
+        site.page("/", folder)
+        project.crawl(site)
+    assert [each["first_seen_run"] for each in project.findings()["trap"].values()] == [1]
+    site.robots("User-agent: *", "Disallow: /*/more/more/more/")
+    project.crawl(site)
+    report = project.ask("report", "--format", "json").json
+    assert [each["kind"] for each in report["fixed"]].count("trap") == 1
+    assert "trap" not in [each["kind"] for each in report["findings"]]

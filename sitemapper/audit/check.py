@@ -69,6 +69,8 @@ class Check:
     readers: tuple[str, ...] = ()
     """The readers whose facts it uses. A run that lacks one is not checked for this kind."""
     needs_audit: bool = False
+    url_is_an_example: bool = False
+    """Its findings are known from run to run by their cause and their host."""
     limits: Mapping[str, float] = {}
     """The numbers that it judges by, under their names in SITEMAPPER_AUDIT_LIMITS."""
     criteria = ""

@@ -15,7 +15,7 @@ from sitemapper.watch.comparison import diff_rows
 from sitemapper.watch.trust import alarms
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE, PERMANENT_REDIRECTS
-from sitemapper.web.urls import without_fragment
+from sitemapper.web.urls import host_of, without_fragment
 
 _MOST_SOURCES_KEPT = 20
 _STILL_FAILING = ("broken", "soft_404", "blocked")
@@ -42,6 +42,8 @@ def carry_over(
         writer.inherit_ages(previous.ages(again))
         for finding in previous.with_ids(set(ids).difference(again)):
             follower = _after_the_move(finding, moves)
+            if finding.kind in checks and checks[finding.kind].url_is_an_example:
+                follower = _with_the_same_cause(finding, current)
             if follower and current.ages([follower.id]):
                 writer.inherit_ages({follower.id: (finding.first_seen_run, finding.runs_in_a_row)})
                 continue
@@ -72,6 +74,13 @@ def _after_the_move(finding: Finding, moves: Mapping[str, str]) -> Finding | Non
         folder, new_folder = (url[: url.rfind("/") + 1] for url in (old, moves[old]))
         if finding.url.startswith(folder):
             return replace(finding, url=new_folder + finding.url.removeprefix(folder))
+    return None
+
+
+def _with_the_same_cause(earlier: Finding, current: Findings) -> Finding | None:
+    for finding in current.of_standing(Standing.FOUND, earlier.kind):
+        if finding.cause == earlier.cause and host_of(finding.url) == host_of(earlier.url):
+            return finding
     return None
 
 
@@ -124,6 +133,8 @@ class _Proof:
         row = self._rows.get(address)
         if not check.may_be_fixed(replace(finding, key=row.key) if row else finding):
             return False
+        if check.url_is_an_example:
+            return self._site.run.outcome == Outcome.COMPLETE
         if check.subject == Subject.TARGET and row and self._works(row):
             return True
         if check.subject == Subject.PAGE:

@@ -7,7 +7,8 @@ from functools import cached_property
 from sitemapper.audit.check import Check, Fault, Severity, Subject
 from sitemapper.heuristics.traps import Trap, TrapKind, find_traps
 from sitemapper.heuristics.views import Referral
-from sitemapper.store.findings import Source
+from sitemapper.store.findings import Finding, Source
+from sitemapper.store.rows import Reason
 from sitemapper.web.text import count
 from sitemapper.web.urls import host_of
 
@@ -17,7 +18,7 @@ _WORDING = {
     TrapKind.FILTERS: (
         "Filters that combine without end",
         "each filtered page links to more combinations of {names}",
-        "disallow them in robots.txt, as with Disallow: /*?*{first}=",
+        "put a line such as Disallow: /*?*{first}= in robots.txt",
     ),
     TrapKind.FILTERS_IN_THE_PATH: (
         "Filters that combine without end",
@@ -32,12 +33,12 @@ _WORDING = {
     TrapKind.GROWING_URL: (
         "Links that grow longer on each page",
         "each page links to a longer form of its own address",
-        "mend the link, which is often a relative one that lacks its first slash",
+        "mend the link (often a relative one that lacks its first slash)",
     ),
     TrapKind.CHAIN: (
         "A series of pages without end",
         "each page links to a next one, and they lead to nothing else",
-        "leave out that link on the last page with content",
+        "end the series at its last page with content",
     ),
 }
 
@@ -53,11 +54,16 @@ class EndlessUrls(Check):
     )
     severity = Severity.WARNING
     subject = Subject.PAGE
+    url_is_an_example = True
 
     def check_site(self) -> Iterator[Fault]:
         today = datetime.fromtimestamp(self.site.run.started_at, UTC).date()
         for trap in find_traps(self._cut_urls(), lambda url: url in self._known_urls, today):
             yield _fault_of(trap)
+
+    def may_be_fixed(self, earlier: Finding) -> bool:
+        """A run that the user has kept out of some URLs may not have seen the trap go."""
+        return not self.site.figures.reasons().get(Reason.DENIED)
 
     def _cut_urls(self) -> Iterator[tuple[Referral, str]]:
         for row in self.site.evidence.cut_as_traps():
@@ -73,7 +79,7 @@ class EndlessUrls(Check):
 def _fault_of(trap: Trap) -> Fault:
     title, problem, cure = _WORDING[trap.kind]
     names = [name for name, _ in trap.added.most_common(_MOST_NAMES)] or [""]
-    detail = f"{problem}; {cure}".format(names=", ".join(names), first=names[0])
+    detail = f"{cure}, since {problem}".format(names=", ".join(names), first=names[0])
     left = f"{count(trap.urls, 'such link')} not followed"
     sources = [Source(trap.example.source, element="a")]
     return Fault(trap.example.url, f"{detail} ({left})", sources=sources, cause=title)
