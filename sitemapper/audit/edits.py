@@ -233,7 +233,8 @@ def _grouped(placed: Iterable[_Placed], key: Callable[[_Placed], K]) -> dict[K, 
 
 
 def _pattern_of(level: int, placed: _Placed) -> str:
-    return patterns_of(placed.finding.url)[level]
+    """A group of duplicates goes by its first page, so that it stays whole."""
+    return patterns_of(placed.finding.cause or placed.finding.url)[level]
 
 
 def _kind_of(placed: _Placed) -> str:

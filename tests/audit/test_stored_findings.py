@@ -8,6 +8,11 @@ from support.cli import short
 from support.server import html
 from support.stores import SITE, location_of, thaw
 
+from sitemapper.audit.checks import CHECKS
+from sitemapper.audit.recording import auditing
+from sitemapper.audit.report import Choices, Report
+from sitemapper.store.sites import open_for_reading
+
 MENU = "".join(f'<a href="/gone/{n}">Section {n}</a>' for n in range(5))
 
 
@@ -39,6 +44,17 @@ def test_a_resumed_run_is_checked_again(project, site):
     assert project.findings() == {}
     project.crawl(site, resume="yes")
     assert project.findings()["broken"].keys() == {"/dead"}
+
+
+def test_a_store_that_cannot_be_written_is_checked_aside(project, site):
+    site.page("/", "/dead")
+    project.crawl(site)
+    name, db = open_for_reading(location_of(project), None)
+    with closing(db):
+        db.execute("PRAGMA query_only = ON")
+        with auditing(db, CHECKS) as auditor:
+            assert Report(auditor, 1, name, Choices()).totals == {"broken": 1}
+    assert project.sql("SELECT COUNT(*) FROM checked_runs") == [(0,)]
 
 
 def test_ages_outlive_pruning(on_both, site):
