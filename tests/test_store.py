@@ -157,7 +157,7 @@ def test_the_last_copy_passes_over_failures_and_this_run(db):
 
 def test_records_are_exported_in_order_and_as_the_pipelines_left_them(store):
     for key in (3, 1, 2, 4):
-        add_page(store, key, feed="mine")
+        add_page(store, key, writer="mine")
     marks = [(Delivery.EXPORTED, '{"own": 1}', 1), (Delivery.EXPORTED, None, 3)]
     store.pages.mark_delivered([*marks, (Delivery.DROPPED, None, 2)])
     record, own = store.pages.exported((), "mine")

@@ -71,9 +71,9 @@ def read_copy(folder: Path, copy: str | None) -> Copy | None:
 
 def repair_archives(folder: Path, store: RunStore, still_writing: Collection[str]) -> None:
     """Cuts off what a killed writer left after its last stored page."""
-    for name, feed, size in store.files.archives():
+    for name, writer, size in store.files.archives():
         path = folder / "archive" / name
-        if feed not in still_writing and path.exists():
+        if writer not in still_writing and path.exists():
             if size == 0:
                 path.unlink()
             elif path.stat().st_size > size:
@@ -83,10 +83,10 @@ def repair_archives(folder: Path, store: RunStore, still_writing: Collection[str
 class Archive:
     """Records are written before the transaction that stores them, and count only after it."""
 
-    def __init__(self, folder: Path, store: RunStore, feed: str) -> None:
+    def __init__(self, folder: Path, store: RunStore, writer: str) -> None:
         self._folder = folder
         self._store = store
-        self._feed = feed
+        self._writer_name = writer
         self._name = ""
         self._size = self._written = 0
 
@@ -105,7 +105,7 @@ class Archive:
         writer = WARCWriter(buffer, gzip=True)
         if not self._name:
             self._name = f"run{self._store.run}-{uuid4().hex[:8]}.warc.gz"
-            self._store.files.set_archive_size(self._name, self._feed, 0)
+            self._store.files.set_archive_size(self._name, self._writer_name, 0)
         if self._written == 0:
             info = {"software": f"sitemapper/{__version__}", "format": "WARC File Format 1.0"}
             writer.write_record(writer.create_warcinfo_record(self._name, info))
@@ -132,7 +132,7 @@ class Archive:
 
     def store_size(self) -> None:
         if self._written != self._size:
-            self._store.files.set_archive_size(self._name, self._feed, self._written)
+            self._store.files.set_archive_size(self._name, self._writer_name, self._written)
 
     def commit(self) -> None:
         self._size = self._written

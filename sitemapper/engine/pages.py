@@ -68,12 +68,12 @@ class PageWriter:
     """Makes and stores the rows of a run's pages. `shape` is None if none may be carried over."""
 
     def __init__(
-        self, options: Options, store: RunStore, resolver: Resolver, feed: str, shape: str | None
+        self, options: Options, store: RunStore, resolver: Resolver, writer: str, shape: str | None
     ) -> None:
         self._options = options
         self._store = store
         self._resolver = resolver
-        self._feed = feed
+        self._writer_name = writer
         self._shape = shape
         self._changes = ChangeDetector(store)
 
@@ -127,7 +127,7 @@ class PageWriter:
             content_type=answer.media_type or None,
             bytes=len(answer.body),
             elapsed_ms=round(answer.elapsed * 1000),
-            feed=self._feed,
+            writer=self._writer_name,
             file=answer.file.path if answer.file else None,
             archive=answer.copy,
         )
@@ -255,7 +255,7 @@ def _carried_over(page: PageRow, previous: PageRow, answer: Answer) -> PageRow:
         depth=page.depth,
         source=page.source,
         redirects=page.redirects,
-        feed=page.feed,
+        writer=page.writer,
         not_modified=1,
     )
     if NOT_DUE not in answer.flags:

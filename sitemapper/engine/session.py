@@ -58,11 +58,11 @@ class Session:
         credentials: Credentials,
         resolver: Resolver,
         *,
-        feed: str,
+        feed_writer: str,
         shape: str | None,
         delay_is_given: bool,
     ) -> None:
-        """`feed` names this process's feeds. `shape` is None if no page may be carried over."""
+        """`feed_writer` is `Feeds.writer`. `shape` is None if no page may be carried over."""
         self.arguments = arguments
         self.credentials = credentials
         self.resolver = resolver
@@ -70,7 +70,7 @@ class Session:
 
         db = open_for_crawl(options.location, arguments.site)
         db.keep_waiting = lambda: not control.stopping
-        identity = Identity(uuid4().hex, feed)
+        identity = Identity(uuid4().hex, feed_writer)
         self.run = run = open_run(
             db, arguments, options, identity, credentials.kinds, delay_is_given=delay_is_given
         )
@@ -90,8 +90,8 @@ class Session:
         self.policy = policy = Policy(options, scope, run.starts)
         self.traps = Traps(options.traps, scope, resolver)
         self.offers = Offers(options, store, policy, resolver)
-        self.pages = PageWriter(options, store, resolver, feed, shape)
-        self.keeper = Keeper(options, self.folder, store, feed)
+        self.pages = PageWriter(options, store, resolver, feed_writer, shape)
+        self.keeper = Keeper(options, self.folder, store, feed_writer)
         self.writer = Writer(
             options=options,
             store=store,
@@ -164,7 +164,7 @@ def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) 
             options,
             credentials,
             resolver,
-            feed=feeds.writer,
+            feed_writer=feeds.writer,
             shape=shape,
             delay_is_given=is_given,
         )

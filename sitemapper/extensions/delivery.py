@@ -101,7 +101,7 @@ class DeliveryTracker:
         """Takes the undelivered records of the writers that are gone."""
         pages = self._store.pages
         worker = self._worker
-        for writer in set(pages.pending_feeds()) - worker.other_writers() - {worker.writer}:
+        for writer in set(pages.pending_writers()) - worker.other_writers() - {worker.writer}:
             pages.take_pending(writer, worker.writer)
 
     def _key(self, response: Any) -> int | None:

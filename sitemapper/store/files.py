@@ -34,16 +34,16 @@ class Files:
         sql = "SELECT url, path, content_type, bytes FROM files WHERE run = ? ORDER BY url"
         return (SavedFile(*row) for row in self._db.stream(sql, self._run))
 
-    def set_archive_size(self, name: str, feed: str, size: int) -> None:
+    def set_archive_size(self, name: str, writer: str, size: int) -> None:
         self._db.execute(
-            """INSERT INTO archives (name, run, feed, size) VALUES (?, ?, ?, ?)
+            """INSERT INTO archives (name, run, writer, size) VALUES (?, ?, ?, ?)
                ON CONFLICT (name) DO UPDATE SET size = excluded.size""",
-            *(name, self._run, feed, size),
+            *(name, self._run, writer, size),
         )
 
     def archives(self) -> list[tuple[str, str, int]]:
-        """The name, the writer's feed and the size of each, in every run."""
-        return self._db.all("SELECT name, feed, size FROM archives")
+        """The name, the writer and the size of each, in every run."""
+        return self._db.all("SELECT name, writer, size FROM archives")
 
     def archives_of_pruned_runs(self) -> list[str]:
         sql = "SELECT name FROM archives WHERE run NOT IN (SELECT id FROM runs) ORDER BY name"
@@ -55,7 +55,9 @@ class Files:
 
     def begin_kept_archive(self, name: str) -> None:
         """It belongs to no run. While its size is 0, the next crawl would delete the file."""
-        self._db.execute("INSERT INTO archives (name, run, feed, size) VALUES (?, 0, '', 0)", name)
+        self._db.execute(
+            "INSERT INTO archives (name, run, writer, size) VALUES (?, 0, '', 0)", name
+        )
 
     def move_copies(self, moves: list[tuple[str, int]]) -> None:
         """Each is a page's new copy, and its id."""

@@ -120,16 +120,16 @@ class Workers:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def beat(self, worker: str, feed: str, alive_until: float) -> None:
+    def beat(self, worker: str, writer: str, alive_until: float) -> None:
         self._db.execute(
-            """INSERT INTO workers (id, feed, alive_until) VALUES (?, ?, ?)
+            """INSERT INTO workers (id, writer, alive_until) VALUES (?, ?, ?)
                ON CONFLICT (id) DO UPDATE SET alive_until = excluded.alive_until""",
-            *(worker, feed, alive_until),
+            *(worker, writer, alive_until),
         )
 
     def alive(self) -> dict[str, str]:
-        """The feed of each worker."""
-        sql = "SELECT id, feed FROM workers WHERE alive_until > ?"
+        """The writer of each worker."""
+        sql = "SELECT id, writer FROM workers WHERE alive_until > ?"
         return dict(self._db.all(sql, self._db.now()))
 
     def bury_dead(self) -> None:
@@ -152,8 +152,8 @@ class Workers:
         self._db.execute("UPDATE hosts SET owner = NULL, wanted_by = NULL WHERE owner = ?", worker)
         self._db.execute("DELETE FROM workers WHERE id = ?", worker)
 
-    def declare_dead(self, feed: str) -> None:
-        self._db.execute("UPDATE workers SET alive_until = 0 WHERE feed = ?", feed)
+    def declare_dead(self, writer: str) -> None:
+        self._db.execute("UPDATE workers SET alive_until = 0 WHERE writer = ?", writer)
 
     def leases(self) -> list[Lease]:
         sql = "SELECT name, owner, wanted_by FROM hosts WHERE owner IS NOT NULL"

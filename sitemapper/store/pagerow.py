@@ -36,7 +36,7 @@ class PageRow:
     revisit_after: float = 0
     archive: str | None = None
     file: str | None = None
-    feed: str = ""
+    writer: str = ""
     canonical: str | None = None
     length: int | None = None
     digest: str | None = None

@@ -92,11 +92,11 @@ class Pages:
         return (PageRow(*row) for row in self._db.stream(sql, self._run))
 
     def whole(
-        self, delivery: Delivery | None = None, feed: str | None = None
+        self, delivery: Delivery | None = None, writer: str | None = None
     ) -> Iterator[tuple[PageRow, DocumentRow, str | None]]:
         """Page, document and pipeline output, in the order made. No cursor stays open."""
         last = self._db.value("SELECT MAX(id) FROM pages WHERE run = ?", self._run) or 0
-        wanted = {"p.delivery": delivery, "p.feed": feed}
+        wanted = {"p.delivery": delivery, "p.writer": writer}
         wanted = {column: value for column, value in wanted.items() if value is not None}
         conditions = "".join(f" AND {column} = ?" for column in wanted)
         after = 0
@@ -134,9 +134,9 @@ class Pages:
     def records(self, extras: Sequence[str]) -> Iterator[Record]:
         return (self.record(page, document, extras) for page, document, _ in self.whole())
 
-    def exported(self, extras: Sequence[str], feed: str | None) -> Iterator[Any]:
+    def exported(self, extras: Sequence[str], writer: str | None) -> Iterator[Any]:
         """The items that reached the feeds, as they did."""
-        for page, document, output in self.whole(Delivery.EXPORTED, feed):
+        for page, document, output in self.whole(Delivery.EXPORTED, writer):
             yield json.loads(output) if output else self.record(page, document, extras)
 
     def mark_delivered(self, marks: Iterable[tuple[Delivery, str | None, int]]) -> None:
@@ -146,13 +146,13 @@ class Pages:
             [(int(delivery), output, key, self._run) for delivery, output, key in marks],
         )
 
-    def pending_feeds(self) -> list[str]:
-        sql = "SELECT DISTINCT feed FROM pages WHERE run = ? AND delivery = 0"
+    def pending_writers(self) -> list[str]:
+        sql = "SELECT DISTINCT writer FROM pages WHERE run = ? AND delivery = 0"
         return self._db.column(sql, self._run)
 
-    def take_pending(self, feed: str, into: str) -> None:
-        sql = "UPDATE pages SET feed = ? WHERE run = ? AND delivery = 0 AND feed = ?"
-        self._db.execute(sql, into, self._run, feed)
+    def take_pending(self, writer: str, into: str) -> None:
+        sql = "UPDATE pages SET writer = ? WHERE run = ? AND delivery = 0 AND writer = ?"
+        self._db.execute(sql, into, self._run, writer)
 
 
 def _split(row: Row) -> tuple[PageRow, DocumentRow, str | None]:

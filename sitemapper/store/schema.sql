@@ -24,7 +24,7 @@ CREATE TABLE runs (
 
 CREATE TABLE workers (
     id TEXT PRIMARY KEY,
-    feed TEXT NOT NULL,
+    writer TEXT NOT NULL,                     -- stands for one worker and its feeds
     alive_until DOUBLE PRECISION NOT NULL
 );
 
@@ -163,7 +163,7 @@ CREATE TABLE pages (
     revisit_after DOUBLE PRECISION NOT NULL,
     archive TEXT,                             -- FILE:OFFSET of the body's copy
     file TEXT,
-    feed TEXT NOT NULL,
+    writer TEXT NOT NULL,                     -- stands for one worker and its feeds
     delivery INTEGER NOT NULL DEFAULT 0,
     output TEXT,                              -- JSON: the item as the user's pipelines left it
     canonical TEXT,                           -- from the Link header of a body that is not parsed
@@ -258,7 +258,7 @@ CREATE TABLE files (
 CREATE TABLE archives (
     name TEXT PRIMARY KEY,
     run INTEGER NOT NULL,
-    feed TEXT NOT NULL,
+    writer TEXT NOT NULL,                     -- stands for one worker and its feeds
     size BIGINT NOT NULL                      -- bytes beyond it belong to no stored page
 );
 

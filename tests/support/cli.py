@@ -191,7 +191,7 @@ class Project:
     def copy_page(self, times, path):
         """Makes a large run of one with a single page. `path` is SQL, from the copy's number n."""
         same = """run, host, status, state, redirects, bytes, elapsed_ms, fetched_at, not_modified,
-                  changed, noindex, document, revisit_after, feed"""
+                  changed, noindex, document, revisit_after, writer"""
         many = f"WITH RECURSIVE many (n) AS (SELECT 1 UNION SELECT n + 1 FROM many LIMIT {times})"
         self.sql(
             f"""{many} INSERT INTO pages (key, final_key, url, final_url, {same})

@@ -44,7 +44,13 @@ class Bench:
         arguments = Arguments.read({"start": start}, settings, [])
         credentials = Credentials.read(settings, arguments, options)
         self.session = Session(
-            arguments, options, credentials, resolver, feed="", shape=None, delay_is_given=False
+            arguments,
+            options,
+            credentials,
+            resolver,
+            feed_writer="",
+            shape=None,
+            delay_is_given=False,
         )
         self.store = self.session.store
 

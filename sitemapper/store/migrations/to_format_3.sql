@@ -136,3 +136,6 @@ ALTER TABLE urls ADD COLUMN bytes BIGINT;
 ALTER TABLE documents ADD COLUMN blocks {bytes};
 ALTER TABLE pages ADD COLUMN digest TEXT;
 ALTER TABLE redirects ADD COLUMN by_script INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE workers RENAME COLUMN feed TO writer;
+ALTER TABLE pages RENAME COLUMN feed TO writer;
+ALTER TABLE archives RENAME COLUMN feed TO writer;
