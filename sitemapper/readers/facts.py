@@ -104,7 +104,7 @@ class Facts:
     signature: str | None = None
     """Of that text, in Base64. See heuristics/similarity.py."""
     has_form: bool | None = None
-    """The main content has a field to write in."""
+    """The main content has a field for a text or a password."""
     structured_faults: list[str] | None = None
     without_alt: tuple[Image, ...] | None = None
 

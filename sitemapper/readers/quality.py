@@ -13,7 +13,8 @@ from sitemapper.readers.page import Page
 from sitemapper.web.markup import words_of
 
 _WORDS_OF_A_SENTENCE = 6
-_FIELDS = "textarea, input:is([type=password i], [type=email i], [type=text i], :not([type]))"
+# A search box, a quantity or a newsletter's one line may be on any page.
+_FIELDS = "textarea, input[type=password i]"
 
 
 def read_structured_data(page: Page) -> None:

@@ -171,6 +171,8 @@ def test_only_shared_labels_make_buckets():
         ("/docs/search.html", False, 900, None),
         ("/docs/add", False, 20, None),
         ("/products/picnic-basket", True, 20, None),
+        ("/post/123", True, 20, None),
+        ("/review/55", True, 300, None),
         ("/contact", True, 20, None),
     ],
 )
