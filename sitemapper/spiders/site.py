@@ -38,6 +38,7 @@ from sitemapper.rules import apply_rules
 from sitemapper.store.rows import NO_RULE, Kind, Reason
 from sitemapper.web.failures import FetchError
 from sitemapper.web.sitemaps import read_sitemap
+from sitemapper.web.urls import Url
 
 
 class SiteSpider(CrawlSpider):
@@ -100,7 +101,7 @@ class SiteSpider(CrawlSpider):
             if task.is_page:
                 response = await self._read_page(task, answer, response)
                 # Before the page is stored, so that one whose callback raises is asked again.
-                async for output in self._call_back(task, answer, response):
+                async for output in self._call_back(self._rule_that_found(task), answer, response):
                     outputs.append(output)
                 if outputs and self.has_own_code:
                     self._callbacks.open_page(task)
@@ -133,7 +134,7 @@ class SiteSpider(CrawlSpider):
         """Parses the page, and has the rules choose its links."""
         if HTML not in answer.flags:
             return response
-        await self._read_html(task, answer, response)
+        await self._read_html(task.url, answer, response)
         document = answer.document
         if document is None:  # A script has redirected.
             return response
@@ -143,12 +144,12 @@ class SiteSpider(CrawlSpider):
         answer.links = apply_rules(rules, response, document, self._parser.resolver)
         return response
 
-    async def _read_html(self, task: Task, answer: Answer, response: Response) -> None:
+    async def _read_html(self, url: Url, answer: Answer, response: Response) -> None:
         """Gives the answer its document: the server's, or the one that a browser makes of it."""
         answer.document = await self._parse_page(answer, response.url)
-        if self._renderer.wants(task.url, answer.document):
-            parse_again = partial(self._parse_page, answer, task.url.request)
-            await self._renderer.render(task.url, answer, response, parse_again)
+        if self._renderer.wants(url, answer.document):
+            parse_again = partial(self._parse_page, answer, url.request)
+            await self._renderer.render(url, answer, response, parse_again)
 
     async def _parse_page(self, answer: Answer, url: str) -> Document:
         """A large page is parsed in a thread, so that other requests go on meanwhile."""
@@ -159,9 +160,8 @@ class SiteSpider(CrawlSpider):
             return await asyncio.to_thread(parse, answer.body, url, answer.headers)
 
     async def _call_back(
-        self, task: Task, answer: Answer, response: Response
+        self, rule: Rule | None, answer: Answer, response: Response
     ) -> AsyncIterator[Any]:
-        rule = self._rule_that_found(task)
         callback = rule.callback if rule else self.parse_start_url
         if answer.ok and callable(callback) and SITEMAP not in answer.flags:
             cb_kwargs = rule.cb_kwargs if rule else {}
@@ -176,20 +176,27 @@ class SiteSpider(CrawlSpider):
         """A request for a page that has its record, and whose callback a stop has cut short."""
         rule = self._rules[rule_number] if NO_RULE < rule_number < len(self._rules) else None
         meta = {"depth": depth, "allow_offsite": True, "verbatim_url": True}
-        request = Request(url, self.parse_with_rules, meta=meta, dont_filter=True)
+        request = Request(url, self._call_back_again, meta=meta, dont_filter=True)
+        request.cb_kwargs["rule"] = rule
         if rule and callable(rule.errback):
             request.errback = rule.errback
-        request.cb_kwargs.update(
-            callback=rule.callback if rule else self.parse_start_url,
-            cb_kwargs=rule.cb_kwargs if rule else {},
-            follow=False,
-        )
         return request
+
+    async def _call_back_again(self, response: Response, rule: Rule | None) -> AsyncIterator[Any]:
+        """Gives the callback the page as it had it before: decoded, and rendered if need be."""
+        answer = Answer.of(response)
+        url = self._parser.resolver.url(response.url)
+        if url and HTML in answer.flags:
+            await self._read_html(url, answer, response)
+        if answer.document:
+            response = self._as_html(response, answer.document)
+        async for output in self._call_back(rule, answer, response):
+            yield output
 
     async def _read_for_report(self, task: Task, answer: Answer, response: Response) -> None:
         """Reads a probe's facts, or the files that a stylesheet names."""
         if task.row.kind == Kind.PROBE and HTML in answer.flags:
-            await self._read_html(task, answer, response)
+            await self._read_html(task.url, answer, response)
         elif task.row.kind == Kind.ASSET and answer.body and answer.media_type == "text/css":
             answer.document = self._parser.parse_stylesheet(
                 answer.body, response.url, answer.headers

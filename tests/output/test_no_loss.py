@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support.cli import read_lines, short
+from support.cli import need, read_lines, short
 from support.given import settings_with
 from support.server import Reply, html, in_turn, wait_until
 
@@ -187,3 +187,29 @@ def test_a_users_exporter_takes_the_place_of_ours(project, site):
     site.page("/")
     project.crawl(site, FEED_EXPORTERS={"jsonlines": "scrapy.exporters.PprintItemExporter"})
     assert "'status': 200" in (project.folder / "pages.jsonl").read_text()
+
+
+DRAWN = """
+from scrapy import Request
+from sitemapper.spiders.site import SiteSpider
+
+class Drawn(SiteSpider):
+    name = "drawn"
+
+    def parse_start_url(self, response):
+        for path in response.css("b::text").getall():
+            yield Request(response.urljoin(path), lambda answer: {"item": answer.url})
+"""
+
+
+def test_a_callback_gets_a_rendered_page_again_as_it_was_drawn(project, site):
+    need("chromium")
+    pytest.importorskip("playwright")
+    draw = "document.body.append(Object.assign(document.createElement('b'), {innerText: '/api'}))"
+    site.page("/", body=f"<script>{draw}</script>")
+    site["/api"] = in_turn(Reply(status=429), html())
+    project.write("own.py", DRAWN)
+    named = {"spider": "drawn", "SPIDER_MODULES": "own", "SITEMAPPER_RENDER": "/$"}
+    project.crawl(site, code=3, **named)
+    project.crawl(site, **named)
+    assert items_in(project.folder / "pages.jsonl") == ["/api"]
