@@ -194,6 +194,12 @@ def test_an_appended_csv_keeps_its_columns(tmp_path, caplog):
     assert "leaves out 'new'" in caplog.text
 
 
+def test_csv_has_a_column_for_each_value_of_the_product():
+    records = [{"fields": {}, "product": product} for product in (None, {"price": "4.50"})]
+    rows = read_csv(export(SpreadsheetExporter, records, []))
+    assert [row["product.price"] for row in rows] == ["", "4.50"]
+
+
 def test_json_lines_have_one_mark():
     data = export(LinesExporter, [{"a": 1}] * 2, encoding="utf-16")
     assert data.decode("utf-16") == '{"a": 1}\n' * 2

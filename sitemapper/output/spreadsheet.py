@@ -10,6 +10,7 @@ from sitemapper.store.database import to_json
 
 BOM = "\ufeff"
 
+_PRODUCT_KEYS = ("name", "price", "currency", "availability", "sku")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+@\uff1d\uff0b\uff0d\uff20-]")
 _NUMBER = re.compile(r"-\d[\d.,]*")
 # Every control character but the tab and the line breaks, which CSV can quote.
@@ -58,7 +59,7 @@ def _as_text(text: str) -> str:
 
 
 def flatten(record: Mapping[str, Any], field_names: Sequence[str]) -> dict[str, Any]:
-    """The record with a column for each of the user's fields, in place of `fields`."""
+    """The record with a column for each of the user's fields, and of the product's values."""
     flat = dict(record)
     fields = flat.get("fields")
     if isinstance(fields, Mapping):
@@ -66,4 +67,7 @@ def flatten(record: Mapping[str, Any], field_names: Sequence[str]) -> dict[str, 
         for name in (*field_names, *fields):
             column = f"fields.{name}" if name in record else name
             flat[column] = fields.get(name)
+        if isinstance(record.get("product", ""), Mapping | None):
+            product = flat.pop("product") or {}
+            flat |= {f"product.{name}": product.get(name) for name in _PRODUCT_KEYS}
     return flat
