@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from sitemapper.commands.shared.output import tell
 from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import SitemapperError, UntrustedRun, UsageError, suggestion
+from sitemapper.web.text import printable
 
 if TYPE_CHECKING:
     from sitemapper.store.rows import Run
@@ -83,7 +84,10 @@ class Command(StoreCommand):
         if self._only:
             diff.keep_only(self._only)
         is_silent = opts.quiet and not (diff.news() or found or diff.warnings or troubles)
-        if not is_silent or opts.output not in (None, "-"):
+        if opts.quiet and troubles and not diff.news() and self.is_on_screen(opts):
+            # The failure is the news, and not each page that it has left unread.
+            print(*map(printable, dict.fromkeys([*troubles, *diff.warnings])), sep="\n")
+        elif not is_silent or opts.output not in (None, "-"):
             self.write(opts, diff)
         if self.format == "csv" and not is_silent:  # A sheet has no place for them.
             notes = list(wording.notes(diff))

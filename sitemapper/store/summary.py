@@ -42,9 +42,9 @@ def outcome_of(store: RunStore, run: Run) -> Outcome:
     return Outcome.RUNNING if is_running else Outcome.INTERRUPTED
 
 
-def partial_notice(store: RunStore, run: Run) -> str | None:
+def partial_notice(store: RunStore, run: Run, subject: str = "this") -> str | None:
     why = _PARTIAL.get(outcome_of(store, run))
-    return why and f"Run {run.id} {why}, so this is a partial view of the site."
+    return why and f"Run {run.id} {why}, so {subject} is a partial view of the site."
 
 
 def summarize(store: RunStore, site: str) -> Summary:

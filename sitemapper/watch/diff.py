@@ -140,7 +140,7 @@ class Diff:
     @cached_property
     def notices(self) -> list[str]:
         """A sentence for each of the two runs that is partial."""
-        old = partial_notice(self._old_store, self._old) if self._old else None
+        old = partial_notice(self._old_store, self._old, "that run") if self._old else None
         if old and self.old_site:
             old = f"{self.old_site}: {old}"
         return list(filter(None, (old, partial_notice(self._store, self.new))))

@@ -53,6 +53,8 @@ def test_a_week_has_only_the_messages_that_a_person_wants(project, site):
 
     assert night() == ""
     assert night(lapses=True) == ""
-    assert "The last crawl failed" in night(is_down=True)
+    outage = night(is_down=True)
+    assert "The last crawl failed" in outage
+    assert "Not observed" not in outage
     assert '"67.00" -> "72.00"' in night(is_down=False, price="72.00")
     assert night() == ""
