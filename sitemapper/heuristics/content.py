@@ -108,7 +108,7 @@ class MainContent:
         """The boxes that lie over the page, such as the one that asks to accept cookies."""
         markup = self._markup
         dialogs = self._with_role({"dialog", "alertdialog"})
-        for box in markup.tree.select(_MAYBE_CONSENT):
+        for box in markup.tree.select(_MAYBE_CONSENT) if markup.mentions(b"ookie") else ():
             if words("content.part.consent").search(f"{box.attr('id')} {box.attr('class')}"):
                 dialogs.append(box)
         return [box for box in dialogs if box not in self._around_titles]

@@ -74,6 +74,7 @@ def mark_struck_parts(root: Element) -> None:
     for part in outermost(struck_parts(root)):
         if part.tag not in ("s", "del", "strike") and any(map(str.isdecimal, part.text)):
             part.wrap_children(Element("del"))
+            part.insert_before(Text(" "))
             part.insert_after(Text(" "))
 
 

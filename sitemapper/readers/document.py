@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from sitemapper.heuristics import newtext, prices, shells, soft404
+from sitemapper.heuristics import newtext, shells, soft404
 from sitemapper.heuristics.controls import acting_links
 from sitemapper.heuristics.hrefs import scripted_fragments
 from sitemapper.heuristics.logins import Visitor, visitor_of
@@ -16,11 +16,9 @@ from sitemapper.readers.fields import Field, read_fields
 from sitemapper.readers.jsonld import read_json_ld, short_name, top_types
 from sitemapper.readers.links import LinkCollector
 from sitemapper.readers.mainhash import main_hash
-from sitemapper.readers.markdown import read_markdown
 from sitemapper.readers.outline import read_blocks
 from sitemapper.readers.page import Document as Document
 from sitemapper.readers.page import Page, Reader, Stage, When
-from sitemapper.readers.product import read_product
 from sitemapper.readers.routes import with_routes
 from sitemapper.web import usage, visible
 from sitemapper.web.headers import SEARCH_ROBOT, HeaderLines
@@ -103,7 +101,21 @@ def _read_content_hash(page: Page) -> None:
     page.document.content_hash = visible.text_hash(text)
 
 
+def _read_product(page: Page) -> None:
+    from sitemapper.readers.product import read_product  # A plain crawl does not import an extra.
+
+    read_product(page)
+
+
+def _read_markdown(page: Page) -> None:
+    from sitemapper.readers.markdown import markdown_of
+
+    page.document.extras["markdown"] = markdown_of(page)
+
+
 def _read_text(page: Page) -> None:
+    from sitemapper.heuristics import prices
+
     for body in page.markup.all("body")[:1]:
         copy = deepcopy(body)
         prices.spell_out_numbers(copy)
@@ -192,14 +204,14 @@ READERS = (
     Reader("fields", 2, When.ALWAYS, Stage.WHOLE, read_fields),
     Reader("html", 1, When.EXTRA, Stage.WHOLE, _read_html),
     Reader("metadata", 2, When.EXTRA, Stage.WHOLE, _read_metadata),
-    Reader("product", 1, When.EXTRA, Stage.WHOLE, read_product),
+    Reader("product", 1, When.EXTRA, Stage.WHOLE, _read_product),
     Reader("json_ld", 1, When.AUDIT, Stage.WHOLE, quality.read_structured_data),
     Reader("types", 1, When.ALWAYS, Stage.WHOLE, _read_types),
     Reader("hash", 2, When.ALWAYS, Stage.TEXT, _read_content_hash),
     Reader("text", 2, When.EXTRA, Stage.SHOWN, _read_text),
     Reader("alt", 1, When.AUDIT, Stage.SHOWN, quality.read_images_without_alt),
     Reader("blocks", 1, When.ALWAYS, Stage.SHOWN, read_blocks),
-    Reader("markdown", 2, When.EXTRA, Stage.SHOWN, read_markdown),
+    Reader("markdown", 2, When.EXTRA, Stage.SHOWN, _read_markdown),
     Reader("headings", 1, When.ALWAYS, Stage.MAIN, _read_headings),
     Reader("links", 2, When.ALWAYS, Stage.MAIN, _read_links),
     Reader("anchors", 2, When.ALWAYS, Stage.MAIN, _read_anchors),

@@ -23,10 +23,6 @@ _CODE_OR_ESCAPE = re.compile(r"(`+).*?\1|(?<=\d)\\(?P<decimals>\.\d)|\\.", re.DO
 _SHORTEST_FALLBACK = 500
 
 
-def read_markdown(page: Page) -> None:
-    page.document.extras["markdown"] = markdown_of(page)
-
-
 def markdown_of(page: Page, model: Model | None = None) -> str:
     """The content's headings, lists, tables, code and absolute links. The tree stays as it is."""
 
@@ -106,6 +102,7 @@ def _prepare_link(link: Element, absolute: Callable[[str], str | None]) -> None:
         heading.wrap_children(Element("a", {"href": url}))
     else:
         link.attrs["href"] = url
+        link.attrs.pop("title", None)
 
 
 def _is_a_permalink(link: Element, href: str) -> bool:
@@ -123,6 +120,7 @@ def _prepare_image(image: Element, absolute: Callable[[str], str | None]) -> Non
     url = absolute(src) if src else None
     if url:
         image.attrs["src"] = url
+        image.attrs.pop("title", None)
     else:
         image.extract()
 

@@ -138,37 +138,46 @@ def _prepare_table(table: Element) -> None:
         table.insert_before(caption.extract())
     blocks = table.select("pre")
     is_layout = table.attr("role") == "presentation" or table.select_one("table, h1, h2, h3")
-    if is_layout or any("\n" in block.text.strip() for block in blocks) or not _split_spans(table):
+    has_code = any("\n" in block.text.strip() for block in blocks)
+    grid = None if is_layout or has_code else _grid_of(table)
+    if not grid:
         flatten([*table.select(":scope > * > tr > *, :scope > * > tr, :scope > *"), table])
         return
     for block in blocks:
         block.tag = "p"
+    # The converter would write any table but a plain, even one as raw HTML, attributes and all.
+    rows = [
+        Element("tr", children=[Element("td", children=list(cell or ())) for cell in row])
+        for row in grid
+    ]
+    table.replace_with(Element("table", children=rows))
 
 
-def _split_spans(table: Element) -> bool:
-    """Gives a cell that spans others empty neighbours. Returns False if that takes too many."""
-    if table.select_one("[colspan], [rowspan]") is None:
-        return True
+def _grid_of(table: Element) -> list[list[Element | None]] | None:
+    """Rows of one length, with None where a cell spans. Returns None if that takes too many."""
+    grid = []
     added = 0
     covered_until: dict[int, int] = {}  # By column, the first row that no cell above reaches.
     for number, row in enumerate(table.select(_ROWS)):
-        column = 0
-        for cell in row.select(":scope > *"):
-            while covered_until.get(column, 0) > number:
-                cell.insert_before(Element("td"))
-                column += 1
-                added += 1
-            width, height = _take_span(cell, "colspan"), _take_span(cell, "rowspan")
-            covered_until.update(dict.fromkeys(range(column, column + width), number + height))
-            cell.insert_after(*(Element("td") for _ in range(width - 1)))
-            column += width
-            added += width - 1
-            if added > _MOST_ADDED_CELLS:
-                return False
-    return True
+        cells = row.select(":scope > :is(td, th)")
+        places: list[Element | None] = []
+        for cell in cells:
+            while covered_until.get(len(places), 0) > number:
+                places.append(None)
+            columns = range(len(places), len(places) + _span(cell, "colspan"))
+            covered_until.update(dict.fromkeys(columns, number + _span(cell, "rowspan")))
+            places += [cell, *[None] * (len(columns) - 1)]
+        added += len(places) - len(cells)
+        if added > _MOST_ADDED_CELLS:
+            return None
+        if places:
+            grid.append(places)
+    width = max(map(len, grid), default=0)
+    if added + sum(width - len(places) for places in grid) > _MOST_ADDED_CELLS:
+        return None
+    return [places + [None] * (width - len(places)) for places in grid]
 
 
-def _take_span(cell: Element, name: str) -> int:
+def _span(cell: Element, name: str) -> int:
     span = (cell.attr(name) or "").strip()
-    cell.attrs.pop(name, None)
     return max(1, int(span)) if span.isdecimal() and len(span) < 3 else 1

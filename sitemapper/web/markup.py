@@ -149,6 +149,10 @@ class Markup:
             if element.tag != "meta" or element.attr("http-equiv"):
                 self._by_tag[element.tag].append(element)
 
+    def mentions(self, text: bytes) -> bool:
+        """Whether the markup has these bytes: a glance that spares most pages a search."""
+        return text in self._body
+
     def source(self) -> str:
         """The page's markup as text."""
         return decode(self._body, self.encoding)

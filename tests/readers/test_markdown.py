@@ -1,6 +1,7 @@
 """The `markdown` extra has a page's content, as its author wrote it."""
 
 import random
+import re
 
 import pytest
 from support.reading import parse
@@ -28,6 +29,10 @@ AS_WRITTEN = {
         "<table onclick=go()><tr><th colspan=2>A<th>B<tr><td rowspan=2>1<td>2<td>3"
         "<tr><td style=color:red>4<td>5<img src=/i onerror=go()></table>",
         "| A |  | B |\n| --- | --- | --- |\n| 1 | 2 | 3 |\n|  | 4 | 5![](http://a.test/i) |",
+    ),
+    "uneven rows, in several parts": (
+        "<table onclick=go()><thead><tr><th>A<th>B<tbody><tr><th>1<tbody><tr><td>2<td>3</table>",
+        "| A | B |\n| --- | --- |\n| 1 |  |\n| 2 | 3 |",
     ),
     "numbers beside code": (
         "<div class=highlight-python><table><tr><td><pre>1\n2</pre>"
@@ -140,3 +145,24 @@ def test_the_masks_give_what_walking_the_trees_gives():
     for _ in range(200):
         row = [chance.randrange(6) for _ in range(3)]
         assert model.score(row) == sum(walk(each, row) for each in trees)
+
+
+TAGS = "main div p h1 h2 a pre code table tr td th ul li dl dd sup span label noscript template img"
+ATTRIBUTES = """hidden href=#a href=/a id=S:0 id=B:0 id=P:0 role=tab role=tabpanel colspan=3 rowspan=2
+    class=warning class=old-price class=linenos class=highlight class=cents class=tabbed-block
+    itemscope itemprop=price itemprop=offers itemtype=Product typeof=Product onclick=go()"""
+
+
+def test_random_markup_gives_markdown_with_no_script():
+    chance = random.Random(1)
+    tags, attributes = TAGS.split(), ATTRIBUTES.split()
+
+    def piece():
+        start = f"<{chance.choice(tags)} {' '.join(chance.sample(attributes, 2))}>"
+        end = f"</{chance.choice(tags)}>"
+        return chance.choice([start, start, start, end, "$1", "99", "Green tea. " * 30])
+
+    for _ in range(300):
+        markup = "".join(piece() for _ in range(chance.randrange(80)))
+        page = parse(markup, extras=("markdown", "product", "text"))
+        assert not re.search(r"(?<!\\)<\w+ [^>]*=", page.extras["markdown"]), markup
