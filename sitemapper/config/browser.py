@@ -9,6 +9,8 @@ from importlib.util import find_spec
 
 from sitemapper.errors import UsageError
 
+NO_EXTRA = "the render extra is not installed"
+
 # The headless shell comes first, since it costs a fraction of the whole browser.
 _ON_PATH = (
     *("chromium-headless-shell", "chrome-headless-shell"),
@@ -23,24 +25,22 @@ with sync_playwright() as playwright:
 
 
 class NoBrowser(UsageError):
-    """Pages cannot be rendered. `cure` is the one command that installs what is missing."""
+    """Pages cannot be rendered. The text ends with the command that installs what is missing."""
 
     def __init__(self, problem: str) -> None:
         python = shlex.quote(sys.executable)
         steps = []
-        if not find_spec("playwright"):
+        if problem == NO_EXTRA:
             steps.append(f"{python} -m pip install playwright")
         if not steps or not _on_path():
             steps.append(f"{python} -m playwright install --with-deps chromium")
-        self.problem = problem
-        self.cure = " && ".join(steps)
-        super().__init__(f"Pages cannot be rendered: {problem}. To install: {self.cure}")
+        super().__init__(f"Pages cannot be rendered: {problem}. To install: {' && '.join(steps)}")
 
 
 def find_browser(named: str) -> str:
     """Returns SITEMAPPER_BROWSER, else one on PATH, else Playwright's own."""
     if not find_spec("playwright"):
-        raise NoBrowser("the render extra is not installed")
+        raise NoBrowser(NO_EXTRA)
     if named:
         found = shutil.which(os.path.expanduser(named))  # noqa: PTH111  (Path would drop a "./")
         problem = f"SITEMAPPER_BROWSER, {named}, is no program"

@@ -9,12 +9,13 @@ from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from sitemapper.config.browser import NoBrowser, find_browser
+from sitemapper.config.browser import NO_EXTRA, NoBrowser, find_browser
 from sitemapper.config.cookiefile import SetCookie
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import BY_SCRIPT, COOKIES, Answer, headers_of, with_utf8_body
 from sitemapper.heuristics.challenges import challenge_in
 from sitemapper.heuristics.drawing import Shortfall, is_missing, shortfall_of
+from sitemapper.heuristics.shells import has_match
 from sitemapper.readers.page import Document
 from sitemapper.web.failures import Cause, Code, FetchError
 from sitemapper.web.headers import HTML_TYPES, media_type
@@ -63,6 +64,8 @@ class Renderer:
         if self._options.render is not None:
             return self._options.renders(url.canonical)
         is_for_scripts = document.needs_rendering or bool(route_of(url.canonical))
+        if self._options.render_click and document.facts.has_scripts and not is_for_scripts:
+            is_for_scripts = has_match(document, self._options.render_click)
         return is_for_scripts and not self._has_no_browser and url.host in self._session.scope
 
     def read_if_wanted(self, response: Response) -> tuple[Url, Document] | None:
@@ -136,9 +139,11 @@ class Renderer:
             return None
 
     def _start(self, url: Url) -> "Driver":
+        try:
+            from sitemapper.download.browser.driver import Driver
+        except ImportError:
+            raise NoBrowser(NO_EXTRA) from None
         program = find_browser(self._options.browser)
-        from sitemapper.download.browser.driver import Driver
-
         if self._options.render is None:
             logger.info("%s is drawn by scripts, so such pages go to a browser.", url.canonical)
         driver = Driver(self._crawler, program)

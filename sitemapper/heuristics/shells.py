@@ -12,7 +12,7 @@ from sitemapper.web.markup import Markup
 from sitemapper.web.urls import Url
 
 if TYPE_CHECKING:
-    from sitemapper.readers.page import Page
+    from sitemapper.readers.page import Document, Page
 
 # In characters. A page with more text, or with more outside links and headings, has content.
 _LONGEST_SHELL = 2000
@@ -25,6 +25,7 @@ _TEMPLATES = "[ng-app], [ng-repeat], [v-cloak], [v-for], [v-if]"
 _MEDIA = "img, video, audio, canvas, iframe, frame, embed, object, input, textarea, select"
 _SETS_LOCATION = re.compile(r"\blocation\s*(?:\.\s*(?:replace|assign)\s*\(|(?:\.href\s*)?=(?!=))")
 _LEFT_TO_THE_CLIENT = "<!--$!-->"  # React marks so what its server has not drawn.
+_ASKS = re.compile(r"\bfetch\(|XMLHttpRequest|\.(?:ajax|getJSON)\(|\baxios\b")
 _NAMED_ROUTE = re.compile(r"!?/[^\W\d]")
 
 
@@ -87,6 +88,8 @@ def _by_empty_elements(page: "Page", *, has_prose: bool, has_links: bool) -> Gue
         return Guess("empty_root")
     if in_content(_BUSY):
         return Guess("placeholder", "a progress bar")
+    if box := _box_for_data(page.markup, boxes):
+        return Guess("box_for_data", box)
     if has_prose:
         return None
     if any(map(_is_spinner, in_content("[class], [id]"))):
@@ -95,6 +98,22 @@ def _by_empty_elements(page: "Page", *, has_prose: bool, has_links: bool) -> Gue
         return None
     has_place = any(map(_is_empty, boxes)) or _LEFT_TO_THE_CLIENT in page.markup.source()
     return Guess("only_headings") if has_place else None
+
+
+def _box_for_data(markup: Markup, boxes: list[Element]) -> str | None:
+    """Returns the id of an empty box that a script in the page names while it asks for data."""
+    asking = [script.text for script in scripts_of(markup) if _ASKS.search(script.text)]
+    for box in boxes if asking else ():
+        name = box.attr("id") or ""
+        is_named = re.compile(rf"[\"'#]{re.escape(name)}[\"']").search
+        if _is_empty(box) and any(map(is_named, asking)) and not _is_beside_the_content(name):
+            return name
+    return None
+
+
+def has_match(document: "Document", css: str) -> bool:
+    """Whether the page's HTML has such an element. It takes a parse of its own."""
+    return Markup(document.html, "text/html; charset=utf-8").tree.select_one(css) is not None
 
 
 def _length(texts: list[str]) -> int:
@@ -115,8 +134,12 @@ def _is_notice(line: str) -> bool:
     if len(line) > _MOST_PROSE:
         return False
     if re.match(placeholder_text(), line, re.IGNORECASE) and any(map(str.isalpha, line)):
-        return not any(map(words("scripts.placeholder.side").fullmatch, re.findall(r"\w+", line)))
+        return not _is_beside_the_content(line)
     return "javascript" in line.lower() and bool(words("scripts.page.needs_scripts").search(line))
+
+
+def _is_beside_the_content(name: str) -> bool:
+    return any(map(words("scripts.placeholder.side").fullmatch, re.findall(r"[^\W_]+", name)))
 
 
 def _has_named_routes(markup: Markup, links: list[Link]) -> bool:

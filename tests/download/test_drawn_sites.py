@@ -163,7 +163,10 @@ def test_clicks_posts_and_a_login_when_asked(project, site, new_site):
     serve_app(
         site,
         {"/list": more, "/post": "data('/graphql', {method: 'POST', body: 'q'})", "/me": private},
+        "/served",
     )
+    button = """<button class="more" onclick="this.outerHTML = 'And more.'">More</button>"""
+    site.page("/served", body=f"<main><p>From the server.</p>{button}</main><script></script>")
     for n in (1, 2, 3):
         site[f"/api/n?{n}"] = text(str(n))
     site["/graphql"] = Reply("Posted", headers={"Connection": "close"})
@@ -185,6 +188,7 @@ def test_clicks_posts_and_a_login_when_asked(project, site, new_site):
     ).err
     found = texts(project)
     assert found["/list"] == "More Idle Row 1 Row 2 Row 3"
+    assert found["/served"] == "From the server. And more."
     assert found["/post"] == "Posted"
     assert found["/me"] == "True has *** and lang=de"
     assert [hit.path for hit in site.log if hit.method != "GET"] == ["/graphql"]
@@ -212,7 +216,9 @@ def test_without_a_browser_the_first_lines_give_the_command(project, site):
     assert list(project.findings()["needs_rendering"]) == ["/"]
 
 
-def test_a_plain_site_imports_no_browser(project, site):
+def test_only_a_shell_needs_the_render_extra(project, site):
     project.write("sitecustomize.py", "import sys; sys.modules['playwright'] = None")
     site["/"] = html(body='<h1>Tea</h1><p>Some text.</p><script src="/a.js"></script>')
     assert "render" not in project.crawl(site).err.lower()
+    site["/"] = SHELL
+    assert "-m pip install playwright" in project.crawl(site).err

@@ -3,6 +3,7 @@
 import pytest
 
 from sitemapper.heuristics.drawing import Drawing, Fault, Kind, View, is_missing, shortfall_of
+from sitemapper.heuristics.tokens import TRACKING
 from sitemapper.readers.document import Parser
 from sitemapper.web.routes import as_path, is_same_page
 from sitemapper.web.urls import Canonicalizer, Resolver
@@ -13,7 +14,7 @@ PROSE = f"<p>{'Tea is a drink that is made of leaves. ' * 12}</p>"
 
 
 def read(body, url=f"{SITE}/", rendered=False):
-    resolver = Resolver(Canonicalizer(), hash)
+    resolver = Resolver(Canonicalizer(tracking=TRACKING), hash)
     resolver.has_routes = lambda url: True
     page = f'<!doctype html><meta charset=utf-8><body>{body}<script src="/a.js"></script>'
     return Parser(resolver).parse(page.encode(), url, {}, rendered=rendered)
@@ -33,6 +34,7 @@ def read(body, url=f"{SITE}/", rendered=False):
         f'{MENU}<main><h1>Orders</h1><div class="h-4 animate-pulse"></div></main>',
         f'{MENU}<main><h1>Orders</h1><ul id="rows"></ul></main>',
         f'{MENU}<main><h1>Sales</h1><!--$!--><template data-dgst="x"></template><!--/$--></main>',
+        '<p>New this week.</p><ul id="teas"></ul><script>fetch("/a").then(fill("#teas"))</script>',
         f"{MENU}<main ng-app><p>Hello {{{{ user.name }}}}</p></main>",
         f'<a href="#!/guide">Guide</a>{PROSE}',
         '<p>Moved.</p><script>location.replace("/new")</script>',
@@ -53,6 +55,7 @@ def test_a_shell(body):
         f'{MENU}<main><h1>A cup</h1><img src="/cup.jpg"></main>',
         f'{MENU}<main><form><input name="q"></form></main>',
         f'<a href="#/intro">Next</a><section id="intro">{PROSE}</section>',
+        '<p>A note.</p><ul id="comments"></ul><script>fetch("/a").then(fill("#comments"))</script>',
         '<meta http-equiv="refresh" content="0; url=/new">',
         '<iframe src="/inner"></iframe>',
     ],

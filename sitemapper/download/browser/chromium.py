@@ -91,7 +91,10 @@ class Chromium:
         return await Tab.open(context, self._script)
 
     async def _start(self) -> Browser:
-        self._playwright = self._playwright or await async_playwright().start()
+        try:
+            self._playwright = self._playwright or await async_playwright().start()
+        except NotImplementedError:
+            raise NoBrowser("Scrapy's event loop cannot start one on Windows; use WSL") from None
         if self._has_sandbox:
             with suppress(NoBrowser):
                 return await self._launch(self._playwright, sandbox=True)
