@@ -138,9 +138,9 @@ _MEDIAWIKI = {
     "also_true": [
         ADVICE,
         Fault("trap"),
-        Fault("redirect", r":8086/(?:index\.php)?$|Special:"),
+        Fault("redirect", r":8086/(?:index\.php|COPYING)?$|Special:"),
         # A special page with an empty list answers 404, and so do the wiki's own examples.
-        Fault("broken", r"Special:|/rest\.php|/favicon\.ico"),
+        Fault("broken", r"Special:|/rest\.php|/favicon\.ico|/\$1$"),
         # The skin links to pages that nobody has written.
         Fault("broken", r"[/=](?:Tea_wiki|Talk|User|User_talk|Category_talk|Help):|Unwritten"),
     ],
@@ -173,7 +173,12 @@ CLUB = Site(
     start="http://127.0.0.29:8089/",
     real_pages={r"/topic/[^/]+/$": 75, r"/topic/[^/]+/\?page=2$": 21, r"/profile/\d+/$": 8},
     faults=[Fault("trap", "/schedule/")],
-    also_true=[ADVICE],
+    also_true=[
+        ADVICE,
+        # Neither application names a canonical, and the calendar has one title.
+        Fault("duplicate duplicate_title near_duplicate", "/schedule/|/forum/"),
+        Fault("heavy_file", r"vendor\.min"),
+    ],
 )
 
 FOSSIL = Site(
