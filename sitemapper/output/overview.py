@@ -200,7 +200,8 @@ class Overview:
         if errors:
             edits = self.edits[Severity.ERROR]
             mend = f"{count(edits, 'edit')} will fix {'them' if errors > 1 else 'it'}"
-            return f"The site has {count(errors, f'{new}error')}, and {mend}."
+            checked = "The part that was checked" if report.cautions else "The site"
+            return f"{checked} has {count(errors, f'{new}error')}, and {mend}."
         where = " in the part that was checked" if report.cautions else ""
         if not report.edits:
             return f"No {new}fault was found{where}."

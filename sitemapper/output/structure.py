@@ -17,6 +17,7 @@ DEEPEST_LEVEL = 5
 FEW_LINKS = 2
 OTHER_SECTIONS = ""
 
+_NEARLY_ALL = 0.95
 _MOST_SECTIONS = 14
 _MOST_PAGES_NAMED = 8
 
@@ -65,45 +66,64 @@ class _Foremost:
         return list(by_title.values())[:_MOST_PAGES_NAMED]
 
 
+class _Pages:
+    """Figures for one set of pages."""
+
+    def __init__(self) -> None:
+        self.sections: dict[str, Section] = defaultdict(Section)
+        self.times: Counter[int] = Counter()
+        self.slowest = _Foremost(once_a_title=True)
+        self.heaviest = _Foremost(once_a_title=True)
+
+    def add(self, entry: Entry, file_bytes: int) -> None:
+        row = entry.row
+        self.sections[row.section].add(row)
+        self.times[row.elapsed_ms] += 1
+        self.slowest.offer(entry, row.elapsed_ms)
+        self.heaviest.offer(entry, row.bytes + file_bytes)
+
+
 class Structure:
-    """The site's sections and depths, and the pages that stand out. It reads the inventory once."""
+    """The site's sections and depths, and the pages that stand out. It reads the inventory once.
+
+    It describes the indexable pages. A staging site may have none, and then it describes all.
+    """
 
     def __init__(self, inventory: Inventory, site: CrawledSite) -> None:
         file_bytes = _file_bytes(site)
         self.has_file_sizes = bool(file_bytes)
-        listed = _Foremost()
-        unlisted = _Foremost()
-        has_sitemap = False
-        self.slowest = _Foremost(once_a_title=True)
-        self.heaviest = _Foremost(once_a_title=True)
-        indexable: dict[str, Section] = defaultdict(Section)
-        working: dict[str, Section] = defaultdict(Section)
-        times: Counter[int] = Counter()
+        self.has_sitemap = False
+        indexable, others = _Pages(), _Pages()
+        listed, unlisted = _Foremost(), _Foremost()
         for entry in inventory:
             row = entry.row
-            if entry.is_html and row.url not in site.originals:
-                working[row.section].add(row)
-                times[row.elapsed_ms] += 1
-                self.slowest.offer(entry, row.elapsed_ms)
-                self.heaviest.offer(entry, row.bytes + file_bytes.get(entry.key, 0))
             if row.indexable:
-                indexable[row.section].add(row)
-                has_sitemap |= entry.is_listed
+                indexable.add(entry, file_bytes.get(entry.key, 0))
+                self.has_sitemap |= entry.is_listed
                 if _is_poorly_linked(entry):
                     ranking = listed if entry.is_listed else unlisted
                     ranking.offer(entry, -entry.links_from_originals, row.words or 0)
+            elif entry.is_html and not indexable.sections:
+                others.add(entry, file_bytes.get(entry.key, 0))
 
-        self.poorly_linked = listed if has_sitemap else unlisted
+        self.poorly_linked = listed if self.has_sitemap else unlisted
         """Among the important pages. A site that has a sitemap says there which those are."""
-        self.has_sitemap = has_sitemap
-        self.indexable = sum(section.pages for section in indexable.values())
-        self.usual_ms = median_low(times.elements()) if times else 0
-        # A staging site may be closed to search as a whole, and has its sections all the same.
-        self.sections = _largest(indexable or working)
-        self.number_of_sections = len(indexable or working)
+        self.indexable = indexable.times.total()
+        pages = indexable if self.indexable else others
+        self.slowest = pages.slowest
+        self.heaviest = pages.heaviest
+        self.usual_ms = median_low(pages.times.elements()) if pages.times else 0
+        self.number_of_sections = len(pages.sections)
+        self.sections = _largest(pages.sections)
         self.whole = Section()
         for section in self.sections.values():
             self.whole.take_in(section)
+
+    @property
+    def is_divided(self) -> bool:
+        """False if one section has nearly all pages, as in a wiki. A drawing would show nothing."""
+        largest = max((section.pages for section in self.sections.values()), default=0)
+        return largest < _NEARLY_ALL * self.whole.pages
 
 
 def _file_bytes(site: CrawledSite) -> dict[int, int]:
