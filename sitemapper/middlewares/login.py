@@ -86,7 +86,7 @@ class LoginMiddleware(SessionMiddleware):
         return response
 
     async def _check_rendered(self, request: Request, seen: Response) -> None:
-        await self._judge(request, seen, self._check.is_in_doubt(request.meta[TASK], seen))
+        await self._judge(request, seen, self._check.is_in_doubt(request.meta.get(TASK), seen))
 
     async def _judge(self, request: Request, response: Response, is_in_doubt: bool) -> None:
         task: Task | None = request.meta.get(TASK)

@@ -61,7 +61,7 @@ def build_record(
         h1=_load(document.h1),
         h2=_load(document.h2),
         h3=_load(document.h3),
-        content_hash=document.content_hash,
+        content_hash=document.content_hash or None,
         not_modified=bool(page.not_modified),
         changed=bool(page.changed),
         fields=_load(document.fields),

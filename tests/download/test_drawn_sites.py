@@ -69,6 +69,7 @@ def test_a_page_is_taken_as_a_visitor_sees_it(project, site):
             "/clean-1": seen + leave,
             "/clean-2": seen + leave,
             "/tracked": """show('<h1>Tea</h1><p>Whole.</p><button id="b">Buy</button>');
+                add('<div id="modal-root"></div>');
                 b.onclick = () => fetch('/api/buy');
                 fetch('/api/hit', {method: 'POST'}); fetch('/api/down');
                 fetch('/next?_rsc=1', {headers: {'Next-Router-Prefetch': '1'}});
@@ -88,7 +89,7 @@ def test_a_page_is_taken_as_a_visitor_sees_it(project, site):
     site["/russian"] = Reply(russian, type="text/html; charset=windows-1251")
     site["/ru.js"] = Reply("app.textContent = 'Чай'".encode("cp1251"), type="text/javascript")
 
-    log = project.crawl(site, SITEMAPPER_EXTRAS="text", RETRY_TIMES=0).err
+    log = project.crawl(site, SITEMAPPER_EXTRAS="text", RETRY_TIMES=0, DOWNLOAD_DELAY=0.05).err
     expected = {
         "/timer": "Late",
         "/chain": "Sum 45",
@@ -109,6 +110,7 @@ def test_a_page_is_taken_as_a_visitor_sees_it(project, site):
     assert moved == {"/moves": "/timer", "/leaves": "/tracked"}
     assert {"/plain.js", "/api/hit", "/api/buy", "/next?_rsc=1"}.isdisjoint(site.paths)
     assert len(site.hits("/app.js")) == 1
+    assert min(site.gaps()) >= 0.05
     assert "/endless may have more than was read: it still grows after 20 scrolls" in log
 
 
@@ -142,6 +144,7 @@ def test_routes_are_pages_and_a_half_drawn_page_is_not_observed(project, site):
     }
     assert "SITEMAPPER_RENDER_POST=/graphql" in findings["needs_rendering"]["/post"]["detail"]
     assert project.pages["/#/none"]["depth"] == 2
+    assert project.pages["/post"]["content_hash"] is None
 
     site["/api/teas/1"] = text("", 503)
     project.crawl(site, **settings)

@@ -13,6 +13,7 @@ from sitemapper.download.browser.visit import Capture, Visit
 from sitemapper.download.cookiejar import Jar
 from sitemapper.engine.session import Session
 from sitemapper.heuristics import shells
+from sitemapper.heuristics.vocabulary import any_of
 from sitemapper.web.failures import Code, FetchError
 from sitemapper.web.text import size
 from sitemapper.web.urls import bare
@@ -36,6 +37,7 @@ class Driver:
                 "storage": self._login.storage,
                 "placeholderText": shells.placeholder_text(),
                 "placeholderName": shells.placeholder_name(),
+                "forLater": any_of("scripts.placeholder.for_later"),
             }
         )
         self._chromium = Chromium(program, options.user_agent, script)

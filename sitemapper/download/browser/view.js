@@ -12,6 +12,7 @@ const LONGEST_SUMMARY = 2000;
 
 const placeholderText = new RegExp(options.placeholderText, "iu");
 const placeholderName = new RegExp(options.placeholderName, "i");
+const forLater = new RegExp(options.forLater, "i");
 const shadowRoots = new Map(); // By host. Closed ones can be had only as they are made.
 const seenLinks = new Map();
 
@@ -71,7 +72,9 @@ function summarize() {
     } else if (element.matches("[role=alert], [class*=error i], [id*=error i]") && hasText()) {
       view.has_alert = true;
     } else if (element.matches("ul, ol, tbody, :is(div, p, span, section)[id]")) {
-      view.has_gap ||= !element.childElementCount && !hasText() && !shadowRoots.has(element);
+      const isEmpty = !element.childElementCount && !hasText() && !shadowRoots.has(element);
+      const isForLater = element.matches("[aria-live]") || forLater.test(namesOf(element));
+      view.has_gap ||= isEmpty && !isForLater;
     }
   }
 
