@@ -15,7 +15,7 @@ from sitemapper.heuristics.views import LIMIT_NAME
 from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Outcome, Rank, Reason, Review, Stage, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
-from sitemapper.watch.comparison import comparison_of, store_diff
+from sitemapper.watch.comparison import store_diff, vanished_pages
 from sitemapper.web.failures import Cause
 from sitemapper.web.urls import host_of
 
@@ -138,8 +138,7 @@ class Lifecycle:
         if figures.reasons().get(Reason.CEILING) or not figures.reached_a_start():
             return
         stopped = store.hosts.stopped()
-        judge = comparison_of(store.db, store.run)
-        for old in judge.vanished() if judge else ():
+        for old in vanished_pages(store):
             if old.address.host not in stopped and self._policy.may_recheck(old):
                 row = UrlRow.of(old.address, Via.RECHECK, Rank(Stage.CHECK))
                 row.kind = Kind.RECHECK

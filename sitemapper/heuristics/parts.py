@@ -65,8 +65,10 @@ def _name_of(tag: str, classes: str, id_: str, role: str) -> Name:
         landmark = _landmark_by_name(names)
     plain = [name for name in classes.split() if _PLAIN_NAME.fullmatch(name) and tag != "body"]
     css = f"#{id_}" if id_ else f".{plain[0]}" if plain else tag if tag in _LANDMARKS else ""
-    is_contribution = tag != "a" and words("blocks.name.contribution").search(" ".join(names))
-    return Name(css, landmark, bool(is_contribution) and tag not in _LANDMARKS)
+    # A post's later classes name its categories, one of which may be "reviews".
+    telling = " ".join(names[:1] if tag in _LANDMARKS else names)
+    is_contribution = tag != "a" and words("blocks.name.contribution").search(telling)
+    return Name(css, landmark, bool(is_contribution))
 
 
 def _landmark_by_name(names: list[str]) -> str:
@@ -107,7 +109,7 @@ def link_of_a_card(entry: Element, length: int) -> Element | None:
         link = in_headings[0]
         is_its_title = link in (heading.select_one("a[href]"), heading.closest("a"))
         is_one_page = len({each.attr("href") for each in in_headings}) == 1
-        return link if is_its_title and is_one_page else None
+        return link if is_its_title and is_one_page and not _is_a_person(link) else None
     if length > _LONGEST_CARD or (heading and heading.tag == "h1"):
         return None
     link = links[0] if len(links) == 1 else max(links, key=lambda each: len(each.text))
@@ -115,7 +117,11 @@ def link_of_a_card(entry: Element, length: int) -> Element | None:
         return link
     if entry.select_one(":scope :is(li, tr) a") or _is_in_a_sentence(link):
         return None
-    return None if words("blocks.link.person").search(link.attr("href") or "") else link
+    return None if _is_a_person(link) else link
+
+
+def _is_a_person(link: Element) -> bool:
+    return words("blocks.link.person").search(link.attr("href") or "") is not None
 
 
 def _is_in_a_sentence(link: Element) -> bool:

@@ -14,7 +14,7 @@ MAX_BYTES = 1_000
 
 _BYTES_A_BLOCK = 6
 _BYTES_A_TARGET = 2
-_MOST_BYTES_OF_PLACES = 450
+_MOST_BYTES_OF_PLACES = 300
 
 
 class Shape(IntEnum):
@@ -37,6 +37,8 @@ class Shape(IntEnum):
     """A linked heading with a longer text, as a blog shows a post."""
     CARDS = 8
     """A whole list of cards, where there is no room for each."""
+    LINKS = 9
+    """A long list of bare links, such as an index."""
 
 
 class Zone(IntEnum):
@@ -68,8 +70,10 @@ class Block(NamedTuple):
 
 _MERGED_AS = (
     *(Shape.TEXT, Shape.TEXT, Shape.TEXT, Shape.TARGETS, Shape.ITEM, Shape.NAVIGATION),
-    *(Shape.CARDS, Shape.CARDS, Shape.CARDS),
+    *(Shape.CARDS, Shape.CARDS, Shape.CARDS, Shape.CARDS),
 )
+# What merging costs least goes first. A card that is merged can no longer be told from an edit.
+_READINESS: dict[int, float] = {Shape.NAVIGATION: 100, Shape.TARGETS: 3, Shape.CARDS: 0.2}
 _CARD = int(Shape.CARD)
 
 
@@ -119,8 +123,7 @@ def pack(blocks: list[Block]) -> bytes:
     sizes = {group: _size(members) for group, members in groups_of(blocks).items()}
     excess = sum(sizes.values()) + len(_names(blocks)) + 1 - MAX_BYTES
     chosen = set()
-    # A card that is merged can no longer be told from an edit, so cards go last.
-    for group in sorted(sizes, key=lambda group: -sizes[group] / (1 + (group[2] == Shape.CARDS))):
+    for group in sorted(sizes, key=lambda group: -sizes[group] * _READINESS.get(group[2], 1)):
         if excess > 0:
             chosen.add(group)
             excess -= sizes[group] - _BYTES_A_BLOCK - _BYTES_A_TARGET
@@ -134,11 +137,15 @@ def _size(blocks: list[Block]) -> int:
 
 
 def _with_few_places(blocks: list[Block]) -> list[Block]:
-    """The places that come first in the page keep their names."""
-    if len(_names(blocks)) <= _MOST_BYTES_OF_PLACES:
+    """Menus lose their names, and then what lies at the page's edge or comes last."""
+    blocks = [
+        each._replace(place="") if each.shape == Shape.NAVIGATION else each for each in blocks
+    ]
+    names = _names(sorted(blocks, key=lambda block: block.zone == Zone.EDGE))
+    if len(names) <= _MOST_BYTES_OF_PLACES:
         return blocks
-    named = set(_names(blocks)[:_MOST_BYTES_OF_PLACES].decode(errors="ignore").split("\n")[:-1])
-    return [block if block.place in named else block._replace(place="") for block in blocks]
+    kept = set(names[:_MOST_BYTES_OF_PLACES].decode(errors="ignore").split("\n")[:-1])
+    return [block if block.place in kept else block._replace(place="") for block in blocks]
 
 
 def _names(blocks: list[Block]) -> bytes:

@@ -63,6 +63,7 @@ class _Outline:
         """The hash and the text of each block."""
         self._page = page
         self._keeps_words = keeps_words
+        self._own_keys = {page.url.key, (page.document.canonical or page.url).key}
         markup = page.markup
         self._tags_with_targets = _WITH_A_TARGET.union(
             each.tag for each in markup.styled_with_files
@@ -237,7 +238,7 @@ class _Outline:
         each_link = list(map(bytes.__add__, texts.split(b"\0"), paths))
         any_order = crc32(b"".join(sorted(each_link)))
         in_order = crc32(b"".join(each_link)) & 0xFFFF
-        shape = Shape.NAVIGATION if zone == Zone.EDGE else Shape.CARDS
+        shape = Shape.NAVIGATION if zone == Zone.EDGE else Shape.LINKS
         self._add((any_order, shape, zone, place, in_order), [entries], "")
         return True
 
@@ -247,7 +248,7 @@ class _Outline:
         squeezed = text.encode().translate(None, _SPACE)
         link = parts.link_of_a_card(entry, len(squeezed))
         url = link and self._page.head.resolve((link.attr("href") or "").partition("#")[0])
-        if link and url and url.key != self._page.url.key:
+        if link and url and url.key not in self._own_keys:
             shape = parts.shape_of_a_card(text, link, len(squeezed), zone)
             hashed = crc32(squeezed + _paths(self._targets_in(entry)).encode())
             self._add((hashed, shape, zone, place, target_hash(url.canonical)), [entry], text)

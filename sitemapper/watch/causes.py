@@ -4,32 +4,29 @@ One edit shows on the lists that have the page's card, on its translations and o
 of those is an echo only on evidence, so a price that changes in a list alone is that list's own.
 """
 
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from sitemapper.heuristics.vocabulary import words
-from sitemapper.readers.blocks import Block, Shape, Zone, target_hash, unpack
+from sitemapper.readers.blocks import Block, Shape, Zone, unpack
 from sitemapper.readers.facts import Facts
 from sitemapper.store.contents import Content
 from sitemapper.store.diffs import DiffKind
-from sitemapper.store.links import StoredLink
+from sitemapper.watch.cards import CARDS, Cards, blocks_of, names_of, plain_words
 from sitemapper.watch.definition import Difference, Locate, text_changes
 from sitemapper.watch.sides import Side
 from sitemapper.watch.template import TemplateChanges
 from sitemapper.watch.words import changed_targets
 from sitemapper.web.urls import host_of, split_url
 
-_CARDS = (Shape.CARD, Shape.LONG_CARD)
-_SHOWS_OTHERS = (*_CARDS, Shape.CARDS, Shape.NAVIGATION)
+_LISTS = (*CARDS, Shape.CARDS, Shape.LINKS)
+_SHOWS_OTHERS = (*_LISTS, Shape.NAVIGATION)
 _CONTENT = (Zone.MAIN, Zone.UNKNOWN)
 _MOST_TEXTS_OF_A_LIST = 3
 _LISTS_PAGES = re.compile(r"rss|atom|feed|sitemap")
-_TITLE_PARTS = re.compile(r"\s[|–—·•»:/-]+\s")
 _NUMBERED_PATH = re.compile(r"/([a-z]+)[/-]?\d+(?:\.\w+)?$")
 _DATE_ARCHIVE = re.compile(r"/(?:19|20)\d\d(?:/\d\d?){0,2}/?$")
 
@@ -124,7 +121,7 @@ class Causes:
         for difference in map(self._without_moved_links, differences()):
             self._count(difference, pages)
         for content in added:
-            self._came[_series_of(content.url)].update(each.hash for each in _blocks_of(content))
+            self._came[_series_of(content.url)].update(each.hash for each in blocks_of(content))
         changed = []
         for difference in map(self._without_moved_links, differences()):
             template = self._templates[host_of(difference.new.url)]
@@ -169,7 +166,7 @@ class Causes:
         if host not in self._templates:
             self._templates[host] = TemplateChanges(pages[host], lambda: self._after.blocks(host))
         self._templates[host].count(difference)
-        if any(block.shape in _CARDS for block in difference.blocks):
+        if any(block.shape in CARDS for block in difference.blocks):
             self._old_cards.update(_cards_of(difference.old))
             self._new_cards.update(_cards_of(difference.new))
 
@@ -188,15 +185,18 @@ class Causes:
         if not blocks:
             return set()
         difference = page.difference
-        old = _Cards(self._before, difference.old, difference.new.url, self._news)
-        new = _Cards(self._after, difference.new, difference.new.url, self._news)
-        removed = [card for card in difference.removed if card.shape in _CARDS]
-        added = [card for card in difference.added if card.shape in _CARDS]
+        old = Cards(self._before, difference.old, difference.new.url, self._news)
+        new = Cards(self._after, difference.new, difference.new.url, self._news)
+        removed = [card for card in difference.removed if card.shape in CARDS]
+        added = [card for card in difference.added if card.shape in CARDS]
         altered = {card.target for card in removed} & {card.target for card in added}
 
         echoes = {block for block in blocks if block.shape == Shape.NAVIGATION}
-        if new.has_other_links_than(old) or new.leads_to_news():
-            echoes.update(block for block in blocks if block.shape == Shape.CARDS)
+        merged = [block for block in blocks if block.shape in (Shape.CARDS, Shape.LINKS)]
+        if merged and (new.names_news() or old.names_news()):
+            echoes.update(merged)
+        elif merged and new.has_other_links_than(old):
+            echoes.update(block for block in merged if block.shape == Shape.LINKS)
         followed = {card.target for card in added if new.has_news(card) and new.shows(card)}
         echoes.update(card for card in removed + added if card.target in altered & followed)
         came = {
@@ -234,79 +234,14 @@ class Causes:
             seen.setdefault(split_url(new.url).target, page)
 
 
-class _Cards:
-    """What is known of the pages that one copy's cards lead to."""
-
-    def __init__(self, side: Side, content: Content, url: str, news: set[str]) -> None:
-        """`url` is the page's on the new side, whose host the `news` name."""
-        self._side = side
-        self._content = content
-        self._host = host_of(url)
-        self._news = news
-
-    @cached_property
-    def _links(self) -> dict[int, list[StoredLink]]:
-        """Those to the site's own pages, by `target_hash`."""
-        own_hosts = {host_of(self._content.url), host_of(self._content.canonical or "///")}
-        links = defaultdict(list)
-        for link in self._side.links(self._content):
-            if host_of(link.url) in own_hosts:
-                links[target_hash(link.url)].append(link)
-        return links
-
-    @cached_property
-    def _in_each_place(self) -> Counter[str]:
-        return Counter(each.place for each in _blocks_of(self._content) if each.shape in _CARDS)
-
-    def has_other_links_than(self, other: "_Cards") -> bool:
-        return self._links.keys() != other._links.keys()
-
-    def leads_to_news(self) -> bool:
-        return any(self._is_news(links[0].url) for links in self._links.values())
-
-    def has_news(self, card: Block) -> bool:
-        shown = self._page_of(card)
-        urls = [link.url for link in self._links.get(card.target, ())]
-        return any(map(self._is_news, [*urls, shown.url] if shown else urls))
-
-    def _is_news(self, url: str) -> bool:
-        return f"{self._host}{split_url(url).target}" in self._news
-
-    def may_rotate(self, card: Block, is_on_another_page: bool) -> bool:
-        """Whether a card that came or went says no more than its own page does."""
-        if card.target not in self._links:
-            return False
-        is_in_a_list = self._in_each_place[card.place] > 1
-        if is_on_another_page and is_in_a_list:
-            return True
-        if not self.shows(card):
-            return False
-        return self.has_news(card) or (is_in_a_list and card.shape == Shape.CARD)
-
-    def shows(self, card: Block) -> bool:
-        """Whether a link of the card, or a heading near it, has its page's title."""
-        shown = self._page_of(card)
-        if shown is None:
-            return False
-        names = _names_of(shown)
-        labels = filter(None, (_plain(link.text) for link in self._links[card.target]))
-        if any(name in label or label in name for label in labels for name in names):
-            return True
-        return not names.isdisjoint(map(_plain, self._side.subheadings(self._content)))
-
-    def _page_of(self, card: Block) -> Content | None:
-        links = self._links.get(card.target)
-        return self._side.page_behind(links[0]) if links else None
-
-
 def only_lists_others(content: Content) -> bool:
     """Whether a new page is just one more of a numbered list, or the archive of one more month."""
     is_numbered = _series_of(content.url) != _address(content.url).rstrip("/")
     if not is_numbered and not _DATE_ARCHIVE.search(content.url):
         return False
-    blocks = _blocks_of(content)
+    blocks = blocks_of(content)
     shapes = Counter(block.shape for block in blocks if block.zone in _CONTENT)
-    has_cards = any(shapes[shape] for shape in (*_CARDS, Shape.CARDS))
+    has_cards = any(shapes[shape] for shape in _LISTS)
     return has_cards and shapes[Shape.TEXT] + shapes[Shape.ITEM] <= _MOST_TEXTS_OF_A_LIST
 
 
@@ -326,11 +261,16 @@ def _relatives_of(page: Content) -> Iterator[tuple[str, bool]]:
     for length in range(len(parts.segments), 0, -1):
         above = f"{parts.scheme}://{parts.host}/{'/'.join(parts.segments[:length])}"
         yield from ((above, False), (f"{above}/", False))
+        # /tea/reviews/ is about /tea/, where /teas/sencha/ is a page in its own right.
+        if not words("blocks.link.subpage").fullmatch(parts.segments[length - 1]):
+            return
 
 
 def _repeats(page: Explained, other: Explained, url: str, is_a_translation: bool) -> bool:
     mine, theirs = page.difference, other.difference
     if host_of(theirs.new.url) not in (host_of(url), host_of(mine.new.url)):
+        return False
+    if not (page.own or mine.named):
         return False
     if any(theirs.named.get(name) != values for name, values in mine.named.items()):
         return False
@@ -338,7 +278,8 @@ def _repeats(page: Explained, other: Explained, url: str, is_a_translation: bool
         return _layout(page) == _layout(other)
     # A page below another, such as the form to review a product, repeats it only under its name.
     is_about_it = url == mine.new.canonical or any(
-        name in _plain(f"{mine.new.title} {mine.new.h1}") for name in _names_of(theirs.new, most=1)
+        name in plain_words(f"{mine.new.title} {mine.new.h1}")
+        for name in names_of(theirs.new, most=1)
     )
     unshared = [each for each in page.own if each.hash not in {o.hash for o in other.own}]
     # It may put a value in other words, as "In stock" for "In stock (20 available)".
@@ -350,24 +291,8 @@ def _layout(page: Explained) -> list[tuple[str, bool]]:
     return sorted((block.place, block in page.difference.added) for block in page.own)
 
 
-def _names_of(page: Content, most: int | None = None) -> set[str]:
-    """Its main heading, and the parts of its title, as in "Sencha | Tea shop"."""
-    names = [*json.loads(page.h1)[-1:], *_TITLE_PARTS.split(page.title)]
-    return set(list(filter(None, map(_plain, names)))[:most])
-
-
-def _plain(text: str) -> str:
-    """Its words, with a space on both sides of each, so that "tea 1" is not in "tea 12"."""
-    found = re.findall(r"\w+", text.lower())
-    return f" {' '.join(found)} " if found else ""
-
-
-def _blocks_of(content: Content) -> list[Block]:
-    return unpack(content.blocks) if content.blocks else []
-
-
 def _cards_of(content: Content) -> list[int]:
-    return [block.hash for block in _blocks_of(content) if block.shape in _CARDS]
+    return [block.hash for block in blocks_of(content) if block.shape in CARDS]
 
 
 def _is_a_feed(content: Content) -> bool:

@@ -45,7 +45,7 @@ _SHAPES_THE_TEXT = {
     "SITEMAPPER_RENDER_CLICK",
     "SITEMAPPER_RENDER_POST",
 }
-_ENTRIES = (Shape.ITEM, Shape.CARD, Shape.LONG_CARD, Shape.CARDS)
+_ENTRIES = (Shape.ITEM, Shape.CARD, Shape.LONG_CARD, Shape.CARDS, Shape.LINKS)
 # A server may weaken an ETag, or add the coding to it, for the same file.
 _ETAG_NOISE = re.compile(r'^W/|-(?:gzip|br|zstd)(?="$)')
 

@@ -15,7 +15,7 @@ _SECTION = 5
 """So many pages can have a template of their own, as the pages of a manual have their sidebar."""
 _SECTION_IN_MAIN = 10
 _NEARLY_ALL = 0.9
-_ENTRIES = (Shape.ITEM, Shape.CARD, Shape.LONG_CARD, Shape.CARDS)
+_ENTRIES = (Shape.ITEM, Shape.CARD, Shape.LONG_CARD, Shape.CARDS, Shape.LINKS)
 _REMOVED, _ADDED = range(2)
 
 

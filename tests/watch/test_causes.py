@@ -85,7 +85,7 @@ def test_what_is_ignored_is_in_no_markdown_and_no_change_and_its_links_are_follo
 
 PLACES = st.text("ab.#é", max_size=30)
 BLOCKS = st.builds(
-    Block, st.integers(0, 2**32 - 1), st.integers(0, 8), st.integers(0, 3), PLACES, st.just(0)
+    Block, st.integers(0, 2**32 - 1), st.integers(0, 9), st.integers(0, 3), PLACES, st.just(0)
 )
 
 
