@@ -24,6 +24,9 @@ $post = get_page_by_path('tea-note-38', OBJECT, 'post');
 wp_update_post(['ID' => $post->ID, 'post_content' => '<p>Corrected.</p>' . $post->post_content]);
 """
 
+# An application that names no canonical shows one page at many URLs.
+NO_CANONICALS = Fault("duplicate duplicate_title near_duplicate")
+
 OSCAR = Site(
     name="oscar",
     script=SHARED / "oscar",
@@ -164,7 +167,7 @@ TRAC = Site(
     script=OWN / "trac",
     start="http://127.0.0.28:8088/",
     real_pages={r"/ticket/\d+$": 60, r"/milestone/\w+$": 4, r"/wiki/[\w/]+$": 50},
-    also_true=[ADVICE, Fault("trap")],
+    also_true=[ADVICE, NO_CANONICALS, Fault("trap redirect")],
 )
 
 CLUB = Site(
@@ -175,8 +178,7 @@ CLUB = Site(
     faults=[Fault("trap", "/schedule/")],
     also_true=[
         ADVICE,
-        # Neither application names a canonical, and the calendar has one title.
-        Fault("duplicate duplicate_title near_duplicate", "/schedule/|/forum/"),
+        NO_CANONICALS,
         Fault("heavy_file", r"vendor\.min"),
     ],
 )
@@ -186,7 +188,7 @@ FOSSIL = Site(
     script=OWN / "fossil",
     start="http://127.0.0.30:8090/",
     real_pages={r"/wiki\?name=Tea\d+(?:&p)?$": 10, r"/tktview/\w+$": 20},
-    also_true=[ADVICE, Fault("trap")],
+    also_true=[ADVICE, NO_CANONICALS, Fault("trap redirect")],
     held_out=True,
 )
 
