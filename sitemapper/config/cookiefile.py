@@ -155,7 +155,8 @@ def _state_in(text: str) -> tuple[list[FileCookie], dict[str, dict[str, str]]]:
 
 def _state_cookie(cookie: dict[str, Any]) -> FileCookie:
     secure = "TRUE" if cookie.get("secure") else "FALSE"
-    fields = (cookie["domain"], "FALSE", cookie.get("path", "/"), secure, cookie.get("expires", 0))
+    expires = cookie.get("expires") or 0
+    fields = (cookie["domain"], "FALSE", cookie.get("path", "/"), secure, expires)
     line = "\t".join(map(str, (*fields, cookie["name"], cookie["value"])))
     return replace(_cookie(line), is_for_scripts=cookie.get("httpOnly") is False)
 
