@@ -148,8 +148,8 @@ def test_the_masks_give_what_walking_the_trees_gives():
 
 
 TAGS = "main div p h1 h2 a pre code table tr td th ul li dl dd sup span label noscript template img"
-ATTRIBUTES = """hidden href=#a href=/a id=S:0 id=B:0 id=P:0 role=tab role=tabpanel colspan=3 rowspan=2
-    class=warning class=old-price class=linenos class=highlight class=cents class=tabbed-block
+ATTRIBUTES = """hidden href=#a href=/a id=S:0 id=B:0 id=P:0 role=tab role=tabpanel colspan=3
+    rowspan=2 class=warning class=old-price class=linenos class=highlight class=cents class=tabbed-block
     itemscope itemprop=price itemprop=offers itemtype=Product typeof=Product onclick=go()"""
 
 
