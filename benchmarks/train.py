@@ -173,12 +173,15 @@ def train(pages: list[Example]) -> dict[str, object]:
         return fit_weights(terms, counts[rows], labels[rows], np.sqrt(importance[rows]))
 
     # The trees must learn how good the first guess is on sites that its weights have not seen.
-    weights = {fold: weights_without(fold) for fold in {page.fold for page in pages}}
-    pages = [page for page in pages if page.labels]
-    tables = [features.Features(page.layout, weights[page.fold]).rows() for page in pages]
-    rows = np.concatenate([np.array(list(table), np.float32) for table in tables])
+    weights = {fold: features.Weights(weights_without(fold)) for fold in set(folds)}
+    rows = np.concatenate([table_of(page, weights[page.fold]) for page in pages if page.labels])
     booster = lightgbm.train(BOOSTING, lightgbm.Dataset(rows, labels, weight=importance), TREES)
     return stored_trees(booster) | {"weights": weights_without(None)}
+
+
+def table_of(page: Example, weights: features.Weights) -> np.ndarray:
+    rows = features.Features(page.layout, weights).rows(range(len(page.labels)))
+    return np.array([sum(row, ()) for row in rows], np.float32)
 
 
 def count_terms(pages: list[Example]) -> tuple[list[str], sparse.csr_matrix]:

@@ -5,8 +5,10 @@ boxes around it. Its features are that guess, the guesses around it, and the sha
 """
 
 import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import accumulate, pairwise, repeat
 from math import tanh
 from typing import NamedTuple
@@ -41,14 +43,13 @@ that is links, and their mean length."""
 _NOTHING: _Summary = (-1, -1, -1, -1)
 
 
-class _Names(NamedTuple):
-    """What the boxes around a passage say of it."""
+_Names = tuple[float, float, float, int]
+"""Of the boxes around a passage: the sum, the least and the most of their scores, and the longest
+row of like boxes that it lies in, as cards and posts do."""
 
-    total: float = 0
-    least: float = 0
-    most: float = 0
-    alike: int = 0
-    """The longest row of like boxes that it lies in, as cards and posts are."""
+Row = tuple[tuple[float, ...], ...]
+"""A passage's features, in groups: its own, and those that it shares with its box, with its
+section and with the page."""
 
 
 class _Place(NamedTuple):
@@ -68,7 +69,7 @@ class _Place(NamedTuple):
 
 def name_terms(tag: str, names: str) -> set[str]:
     """The terms of a box: "<div", and ".post" and ".body" for the class postBody."""
-    return {f"<{tag}", *[f".{part.lower()}" for part in _NAME_PART.findall(names, 0, 200)]}
+    return set(" .".join([f"<{tag}", *_NAME_PART.findall(names, 0, 200)]).lower().split())
 
 
 def text_terms(passage: Passage) -> set[str]:
@@ -87,45 +88,64 @@ def wrappers(layout: Layout) -> set[Box]:
     return {box for box in layout.boxes if before[box.end] - before[box.start] > most}
 
 
+class Weights:
+    """The model's weight for each term."""
+
+    def __init__(self, by_term: Mapping[str, float]) -> None:
+        self._weight = by_term.get
+        # A site uses the same names on all its pages.
+        self.of_box = lru_cache(maxsize=4096)(self._of_box)
+
+    def of_terms(self, terms: set[str]) -> float:
+        """Rounded, so that the order of a set does not show in the sum."""
+        return round(100 * sum(map(self._weight, terms, repeat(0.0)))) / 100
+
+    def _of_box(self, tag: str, names: str) -> float:
+        return self.of_terms(name_terms(tag, names))
+
+
 class Features:
     """The features of a page's passages, under the model's weights for terms."""
 
-    def __init__(self, layout: Layout, weights: Mapping[str, float]) -> None:
+    def __init__(self, layout: Layout, weights: Weights) -> None:
         self._layout = layout
-        self._weights = weights
+        self._weigh = weights.of_terms
+        self._name_score = weights.of_box
         passages = layout.passages
         self._names = self._read_names()
         self._terms = list(map(text_terms, passages))
         self._scores = list(map(self._weigh, self._terms))
-        self._guesses = [
-            0.5 + tanh((score + self._names[passage.box].total) / 2) / 2
+        self.guesses = [
+            0.5 + tanh((score + self._names[passage.box][0]) / 2) / 2
             for passage, score in zip(passages, self._scores, strict=True)
         ]
         self._sizes = [len(passage.text) for passage in passages]
-        content = [size * guess for size, guess in zip(self._sizes, self._guesses, strict=True)]
+        content = [size * guess for size, guess in zip(self._sizes, self.guesses, strict=True)]
         # Running sums, so that a summary of any stretch of passages takes constant time.
         self._size_before = [0, *accumulate(self._sizes)]
         self._linked_before = [0, *accumulate([passage.linked for passage in passages])]
         self._content_before = [0.0, *accumulate(content)]
         self._content = self._content_before[-1] + 1
         titles = [index for index, passage in enumerate(passages) if passage.box.tag == "h1"]
-        self._title = max(titles, key=self._guesses.__getitem__, default=-1)
+        self._title = max(titles, key=self.guesses.__getitem__, default=-1)
 
-    def rows(self) -> Iterator[tuple[float, ...]]:
-        """A row of numbers for each passage."""
+    def rows(self, indexes: Iterable[int]) -> Iterator[Row]:
+        """The features of these passages, which must be given in the page's order."""
         passages = self._layout.passages
+        count = len(passages)
         of_page = self._of_page()
         places = self._places()
         sections = self._sections()
-        section: tuple[float, ...] = (0, 0, *_NOTHING)
-        repeats = Counter([passage.text for passage in passages])
-        seen = set()
+        headings = list(sections)
+        texts = [passage.text for passage in passages]
+        repeats = Counter(texts)
+        first_places = dict(zip(reversed(texts), reversed(range(count)), strict=True))
         title_words = set(_WORD.findall(self._layout.title.lower()))
-        guesses = [-1, *self._guesses, -1]
-        for index, passage in enumerate(passages):
+        guesses = [-1, *self.guesses, -1]
+        for index in indexes:
+            passage = passages[index]
             text, box, terms = passage.text, passage.box, self._terms[index]
-            section = sections.get(index, section)
-            yield (
+            own = (
                 *guesses[index : index + 3],
                 self._scores[index],
                 len(text),
@@ -133,23 +153,18 @@ class Features:
                 _KINDS.get(box.tag, 9 if box.tag in HEADINGS else 0),
                 box.zone,
                 text[-1] in ".!?:。",
-                text in seen,
+                first_places[text] < index,
                 repeats[text],
                 len(terms & title_words) / len(terms),
                 index - self._title if self._title >= 0 else 10_000,
                 self._content_before[index] / self._content,
                 1 - self._content_before[index + 1] / self._content,
                 *self._summary(max(0, index - _NEIGHBOURS), index)[:2],
-                *self._summary(index + 1, min(len(passages), index + 1 + _NEIGHBOURS))[:2],
+                *self._summary(index + 1, min(count, index + 1 + _NEIGHBOURS))[:2],
                 *self._names[box],
-                *places[box],
-                *section,
-                *of_page,
             )
-            seen.add(text)
-
-    def _weigh(self, terms: set[str]) -> float:
-        return round(sum(map(self._weights.get, terms, repeat(0.0))), 4)
+            heading = headings[bisect_right(headings, index) - 1]
+            yield own, places[box], sections[heading], of_page
 
     def _summary(self, start: int, end: int) -> _Summary:
         size = self._size_before[end] - self._size_before[start]
@@ -162,21 +177,19 @@ class Features:
     def _read_names(self) -> dict[Box | None, _Names]:
         boxes = self._layout.boxes
         unnamed = wrappers(self._layout)
-        kinds = {(box.tag, box.names) for box in boxes}
-        scores = {kind: self._weigh(name_terms(*kind)) for kind in kinds}
         looks = {
             box: (box.parent, box.tag, box.names.partition(" ")[0])
             for box in boxes
             if box.end - box.start > 1
         }
         alike = Counter(looks.values())
-        names: dict[Box | None, _Names] = {None: _Names()}
+        names: dict[Box | None, _Names] = {None: (0, 0, 0, 0)}
         for box in boxes:
             total, least, most, in_a_row = names[box.parent]
-            score = 0 if box in unnamed else scores[box.tag, box.names]
+            score = 0 if box in unnamed else self._name_score(box.tag, box.names)
             if box in looks:
                 in_a_row = max(in_a_row, alike[looks[box]])
-            names[box] = _Names(total + score, min(least, score), max(most, score), in_a_row)
+            names[box] = (total + score, min(least, score), max(most, score), in_a_row)
         return names
 
     def _places(self) -> dict[Box | None, tuple[float, ...]]:
@@ -216,7 +229,7 @@ class Features:
         """By each heading: its score, the worst since the page's own, and what follows it."""
         passages = self._layout.passages
         headings = [index for index, passage in enumerate(passages) if passage.box.tag in HEADINGS]
-        sections: dict[int, tuple[float, ...]] = {}
+        sections: dict[int, tuple[float, ...]] = {-1: (0, 0, *_NOTHING)}
         worst = 0.0
         for start, end in pairwise([*headings, len(passages)]):
             score = self._scores[start]
@@ -227,7 +240,7 @@ class Features:
     def _of_page(self) -> tuple[float, ...]:
         passages = self._layout.passages
         in_main = sum([len(passage.text) for passage in passages if passage.box.zone == 1])
-        pairs = zip(self._sizes, self._guesses, strict=True)
+        pairs = zip(self._sizes, self.guesses, strict=True)
         prose = sum([size * guess for size, guess in pairs if size >= _SHORTEST_PROSE])
         without_price = sum(map(_CURRENCY_SIGNS.isdisjoint, self._terms))
         return (

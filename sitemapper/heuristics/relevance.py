@@ -8,14 +8,14 @@ a sample of three manuals.
 import json
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache, reduce
 from importlib.resources import files
 from math import tanh
-from operator import and_, getitem
+from operator import and_, getitem, lshift
 from typing import Any
 
-from sitemapper.heuristics.features import Features
+from sitemapper.heuristics.features import Features, Row, Weights
 from sitemapper.heuristics.passages import HEADINGS, Box, Layout
 from sitemapper.heuristics.prices import has_price
 from sitemapper.heuristics.vocabulary import words
@@ -28,6 +28,8 @@ _CLEAN_SHARE = 0.85
 _LEAST_CHANCE_IF_CLEAN = 0.05
 _RUNNING_TEXT = HEADINGS.union(("p", "pre", "table", "ul", "ol", "dl"))
 _PASSAGES_NEAR_TITLE = 8
+# A first guess this near to 0 or to 1 stands, which spares the trees much of a page.
+_SURE = 0.04
 _LEAF_BITS = 8
 
 
@@ -40,7 +42,7 @@ class Model:
     """
 
     def __init__(self, stored: dict[str, Any]) -> None:
-        self._weights: dict[str, float] = stored["weights"]
+        self._weights = Weights(stored["weights"])
         self._scale: float = stored["scale"]
         self._bias: float = stored["bias"]
         self._leaves = 0
@@ -54,15 +56,30 @@ class Model:
 
     def chances(self, layout: Layout) -> list[float]:
         """For each passage, the chance that it is content."""
-        scores = map(self.score, Features(layout, self._weights).rows())
-        return [0.5 + tanh(score / 2) / 2 for score in scores]
+        features = Features(layout, self._weights)
+        chances = list(features.guesses)
+        unsure = [index for index, guess in enumerate(chances) if _SURE < guess < 1 - _SURE]
+        for index, score in zip(unsure, self.scores(features.rows(unsure)), strict=True):
+            chances[index] = 0.5 + tanh(score / 2) / 2
+        return chances
 
-    def score(self, row: Sequence[float]) -> float:
-        """The sum of the trees for one row of features, as log-odds."""
-        intervals = map(bisect_left, self._thresholds, row)
-        leaves = reduce(and_, map(getitem, self._masks, intervals))
-        total = sum([(leaves & plane).bit_count() << bit for bit, plane in enumerate(self._planes)])
-        return self._bias + self._scale * total
+    def scores(self, rows: Iterable[Row]) -> Iterator[float]:
+        """The sum of the trees for each row, as log-odds."""
+        reach_of_shared = cache(self._reach)
+        for own, *shared in rows:
+            leaves = self._reach(0, own)
+            first = len(own)
+            for group in shared:
+                leaves &= reach_of_shared(first, group)
+                first += len(group)
+            counts = map(int.bit_count, map(leaves.__and__, self._planes))
+            yield self._bias + self._scale * sum(map(lshift, counts, range(_LEAF_BITS)))
+
+    def _reach(self, first: int, values: tuple[float, ...]) -> int:
+        """The leaves that these values allow, for the features from that number on."""
+        intervals = map(bisect_left, self._thresholds[first:], values)
+        reach: int = reduce(and_, map(getitem, self._masks[first:], intervals))
+        return reach
 
     def _add(self, tree: Any) -> int:
         """Numbers the tree's leaves, and returns their bits."""

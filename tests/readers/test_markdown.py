@@ -144,13 +144,16 @@ def test_the_masks_give_what_walking_the_trees_gives():
     model = Model({"weights": {}, "scale": 1, "bias": 0, "features": 3, "trees": trees})
     for _ in range(200):
         row = [chance.randrange(6) for _ in range(3)]
-        assert model.score(row) == sum(walk(each, row) for each in trees)
+        assert list(model.scores([((row[0],), tuple(row[1:]))])) == [
+            sum(walk(t, row) for t in trees)
+        ]
 
 
 TAGS = "main div p h1 h2 a pre code table tr td th ul li dl dd sup span label noscript template img"
 ATTRIBUTES = """hidden href=#a href=/a id=S:0 id=B:0 id=P:0 role=tab role=tabpanel colspan=3
-    rowspan=2 class=warning class=old-price class=linenos class=highlight class=cents class=tabbed-block
-    itemscope itemprop=price itemprop=offers itemtype=Product typeof=Product onclick=go()"""
+    rowspan=2 class=warning class=old-price class=linenos class=highlight class=cents
+    class=tabbed-block itemscope itemprop=price itemprop=offers itemtype=Product typeof=Product
+    onclick=go()"""
 
 
 def test_random_markup_gives_markdown_with_no_script():
