@@ -76,12 +76,9 @@ class Progress(NamedTuple):
     fixed: Counter[str]
 
     @property
-    def direction(self) -> str:
-        """The worst severity in which the two differ decides."""
-        for severity in Severity:
-            if self.new[severity] != self.fixed[severity]:
-                return "worse" if self.new[severity] > self.fixed[severity] else "better"
-        return "same"
+    def deciding(self) -> Severity | None:
+        """The worst severity in which the two differ."""
+        return next((each for each in Severity if self.new[each] != self.fixed[each]), None)
 
 
 class Overview:
@@ -217,8 +214,14 @@ class Overview:
         fixed = self.progress.fixed.total()
         if not new and not fixed:
             return "No finding is new since the last check, and none was fixed."
-        opening = {"better": "Better than", "worse": "Worse than", "same": "Much the same as"}
         figures = f"{count(new, 'new finding')} and {fixed:,} fixed"
         if not new:
             figures = f"{count(fixed, 'finding')} fixed, and none new"
-        return f"{opening[self.progress.direction]} at the last check: {figures}."
+        severity = self.progress.deciding
+        if severity is None:
+            return f"Much the same as at the last check: {figures}."
+        more, fewer = self.progress.new[severity], self.progress.fixed[severity]
+        if new and fixed and (more, fewer) != (new, fixed):
+            named = severity if severity == Severity.ADVICE else f"{severity}s"
+            figures += f" ({named}: {more:,} new, {fewer:,} fixed)"
+        return f"{'Worse' if more > fewer else 'Better'} than at the last check: {figures}."

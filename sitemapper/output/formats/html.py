@@ -18,7 +18,7 @@ from sitemapper import __version__
 from sitemapper.audit.gaps import Gap
 from sitemapper.audit.report import Report
 from sitemapper.output import structure
-from sitemapper.output.formats.htmldata import PageData, changes_in
+from sitemapper.output.formats.htmldata import TEMPLATE, PageData, changes_in
 from sitemapper.output.overview import Overview, day, for_owner, link_in_words
 from sitemapper.watch import wording as diff_wording
 from sitemapper.watch.diff import since_last_read
@@ -43,6 +43,7 @@ def report(report: Report) -> Iterator[str]:
     overview = Overview(report)
     diff = since_last_read(report.site.store, report.site.run)
     changes = changes_in(diff)
+    of_pages = [each for each in changes if not each.is_folded and each.type != TEMPLATE]
     script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
     sections = overview.structure.sections
 
@@ -72,8 +73,8 @@ def report(report: Report) -> Iterator[str]:
         blocks=_blocks([section.pages for section in sections.values()], _Block()),
         diff=diff,
         diff_notes=list(diff_wording.notes(diff)) if diff else [],
-        changes=[change for change in changes if not change.is_folded],
-        change_totals=Counter(change.type for change in changes if not change.is_folded),
+        changes=of_pages,
+        change_totals=Counter(change.type for change in of_pages),
         deepest_level=structure.DEEPEST_LEVEL,
         few_links=structure.FEW_LINKS,
         other_sections=structure.OTHER_SECTIONS,

@@ -14,6 +14,8 @@ from sitemapper.store.rows import Kind, Reason, State, UrlRow
 from sitemapper.watch import wording as diff_wording
 from sitemapper.watch.diff import Diff
 
+TEMPLATE = "Template"
+
 _GROUPS = {Kind.EXTERNAL: "outside", Kind.ASSET: "file", Kind.SITEMAP: "file"}
 _CHANGES = {DiffKind.CHANGED: "Edited", DiffKind.UNLINKED: "No longer linked"}
 _MOST_TEMPLATE_CHANGES = 5
@@ -61,7 +63,7 @@ def _template_change(diff: Diff, row: DiffRow) -> Change:
     """One example for all the pages that show it."""
     words = diff_wording.passages(diff.template_entry(row))
     remark = "Outside the page's own content."
-    return Change("Template", row.url, "", remark, [], words["removed"], words["added"])
+    return Change(TEMPLATE, row.url, "", remark, [], words["removed"], words["added"])
 
 
 def _change(diff: Diff, row: DiffRow) -> Change:
@@ -81,6 +83,7 @@ def _change(diff: Diff, row: DiffRow) -> Change:
     folded = _FOLDED.get(kind)
     label = folded or _CHANGES.get(kind) or diff_wording.TITLES[kind]
     remark = "" if remark == title else remark
+    remark = f"It answers {remark}." if remark.isdecimal() else remark
     passages = (words["removed"], words["added"])
     return Change(label, entry["url"], title, remark, values, *passages, is_folded=bool(folded))
 

@@ -3,7 +3,8 @@
 //
 // A list declares: name, title, noun, rows(state), searchText(row), filters, csvHead, csvRow(row),
 // and either columns or card(row). A filter has a name, a label, options as [value, text], and
-// keeps(row, value) or compare(value). Its first option is the default.
+// keeps(row, value) or compare(value). Its first option is the default. With takesAny, the address
+// may name a value that is not among them.
 
 const ROWS_A_SCREEN = 50;
 const MOST_ROWS_PRINTED = 2000;
@@ -95,6 +96,9 @@ function listView(list) {
     if (search.value !== (state.q ?? "")) search.value = state.q ?? "";
     list.filters.forEach((filter, index) => {
       selects[index].value = state[filter.name] ?? "";
+      if (selects[index].selectedIndex < 0 && filter.takesAny) {
+        selects[index].append(new Option(readable(state[filter.name]), state[filter.name], false, true));
+      }
       if (selects[index].selectedIndex < 0) selects[index].selectedIndex = 0;
       state[filter.name] = selects[index].value;
     });

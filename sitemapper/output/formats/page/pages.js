@@ -1,6 +1,7 @@
 // The list of pages, and all that is true of one URL.
 
 const MOST_ROWS_IN_A_SECTION = 10;
+const MOST_SECTIONS_OFFERED = 100;
 const GROUPS = {
   "": "All pages",
   indexable: "Pages open to search",
@@ -50,10 +51,18 @@ const PAGE_COLUMNS = [
 function valueFilter(name, label, textOf, valueOf = (row) => row[name]) {
   const options = () => {
     const values = distinct(URLS.filter((row) => row.group === "page" || name === "status").map(valueOf));
-    values.sort((a, b) => (a === null) - (b === null) || String(a).localeCompare(b, "en", { numeric: true }));
+    values.sort((a, b) => (a ?? Infinity) - (b ?? Infinity));
     return [["", "Any"], ...values.map((value) => [String(value), textOf(value)])];
   };
   return { name, label, options, keeps: (row, value) => !value || String(valueOf(row)) === value };
+}
+
+function largestSections() {
+  const sizes = new Map();
+  for (const { section: name } of URLS) {
+    if (name) sizes.set(name, (sizes.get(name) ?? 0) + 1);
+  }
+  return [...sizes.keys()].sort((a, b) => sizes.get(b) - sizes.get(a)).slice(0, MOST_SECTIONS_OFFERED).sort();
 }
 
 // The deepest level stands for all below it, as in the drawing of the site.
@@ -101,7 +110,13 @@ const pagesList = {
   searchText: (row) => `${row.url} ${row.title ?? ""} ${row.status ?? ""}`,
   filters: [
     { name: "group", label: "Show", options: () => Object.entries(GROUPS), keeps: isIn },
-    valueFilter("section", "Section", (section) => readable(section ?? "None")),
+    {
+      name: "section",
+      label: "Section",
+      options: () => [["", "Any"], ...largestSections().map((name) => [name, readable(name)])],
+      takesAny: true,
+      keeps: (row, section) => !section || row.section === section,
+    },
     valueFilter("depth", "Clicks", levelText, levelOf),
     valueFilter("status", "Status", (status) => String(status ?? "None")),
     {
