@@ -112,7 +112,7 @@ class Inventory:
                 h1=_first_heading(page),
                 elapsed_ms=record.elapsed_ms,
                 bytes=record.bytes or record.length or 0,
-                findings=self._findings[hash(url)],
+                findings=self._findings[hash(url if page else record.url)],
             )
             originals = self._graph.links_from_originals[number]
             is_listed = bool(page and page.data.sitemap)
