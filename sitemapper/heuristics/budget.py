@@ -148,7 +148,7 @@ class Budget:
         if not self._is_the_same_list_again(link, content):
             names |= {host, folder_group(link.to)}
             names |= {group.name for group in self._groups.shared(link)}
-            self._credit_source(link)
+            self._credit_source(link, groups)
         for name in names:
             self._add(f"new {name}")
 
@@ -200,11 +200,14 @@ class Budget:
         self._mark(f"awaits {shape_of(url).host}")
         self._mark(f"awaits {url}")
 
-    def _credit_source(self, link: Referral) -> None:
+    def _credit_source(self, link: Referral, own_groups: list[Group]) -> None:
         source = link.origin
         if not (self._count(f"awaits {source.host}") and self._count(f"awaits {link.source}")):
             return
-        is_more_of_the_same = link.to.pattern == source.pattern or link.combines_filters
+        may_have_no_end = any(group.most for group in own_groups)
+        is_more_of_the_same = (
+            may_have_no_end or link.to.pattern == source.pattern or link.combines_filters
+        )
         if is_more_of_the_same and not self._is_wasted(link.source):
             return
         # A page earns once, however many it leads to. So does the noindex list of lists above it.
