@@ -115,7 +115,7 @@ WORDPRESS = Site(
     ],
     also_true=[
         ADVICE,
-        Fault("near_duplicate", "note-3[06]/"),
+        Fault("near_duplicate", "note-3[06]/|:8081/$|/author/|/tag/"),
         Fault("missing_alt", "/pot"),
         Fault("bad_sitemap_entry", "note-3[34]/|/old-offer/"),
         Fault("not_in_sitemap duplicate near_duplicate", r"/\d{4}/(?:\d\d/){0,2}$|/page/\d+/"),
