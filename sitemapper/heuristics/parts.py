@@ -62,7 +62,7 @@ def _name_of(tag: str, classes: str, id_: str, role: str) -> Name:
     names = f"{id_} {classes}".split()
     landmark = _ROLES.get(role) or (tag if tag in _LANDMARKS else "")
     if names and not landmark and tag in ("div", "ul", "ol", "p", "section", "table", "td"):
-        landmark = _landmark_by_name(names)
+        landmark = next(filter(None, map(_landmark_by_name, names)), "")
     plain = [name for name in classes.split() if _PLAIN_NAME.fullmatch(name) and tag != "body"]
     css = f"#{id_}" if id_ else f".{plain[0]}" if plain else tag if tag in _LANDMARKS else ""
     # A post's later classes name its categories, one of which may be "reviews".
@@ -71,11 +71,12 @@ def _name_of(tag: str, classes: str, id_: str, role: str) -> Name:
     return Name(css, landmark, bool(is_contribution))
 
 
-def _landmark_by_name(names: list[str]) -> str:
-    if words("blocks.name.navigation").search(" ".join(names)):
+@lru_cache(maxsize=4096)
+def _landmark_by_name(name: str) -> str:
+    if words("blocks.name.navigation").search(name):
         return "nav"
     for purpose, landmark in _BY_PURPOSE.items():
-        if any(map(words(f"content.purpose.{purpose}").fullmatch, names)):
+        if words(f"content.purpose.{purpose}").fullmatch(name):
             return landmark
     return ""
 

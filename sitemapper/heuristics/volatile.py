@@ -55,10 +55,14 @@ def has_relative_time(text: str, language: str) -> bool:
     return False
 
 
+def may_tell_a_time(text: str) -> bool:
+    return _any_sign().search(text) is not None
+
+
 def without_relative_time(text: str) -> str:
     """For one text node. In a paragraph, such words are the author's."""
     line = text.strip()
-    if len(line) > _LONGEST_DATELINE or not _any_sign().search(line):
+    if len(line) > _LONGEST_DATELINE or not may_tell_a_time(line):
         return text
     if _relative_time(in_years=True).fullmatch(line):
         return ""

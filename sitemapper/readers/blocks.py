@@ -133,7 +133,8 @@ def pack(blocks: list[Block]) -> bytes:
 
 
 def _size(blocks: list[Block]) -> int:
-    return sum(_BYTES_A_BLOCK + _BYTES_A_TARGET * (block.shape >= _CARD) for block in blocks)
+    """Of one group."""
+    return len(blocks) * (_BYTES_A_BLOCK + _BYTES_A_TARGET * (blocks[0].shape >= _CARD))
 
 
 def _with_few_places(blocks: list[Block]) -> list[Block]:
@@ -145,7 +146,7 @@ def _with_few_places(blocks: list[Block]) -> list[Block]:
     if len(names) <= _MOST_BYTES_OF_PLACES:
         return blocks
     kept = set(names[:_MOST_BYTES_OF_PLACES].decode(errors="ignore").split("\n")[:-1])
-    return [block if block.place in kept else block._replace(place="") for block in blocks]
+    return [each if each.place in kept else Block(*each[:3], "", each.target) for each in blocks]
 
 
 def _names(blocks: list[Block]) -> bytes:

@@ -38,6 +38,7 @@ _LONGEST_ITEM = 200
 _LONG_TEXT = 1_500
 _FEWEST_HIDDEN_WORDS = 8
 _LONG_RUN = 8
+_CROWD = 12
 _LONG_LIST = 25
 _DEEPEST = 100
 
@@ -85,30 +86,46 @@ class _Outline:
         for box in markup.hidden_by_style + markup.all("dialog"):
             is_taken_out = box.parent is None and box not in markup.hidden
             if is_taken_out and len(box.text.split()) >= _FEWEST_HIDDEN_WORDS:
-                self._visit(box, "", Zone.UNKNOWN, 0)
+                self._add_hidden(box)
         for frame in markup.all("iframe"):
             is_ignored = page.parser.ignore and frame.matches(page.parser.ignore)
             if frame.attr("src") and frame not in page.hidden and not is_ignored:
                 self._add_targets([frame.attr("src") or ""], "iframe", Zone.UNKNOWN)
 
+    def _add_hidden(self, box: Element) -> None:
+        """A hidden box of links is a menu that drops down."""
+        if not self._add_menu(box, name_of("nav", None, None, None), Zone.EDGE):
+            self._add_text(box, "", "", Zone.UNKNOWN)
+
     def _visit(
         self, element: Element, place: str, zone: int, depth: int, repeats: bool = False
     ) -> None:
         tag = element.tag
+        text = element.text
+        if not text or text.isspace():
+            if tag != "a":
+                self._add_targets(self._targets_in(element), place, zone)
+            elif not self._add_entry(element, place, zone):
+                self._add_text(element, "", place, zone)
+            return
         name = name_of(tag, element.attr("class"), element.attr("id"), element.attr("role"))
         if name.landmark == "nav" and self._add_menu(element, name, zone):
             return
         if name.landmark and (name.landmark != "nav" or tag == "nav"):
             zone = _zone_within(zone, name.landmark, element)
+            if zone == Zone.EDGE and self._add_crowded_edge(element, name):
+                return
         is_entry = (repeats or tag in _ENTRIES) and not name.is_contribution
         if is_entry and self._add_entry(element, place, zone):
             return
         if depth > _DEEPEST or tag in _NEVER_SPLIT or not _has_parts(element):
             self._add_text(element, name.css, place, zone)
-        elif tag != "ul" or not self._add_long_list(element, name.css or place, zone):
-            self._visit_children(element, name.css or place, zone, depth + 1)
+        elif tag not in ("ul", "ol") or not self._add_long_list(element, name.css or place, zone):
+            self._visit_children(element, len(text), name.css or place, zone, depth + 1)
 
-    def _visit_children(self, parent: Element, place: str, zone: int, depth: int) -> None:
+    def _visit_children(
+        self, parent: Element, size: int, place: str, zone: int, depth: int
+    ) -> None:
         children = []
         loose = ""
         for child in parent.children:
@@ -125,7 +142,6 @@ class _Outline:
         is_a_sentence = len(loose) > 2 * parts.LONGEST_LABEL
         looks = [_look(child) for child in children]
         repeated = _repeated(looks)
-        size = len(parent.text)
         run: list[Element] = []
         # The last two may be a footer that has no name.
         for number, child in enumerate(children):
@@ -152,9 +168,10 @@ class _Outline:
         self._add_targets(self._targets_in(*run), place, zone)
 
     def _text_of(self, element: Element, zone: int) -> str:
-        if self._has_times or zone == Zone.EDGE:
+        text = element.text
+        if self._has_times and volatile.may_tell_a_time(text):
             return self._lasting(list(element.strings), zone)
-        return element.text
+        return volatile.without_clock(text) if zone == Zone.EDGE else text
 
     def _lasting(self, strings: list[str], zone: int) -> str:
         text = "".join(map(volatile.without_relative_time, strings) if self._has_times else strings)
@@ -215,21 +232,35 @@ class _Outline:
         if 2 * sum(map(len, others)) > len(text) + parts.LONGEST_LABEL:
             return False
         zone = _zone_within(zone, "nav", menu)
-        hrefs = [link.attr("href") or "" for link in menu.select("a")]
-        joined = "\0".join(hrefs)
-        hashed = crc32(
-            text + (_paths(hrefs) if "//" in joined or "?" in joined else joined).encode()
-        )
-        self._add((hashed, Shape.NAVIGATION, zone, name.css, 0), [menu], "")
+        self._add_links(menu, text, name.css, zone)
         for other in others:
+            # Outside the main content, a few words between a menu's links are its headings.
             if zone == Zone.MAIN or parts.shape_of(other) != Shape.VALUE:
                 self._add_words(self._lasting([other], zone), [], name.css, zone)
         return True
 
+    def _add_crowded_edge(self, edge: Element, name: Name) -> bool:
+        """A header or a footer with many links is a menu, and whatever stands between them."""
+        links = edge.select("a")
+        if len(links) < _CROWD or edge.select_one("main, article, h1"):
+            return False
+        words = "".join([link.text for link in links]).encode().translate(None, _SPACE)
+        self._add_links(edge, words, name.css, Zone.EDGE)
+        for text in parts.texts_beside_links(edge):
+            self._add_words(self._lasting([text], Zone.EDGE), [], name.css, Zone.EDGE)
+        return True
+
+    def _add_links(self, menu: Element, words: bytes, place: str, zone: int) -> None:
+        hrefs = [link.attr("href") or "" for link in menu.select("a")]
+        # Only an address with a query can vary from load to load, and few of a menu's have one.
+        plain = _ORIGIN.sub("/", "\0".join([href for href in hrefs if "?" not in href]))
+        paths = plain + _paths([href for href in hrefs if "?" in href])
+        self._add((crc32(words + paths.encode()), Shape.NAVIGATION, zone, place, 0), [menu], "")
+
     def _add_long_list(self, entries: Element, place: str, zone: int) -> bool:
         """A long list of bare links, such as an index, is one block."""
-        links = entries.select("a[href]")
-        if len(links) < _LONG_LIST:
+        links = entries.select("a")
+        if len(links) < _LONG_LIST or entries.select_one("img"):
             return False
         texts = "\0".join([link.text for link in links]).encode().translate(None, _SPACE)
         if len(texts) - len(links) + 1 < len(entries.text.encode().translate(None, _SPACE)):

@@ -71,9 +71,13 @@ class Explained:
             "_places": sorted({block.place for block in self.template}),
             "_echoes": sorted({block.hash for block in self.echoes}) if self.own else [],
             "_element": self._only_element(),
-            "_original": self.original,
+            "_noindex": self.kind == DiffKind.CHANGED and self._was_and_is_noindex,
         }
         return entry | {name: value for name, value in notes.items() if value}
+
+    @property
+    def _was_and_is_noindex(self) -> bool:
+        return bool(self.difference.old.noindex and self.difference.new.noindex)
 
     def _only_element(self) -> str | None:
         """Returns CSS for the one element that is all that differs, if that names nothing else."""
@@ -224,6 +228,7 @@ class Causes:
             return new.is_a_copy or new.noindex, is_foreign, len(new.url), new.url
 
         seen: dict[str, Explained] = {}
+        views: dict[tuple[str, int], str] = {}
         for page in sorted(pages, key=rank):
             new = page.difference.new
             for url, is_a_translation in _relatives_of(new):
@@ -231,6 +236,8 @@ class Causes:
                 if other and _repeats(page, other, url, is_a_translation):
                     page.original = other.original or other.difference.new.url
                     break
+            else:
+                page.original = _earlier_view(page, views)
             seen.setdefault(split_url(new.url).target, page)
 
 
@@ -249,6 +256,21 @@ def _has_an_edit(page: Explained) -> bool:
     difference = page.difference
     has_own_blocks = any(block.shape not in _SHOWS_OTHERS for block in page.own)
     return bool(difference.named) or has_own_blocks or difference.order == "text"
+
+
+def _earlier_view(page: Explained, views: dict[tuple[str, int], str]) -> str | None:
+    """A log that is noindex shows one new line under each of its filters.
+
+    `views` has the first such page for each title and changed block, and is added to.
+    """
+    new = page.difference.new
+    if not new.noindex or page.difference.named:
+        return None
+    marks = [(new.title, block.hash) for block in page.own if block.shape != Shape.PRICE]
+    earlier = next((views[mark] for mark in marks if mark in views), None)
+    for mark in marks:
+        views.setdefault(mark, earlier or new.url)
+    return earlier if split_url(new.url).query else None
 
 
 def _relatives_of(page: Content) -> Iterator[tuple[str, bool]]:

@@ -98,10 +98,11 @@ class Diff:
             examples = self.templates.setdefault(tuple(stored["_places"]), [])
             examples += [row][: 2 - len(examples)]
 
-    def _importance(self, row: DiffRow) -> tuple[int, str]:
-        """A page on which only a counter has moved comes after the edits."""
-        pages = self.elements[json.loads(row.entry).get("_element")]
-        return pages if pages >= MANY_PAGES else 0, row.url
+    def _importance(self, row: DiffRow) -> tuple[int, bool, str]:
+        """A noindex page, and one on which only a counter has moved, come after the edits."""
+        stored = json.loads(row.entry)
+        pages = self.elements[stored.get("_element")]
+        return pages if pages >= MANY_PAGES else 0, "_noindex" in stored, row.url
 
     def keep_only(self, names: Collection[str]) -> None:
         """Leaves out the pages and the changes that have none of these names."""

@@ -39,6 +39,7 @@ def blocks(markup, **options):
         "<img src='/IMG_2024{}.jpg'>",
         "<div style='background:url(/{}.png)'></div>",
         "<iframe src='https://video.test/embed/a{}'></iframe>",
+        pytest.param("</main><footer>" + "<a href=/a>A</a>" * 20 + "Only {} left", id="a crowd"),
         pytest.param(PROSE.format(0) * 200 + PROSE + PROSE.format(0) * 200, id="a long text"),
         pytest.param("<div><b>1</b><p>a</p></div>" * 400 + "<p>{}", id="many boxes"),
     ],
