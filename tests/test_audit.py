@@ -227,7 +227,7 @@ def test_a_run_that_checked_next_to_nothing_says_so_first(project, site, cause):
         site["/"] = html(body='Redirecting, please wait<script>location.replace("/home/")</script>')
     elif cause != "robots.txt":
         site["/"] = Reply("") if cause == "empty body" else Reply(html("/a"), type=cause)
-    closing = project.crawl(site).err
+    closing = project.crawl(site, SITEMAPPER_RENDER=[]).err
     first = project.run("report", "--fail-on", "broken", code=3).out.splitlines()[0]
     assert cause in first and closing.index(first) < closing.index("Run 1 complete")
     assert project.summary["warnings"] == [first]

@@ -96,7 +96,8 @@ def test_every_name_is_documented():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page].read_text("utf-8")):
+    links = re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[page].read_text("utf-8"))
+    for target, anchor in links:
         path = PAGES[page].parent / (target or PAGES[page].name)
         assert path.exists()
         if anchor:

@@ -97,7 +97,7 @@ def test_a_subclass_has_arguments_and_the_line_to_continue_keeps_them(project, s
     shop(project, site)
     given = {"currency": "$", "site": "my shop", "CLOSESPIDER_PAGECOUNT": 1}
     err = project.crawl(None, "-O", "a.csv", spider="shop", **given).err
-    assert "leaves out 'price'" in err
+    assert (project.folder / "a.csv").read_text().splitlines()[0].endswith(",price")
     (line,) = [line for line in err.splitlines() if "resume=yes" in line]
     project.settings.clear()
     err = project.run(*shlex.split(line)[1:], FEED_EXPORT_FIELDS="url,price").err

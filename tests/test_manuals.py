@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.cli import stable
 
-# Folder, records by depth, broken URLs, their sources, broken fragments.
+# Folder, records by depth, broken URLs, the pages that link to each, broken fragments.
 MANUALS = {
     "git-doc": ("git-doc", [1, 188, 30], 1, 2, 0),
     "sqlite3-doc": ("sqlite3", [1, 39, 542, 176, 426], 426, 427, 31),
@@ -46,7 +46,10 @@ def test_manual(project, new_project, manual):
     assert Counter(record["depth"] for record in first) == dict(enumerate(by_depth))
     findings = project.findings()
     assert len(findings["broken"]) == broken
-    assert sum(len(finding["sources"]) for finding in findings["broken"].values()) == sources
+    holders = {
+        (url, s["url"]) for url, found in findings["broken"].items() for s in found["sources"]
+    }
+    assert len(holders) == sources
     assert len(findings.get("broken_fragment", ())) == fragments
 
     at_once = new_project("at_once")

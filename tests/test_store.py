@@ -45,6 +45,10 @@ def row(key, stage=Stage.LINKED, host=HOST, **more):
     return UrlRow(key, url(key), None, host, None, Via.LINK, stage, **more)
 
 
+def insert(store, rows):
+    store.urls.write(deleted=[], new=rows, changed=[])
+
+
 def link(key, text=""):
     return (key, url(key), "", text, "a", 0, "", 0, 1, 1, "")
 
@@ -63,11 +67,11 @@ def add_page(store, key, *links, document=None, state="fetched", **more):
 
 def test_a_row_comes_back_as_it_went_in(store):
     odd = row(2**63 - 1, detail="50% {off}? 'Tee' \\ 東京 🍵", due_at=1.25, status=404)
-    store.urls.insert([odd])
+    insert(store, [odd])
     assert store.urls.get(odd.key) == odd
     odd.state = State.DONE
     odd.detail = None
-    store.urls.update([odd])
+    store.urls.write(deleted=[], new=[], changed=[odd])
     assert store.urls.get(odd.key) == odd and store.urls.get(1) is None
 
 
@@ -78,7 +82,7 @@ def test_a_nul_in_a_pages_text_is_stored(store):
 
 @pytest.mark.parametrize("count", [0, 9, 1101])
 def test_any_number_of_keys_is_found(store, count):
-    store.urls.insert([row(key) for key in range(count + 5)])
+    insert(store, [row(key) for key in range(count + 5)])
     assert store.urls.find(range(count)).keys() == set(range(count))
 
 
@@ -92,16 +96,16 @@ def test_the_queue_is_in_order_of_stage_distance_time_and_arrival(store):
         row(1, distance=1, due_at=AT_ONCE),
         row(7, state=State.DONE),
         row(8, host="b.test"),
-        row(9, host="parked.test", cause="no_memory"),
+        row(9, host="deferred.test", cause="no_memory"),
     ]
-    store.urls.insert(rows)
+    insert(store, rows)
     assert [each.key for each in store.urls.first_queued(HOST, 9)] == [1, 3, 2, 4, 5, 6]
     assert store.urls.queued_hosts() == [HOST, "b.test"]
     assert new_run(store.db).urls.queued_hosts() == []
 
 
 def test_the_ceiling_counts_a_url_once_and_can_be_lifted(store):
-    store.urls.insert([row(key) for key in range(3)])
+    insert(store, [row(key) for key in range(3)])
     taken = [store.runs.take_place(store.run, key, ceiling=2) for key in (0, 0, 1, 2)]
     assert taken == [True, True, True, False]
     assert store.urls.cut_by_ceiling(HOST) == 1 and store.urls.get(2).reason == "ceiling"
@@ -116,7 +120,7 @@ def test_quotas_add_up(store):
 
 def test_a_transaction_that_fails_leaves_nothing_in_the_store_or_its_caches(store):
     def fail():
-        store.urls.insert([row(1)])
+        insert(store, [row(1)])
         add_page(store, 1, link(2))
         raise KeyError
 
@@ -163,7 +167,7 @@ def test_records_are_exported_in_order_and_as_the_pipelines_left_them(store):
     record, own = store.pages.exported((), "mine")
     assert record["title"] == "Page 3" and own == {"own": 1}
     store.pages.take_pending("mine", into="yours")
-    assert store.pages.pending_feeds() == ["yours"]
+    assert store.pages.pending_writers() == ["yours"]
 
 
 def test_pruning_keeps_what_a_later_run_shares_or_was_compared_with(db):
@@ -181,7 +185,7 @@ def test_pruning_keeps_what_a_later_run_shares_or_was_compared_with(db):
 
 
 def test_a_run_is_finished_and_opened_again(store):
-    store.urls.insert([row(1, cause="no_memory", tries=2)])
+    insert(store, [row(1, cause="no_memory", tries=2)])
     store.hosts.stop(HOST, "it answered 429")
     store.runs.finish(store.run, Outcome.STOPPED, 5, cut_short=True)
     assert store.runs.all()[0].outcome == "stopped"
@@ -213,12 +217,12 @@ def test_a_host_has_one_owner_until_that_one_dies(store):
 
 
 def test_a_snapshot_does_not_see_what_the_crawl_adds(store, location):
-    store.urls.insert([row(key) for key in range(600)])
+    insert(store, [row(key) for key in range(600)])
     every = "SELECT key FROM urls"
     with closing(open_for_reading(location, SITE)[1]) as reader:
         with reader.snapshot():
             assert len(list(reader.stream(every))) == 600
-            store.urls.insert([row(600)])
+            insert(store, [row(600)])
             assert len(list(reader.stream(every))) == 600
         assert len(reader.all(every)) == 601
 

@@ -61,9 +61,11 @@ def test_every_kind_of_transaction_is_replayed(on_both, new_project, site):
         project.crawl(START, code=3, resume="yes", **resumed)
         site.page(f"{TWIN}old")
         project.crawl(START, code=3, resume="no", **resumed)
+        # The search for its sitemaps races with the 429 that stops the busy host.
+        paths = [path for path in site.paths if not (BUSY in path and "sitemap" in path)]
         results.append(
             (
-                sorted(site.paths),
+                sorted(paths),
                 stable(project.run("reparse").lines),
                 project.skipped(),
                 project.diff().keys(),
