@@ -106,7 +106,7 @@ class Inventory:
                 links_in=self._graph.links_in[number],
                 links_out=self._links_out[number],
                 link_score=self._graph.scores[number],
-                words=page.words if page else None,
+                words=page.facts.words if page else None,
                 title=page.title if page else "",
                 description=page.description if page else "",
                 h1=_first_heading(page),

@@ -182,6 +182,8 @@ def _read_main_content(page: Page) -> None:
     facts.main_hash = main_hash(text, page.shown_targets)
     facts.has_main = page.main.is_told_apart
     facts.main_words = len(text.split(maxsplit=_MOST_WORDS_COUNTED - 1))
+    # Counting the gaps is several times cheaper than splitting a long text.
+    facts.words = text.count(" ") + text.count("\n") + 1 if text else 0
     facts.sketch = soft404.sketch(text)
     facts.says_not_found = soft404.says_not_found(document.title, text, document.links)
     facts.says_closed = soft404.says_closed(document.title, text) or None

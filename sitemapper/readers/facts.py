@@ -98,7 +98,7 @@ class Facts:
     next_page: Target | Literal[False] | None = None
     previous_page: Target | Literal[False] | None = None
     words: int | None = None
-    """All the words of the main content. Only an audit collects this fact and the next five."""
+    """All the words of the main content. Only an audit collects the next five facts."""
     own_words: int | None = None
     """Those in its running text, which leaves out labels, cells and short headings."""
     signature: str | None = None

@@ -33,7 +33,7 @@ def crawled(tmp_path_factory):
         page("/tea/print", "", head='<meta name="robots" content="noindex">')
         site["/tea/old"] = redirect("/tea/white")
         site["/moved"] = redirect("/about")
-        page("/tea/white", "")
+        page("/tea/white", "<p>more " * 300)
         site["/list.pdf"] = Reply(b"%PDF", headers={"Content-Type": "application/pdf"})
         project.crawl(site)
         yield project
@@ -59,6 +59,7 @@ def test_the_inventory_has_a_row_for_each_page(crawled):
         "/tea/print": (False, "/tea/", 1, 1, 3, 0),
     }
     assert rows["/tea/print"]["why_not"] == "noindex"
+    assert rows["/tea/white"]["words"] == 304
     assert rows["/about"]["h1"] == "On /about"
     assert max(row["link_score"] for row in rows.values()) == 100
 
