@@ -13,7 +13,7 @@ from sitemapper.engine.tasks import NOT_DUE, SITEMAP, UNREAD, Answer, Task
 from sitemapper.errors import SitemapperError
 from sitemapper.store.files import SavedFile
 from sitemapper.store.sites import RunStore
-from sitemapper.web.urls import as_requested
+from sitemapper.web.urls import as_requested, split_url
 
 # Python's own table, unlike the system's, gives the same names on every machine.
 _TYPES = mimetypes.MimeTypes()
@@ -115,5 +115,5 @@ def _extension(url: str, media_type: str) -> str:
     known = _EXTENSIONS.get(media_type) or _TYPES.guess_extension(media_type, strict=False)
     if known and media_type != "application/octet-stream":
         return known
-    own = _OWN_EXTENSION.search(url.partition("?")[0].lower())
+    own = _OWN_EXTENSION.search(split_url(url).path.lower())
     return own[0] if own else ".bin"

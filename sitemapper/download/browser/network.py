@@ -9,7 +9,7 @@ from playwright.async_api import Error as BrowserError
 from sitemapper.download.browser.subresources import Reply, Subrequest, Subresources
 from sitemapper.download.browser.tab import Event, Tab
 from sitemapper.heuristics.drawing import Fault, Kind, is_prefetch
-from sitemapper.web.urls import bare, resolve
+from sitemapper.web.urls import bare, resolve, split_url
 
 _KINDS = {"Script": Kind.SCRIPT, "Stylesheet": Kind.STYLE, "XHR": Kind.DATA, "Fetch": Kind.DATA}
 _MOST_RELEASES = 8
@@ -87,7 +87,7 @@ class Network:
         self._note_stream(event["url"].replace("ws", "http", 1))
 
     def _note_stream(self, url: str) -> None:
-        detail = _NO_STREAMS.format(url=bare(url).partition("?")[0])
+        detail = _NO_STREAMS.format(url=split_url(bare(url)).without_query)
         self._subresources.note(Fault(url, Kind.STREAM, detail, is_held=True))
 
     async def on_paused(self, event: Event) -> None:
