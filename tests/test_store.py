@@ -9,8 +9,7 @@ from sitemapper.errors import SitemapperError, StoreError, UsageError
 from sitemapper.store.diffs import DiffKind, DiffRow
 from sitemapper.store.documents import DocumentRow
 from sitemapper.store.hosts import Pace, Workers
-from sitemapper.store.pagerow import PageRow
-from sitemapper.store.rows import AT_ONCE, Delivery, Outcome, Stage, State, UrlRow, Via
+from sitemapper.store.rows import AT_ONCE, Delivery, Outcome, PageRow, Stage, State, UrlRow, Via
 from sitemapper.store.runs import Runs
 from sitemapper.store.sites import RunStore, open_for_crawl, open_for_reading
 

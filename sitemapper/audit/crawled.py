@@ -12,8 +12,7 @@ from sitemapper.heuristics.utility import utility_page
 from sitemapper.heuristics.views import Referral, shape_of
 from sitemapper.readers.facts import Alternate, Facts
 from sitemapper.store.destinations import RedirectGraph
-from sitemapper.store.evidence import Evidence, PageData
-from sitemapper.store.figures import Figures
+from sitemapper.store.evidence import PageData
 from sitemapper.store.findings import Address
 from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import Run
@@ -162,8 +161,8 @@ class CrawledSite:
         self.run = run
         self.settings = run.settings
         self.is_audit = bool(self.settings["SITEMAPPER_AUDIT"])
-        self.evidence = Evidence(store.db, store.run)
-        self.figures = Figures(store.db, store.run)
+        self.evidence = store.evidence
+        self.figures = store.figures
         self.missing = Missing(self)
         self.page = lru_cache(maxsize=256)(self._page)
         self._robots = lru_cache(maxsize=256)(self._read_robots)

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 from sitemapper.audit.check import Check, Severity
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
 from sitemapper.readers.facts import Facts
-from sitemapper.store.cleanurls import CleanUrls
 from sitemapper.store.destinations import status_phrase
-from sitemapper.store.evidence import Evidence
-from sitemapper.store.figures import Figures, Unread
+from sitemapper.store.figures import Unread
 from sitemapper.store.rows import Reason, Run, State, UrlRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Cause, Owner
@@ -38,13 +36,12 @@ class Gap(NamedTuple):
 
 def gaps(store: RunStore, run: Run) -> list[Gap]:
     """What the run found and did not read, by its reason, and what it did not ask for."""
-    figures = Figures(store.db, store.run)
     found = []
-    for unread in figures.unread():
+    for unread in store.figures.unread():
         text, is_cut = _explain(unread, run.settings)
         examples = tuple(dict.fromkeys((unread.first, unread.last)))
         found.append(Gap(f"{count(unread.number, 'URL')} {text}", examples, is_cut))
-    waiting, example = figures.unchecked_outside_links()
+    waiting, example = store.figures.unchecked_outside_links()
     if waiting:
         found.append(Gap(f"{count(waiting, 'link')} to other sites, still queued.", (example,)))
     for name, what in _SWITCHES.items():
@@ -67,7 +64,10 @@ def unchecked_kinds(reasons: Mapping[str, str], checks: Mapping[str, type[Check]
 
 
 def _clean_urls(store: RunStore) -> list[Gap]:
-    number, example = CleanUrls(store.db, store.run).links()
+    number, example = 0, ""
+    for _, link in store.links.pointing_at(store.urls.clean_urls()):
+        number += link.times
+        example = example or link.url
     text = (
         f"{count(number, 'link')} rel{'ies' if number == 1 else 'y'} on a host that serves /about "
         "from about.html. If yours does not: -s SITEMAPPER_CLEAN_URLS=False"
@@ -77,13 +77,13 @@ def _clean_urls(store: RunStore) -> list[Gap]:
 
 def _outside_anchors(store: RunStore) -> list[Gap]:
     """Another site's page is asked for its status alone, so its anchors are unknown."""
-    number, example = Evidence(store.db, store.run).outside_anchors()
+    number, example = store.evidence.outside_anchors()
     text = f"The #anchors of {count(number, 'link')} to other sites, whose pages are not read."
     return [Gap(text, (example,), is_cut=False)] if number else []
 
 
 def _missing_sitemap(store: RunStore) -> list[Gap]:
-    files = Figures(store.db, store.run).sitemaps()
+    files = store.figures.sitemaps()
     if not files or not all(file.is_absent for file in files):
         return []
     text = (
@@ -95,7 +95,7 @@ def _missing_sitemap(store: RunStore) -> list[Gap]:
 def _cut_in_browser(store: RunStore) -> list[Gap]:
     """The rendered pages that may have more than was read."""
     pages_by_reason = defaultdict(list)
-    for url, facts in Evidence(store.db, store.run).pages_with_fact("render_cut"):
+    for url, facts in store.evidence.pages_with_fact("render_cut"):
         pages_by_reason[Facts.unpack(facts).render_cut].append(url)
     return [
         Gap(f"The rest of {count(len(urls), 'page')}, cut in the browser: {why}.", tuple(urls[:2]))

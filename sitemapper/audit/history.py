@@ -8,6 +8,7 @@ from itertools import chain, islice
 from sitemapper.audit.check import Check, Subject
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.heuristics.volatile import without_file_version
+from sitemapper.store.database import batches
 from sitemapper.store.diffs import DiffKind
 from sitemapper.store.findings import Finding, Findings, FindingsWriter, Mention, Standing
 from sitemapper.store.rows import Kind, Outcome, State, UrlRow
@@ -37,7 +38,7 @@ def carry_over(
 
     moves = _moves(site)
     absent = []
-    for ids in _in_batches(previous.open_ids()):
+    for ids in batches(previous.open_ids()):
         again = current.ages(ids)
         writer.inherit_ages(previous.ages(again))
         for finding in previous.with_ids(set(ids).difference(again)):
@@ -82,11 +83,6 @@ def _with_the_same_cause(earlier: Finding, current: Findings) -> Finding | None:
         if finding.cause == earlier.cause and host_of(finding.url) == host_of(earlier.url):
             return finding
     return None
-
-
-def _in_batches(ids: Iterator[int]) -> Iterator[list[int]]:
-    while batch := list(islice(ids, 500)):
-        yield batch
 
 
 def judge_absent(

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from heapq import nlargest
-from itertools import islice
 
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.gaps import why_unread
 from sitemapper.audit.ignoring import Rule, not_ignored
+from sitemapper.store.database import batches
 from sitemapper.store.destinations import describe
 from sitemapper.store.findings import Address, Finding, Findings, PageSet, Source
 from sitemapper.store.rows import Kind, Stage, State, UrlRow, Via
@@ -77,7 +77,7 @@ class Explainer:
         """A page that names another as canonical is left out if that one is here too."""
         links = (each for each in self._site.store.links.pointing_at({key}) if each[0].key != key)
         holders: set[int] = set()
-        while batch := list(islice(links, 1000)):
+        for batch in batches(links, 1000):
             holders.update(holder.key for holder, _ in batch)
             sources: dict[tuple[str, str, str], Source] = {}
             for holder, link in batch:

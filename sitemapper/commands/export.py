@@ -79,7 +79,7 @@ class Command(StoreCommand):
             if args[0] in _FEED_OTHER_SYSTEMS:
                 _refuse_if(trust.why_misleading(), opts)
             if args[0] == "urls":
-                self.write(opts, exports.working_urls(store))
+                self.write(opts, store.evidence.working_urls())
             elif args[0] == "markdown":
                 _write_markdown(Path(opts.output), store, run, self.inputs)
             elif args[0] == "sitemap":

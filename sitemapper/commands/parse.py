@@ -154,7 +154,6 @@ class _Watcher:
 
     def _spider_closed(self) -> None:
         from sitemapper.engine.session import Session
-        from sitemapper.store.figures import Figures
         from sitemapper.store.rows import Reason, Via
 
         store = Session.of(self._crawler).store
@@ -169,5 +168,5 @@ class _Watcher:
                     self.problems.append(f"it is skipped as {reason}")
                 else:
                     self.skipped.append(f"{row.url}  {reason}")
-        for host, why in Figures(store.db, store.run).stopped_hosts().items():
+        for host, why in store.figures.stopped_hosts().items():
             self.problems.append(f"{host} was stopped: {why}")

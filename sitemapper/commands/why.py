@@ -93,13 +93,12 @@ def _objection(url: str, site: "CrawledSite", options: "Options") -> str | None:
     """Says why the run would not have requested the URL, had a start page linked to it."""
     from sitemapper.engine.policy import Policy, Skip
     from sitemapper.heuristics.controls import form_of
-    from sitemapper.store.bounces import Bounces
     from sitemapper.store.rows import Reason
     from sitemapper.web.scope import Scope
 
     scope = Scope(site.hosts, options.allow, options.deny)
     skip = Policy(options, scope, site.run.starts).skip_link(url)
-    if skip is None and options.has_login and Bounces(site.store.db).has(form_of(url)):
+    if skip is None and options.has_login and site.store.bounces.has(form_of(url)):
         skip = Skip(Reason.ACTION, f"bounce: {form_of(url)}")
     if skip is None:
         return None

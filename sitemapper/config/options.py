@@ -58,14 +58,7 @@ def setting(name: str, read: Callable[[Values, str], T], **traits: Any) -> T:
 
 
 def _stored_fields(fields: tuple[Field, ...]) -> dict[str, list[Any]]:
-    """A field that uses only the first release's keys is stored as it was then."""
-    stored = {}
-    for field in fields:
-        name, *keys = vars(field).values()
-        if not any(keys[3:]):
-            keys = keys[:3]
-        stored[name] = _as_json(tuple(keys))
-    return stored
+    return {field.name: _as_json(tuple(vars(field).values())[1:]) for field in fields}
 
 
 def _stored_render(patterns: Patterns | None) -> list[str]:

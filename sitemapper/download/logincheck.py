@@ -15,8 +15,7 @@ from sitemapper.engine.tasks import COOKIES, Postponed, Task, Want, headers_of
 from sitemapper.heuristics.controls import form_of
 from sitemapper.heuristics.logins import Visitor, is_login_url, login_form, visitor_of
 from sitemapper.readers.facts import Facts
-from sitemapper.store.pagerow import PageRow
-from sitemapper.store.rows import START, Reason
+from sitemapper.store.rows import START, PageRow, Reason
 from sitemapper.web.failures import FetchError
 from sitemapper.web.headers import HTML_TYPES, REDIRECTS, first_line, media_type
 from sitemapper.web.markup import Markup, as_utf8

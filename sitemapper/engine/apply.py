@@ -25,8 +25,7 @@ from sitemapper.engine.traps import Traps
 from sitemapper.engine.workers import Solo
 from sitemapper.items import Record
 from sitemapper.store.documents import DocumentRow, LinkRow
-from sitemapper.store.pagerow import PageRow
-from sitemapper.store.rows import START, Attempt, Delivery, Kind, State, UrlRow, Via
+from sitemapper.store.rows import START, Attempt, Delivery, Kind, PageRow, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import Cause
 from sitemapper.web.scope import Scope, twin_of
@@ -303,7 +302,7 @@ class Writer:
             self._write_rows(draft)
             urls = self.store.urls
             urls.add_attempts(draft.attempts)
-            urls.add_redirects(draft.hops)
+            self.store.redirects.add(draft.hops)
             urls.use_quotas(sorted(draft.counters.added.items()))
             self.store.pages.mark_delivered(self.delivered)
             return draft, result

@@ -21,8 +21,8 @@ from sitemapper.engine.pages import link_rows, stored_headers
 from sitemapper.engine.tasks import UNREAD, Answer
 from sitemapper.errors import SitemapperError
 from sitemapper.items import Record
-from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import build_record, document_row
+from sitemapper.store.rows import PageRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.failures import FetchError
 from sitemapper.web.headers import HeaderLines, for_replay, header_lines

@@ -6,7 +6,7 @@ from sitemapper.items import PageState
 from sitemapper.store.contents import Content
 from sitemapper.store.diffs import Diffs
 from sitemapper.store.documents import DocumentRow
-from sitemapper.store.pagerow import PageRow
+from sitemapper.store.rows import PageRow
 from sitemapper.store.sites import RunStore
 from sitemapper.store.summary import run_of
 from sitemapper.watch.definition import Comparable, difference

@@ -18,8 +18,18 @@ from sitemapper.engine.outside import confirmed_cause, set_next_check
 from sitemapper.engine.tasks import BY_SCRIPT, Answer, Refused, next_url
 from sitemapper.items import PageState
 from sitemapper.store.database import to_json
-from sitemapper.store.pagerow import PageRow
-from sitemapper.store.rows import AT_ONCE, Hop, Kind, Rank, Reason, Stage, State, UrlRow, Via
+from sitemapper.store.rows import (
+    AT_ONCE,
+    Hop,
+    Kind,
+    PageRow,
+    Rank,
+    Reason,
+    Stage,
+    State,
+    UrlRow,
+    Via,
+)
 from sitemapper.store.urls import LastCheck
 from sitemapper.web.failures import Cause, Code, FetchError, Owner
 from sitemapper.web.headers import HTML_TYPES

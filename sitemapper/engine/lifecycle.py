@@ -12,7 +12,6 @@ from sitemapper.engine.queue import Queue
 from sitemapper.errors import SitemapperError
 from sitemapper.heuristics.traps import PATTERN_LIMIT_NAME
 from sitemapper.heuristics.views import LIMIT_NAME
-from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Outcome, Rank, Reason, Review, Stage, State, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.watch.comparison import store_diff, vanished_pages
@@ -132,10 +131,9 @@ class Lifecycle:
     def _queue_rechecks(self, draft: Draft) -> None:
         """Asks for the last run's pages that nothing led to, to tell gone from unlinked."""
         store = self._store
-        figures = Figures(store.db, store.run)
         if store.run == 1 or not store.runs.claim_recheck(store.run):
             return
-        if figures.reasons().get(Reason.CEILING) or not figures.reached_a_start():
+        if store.figures.reasons().get(Reason.CEILING) or not store.figures.reached_a_start():
             return
         stopped = store.hosts.stopped()
         for old in vanished_pages(store):
@@ -201,7 +199,7 @@ class Lifecycle:
 
 def _natural_outcome(store: RunStore, failures: list[UrlRow]) -> Outcome:
     """Returns the outcome of a run that has nothing left that it may request."""
-    figures = Figures(store.db, store.run)
+    figures = store.figures
     if figures.stopped_hosts() or any(row.state == State.QUEUED for row in failures):
         return Outcome.STOPPED
     if not figures.reached_a_start():

@@ -12,9 +12,8 @@ from sitemapper.readers.facts import Facts
 from sitemapper.readers.links import Link
 from sitemapper.store.database import to_json
 from sitemapper.store.documents import DocumentRow, LinkRow
-from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import document_row
-from sitemapper.store.rows import NO_RULE
+from sitemapper.store.rows import NO_RULE, PageRow
 from sitemapper.store.sites import RunStore
 from sitemapper.web.headers import (
     HeaderLines,
@@ -95,7 +94,7 @@ class PageWriter:
             self._store.files.add(row.key, answer.file._replace(url=row.url))
         if change.page is None:
             if end and answer.document:  # It is a probe or a stylesheet.
-                document = document_row(answer.document, extras=())
+                document = document_row(answer.document)
                 anchors = to_json(answer.document.anchors)
                 end.document = self._store.documents.add(document, anchors, answer.links)
             return None
@@ -186,7 +185,7 @@ class PageWriter:
             return DocumentRow()
 
         page.noindex = int(bool(answer.document.facts.noindex))
-        document = document_row(answer.document, self._options.extras)
+        document = document_row(answer.document)
         anchors = to_json(answer.document.anchors)
         documents = self._store.documents
         stored = previous.document if previous else None

@@ -7,17 +7,14 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from sitemapper.config.options import Options
 from sitemapper.engine.apply import Applied, Writer
-from sitemapper.engine.control import Clock, Control
 from sitemapper.engine.decide import is_being_followed
-from sitemapper.engine.hosts import Host, Hosts
+from sitemapper.engine.hosts import Host
 from sitemapper.engine.tasks import Answer, Task, our_fault
-from sitemapper.engine.workers import Solo
 from sitemapper.errors import SitemapperError
 from sitemapper.items import Record
+from sitemapper.store.database import batches
 from sitemapper.store.rows import Kind, Stage, State, UrlRow
-from sitemapper.store.sites import RunStore
 from sitemapper.web.scope import twin_of
 from sitemapper.web.timing import LONGEST_BACKOFF
 
@@ -35,20 +32,12 @@ _PAUSE_SECONDS = 0.02
 class Queue:
     """Hands out the queued rows. They stay in the store until they end, so memory stays flat."""
 
-    def __init__(
-        self,
-        options: Options,
-        store: RunStore,
-        clock: Clock,
-        hosts: Hosts,
-        worker: Solo,
-        writer: Writer,
-    ) -> None:
-        self._options = options
-        self._store = store
-        self._clock = clock
-        self._hosts = hosts
-        self._worker = worker
+    def __init__(self, writer: Writer) -> None:
+        self._options = writer.options
+        self._store = writer.store
+        self._clock = writer.clock
+        self._hosts = writer.hosts
+        self._worker = writer.worker
         self._writer = writer
         writer.on_work = self.wake
         self._times: dict[Host, float] = {}
@@ -238,10 +227,10 @@ class Inbox:
     A task is in flight until its answer is stored, so a kill repeats CONCURRENT_REQUESTS at most.
     """
 
-    def __init__(self, queue: Queue, writer: Writer, control: Control) -> None:
+    def __init__(self, queue: Queue, writer: Writer) -> None:
         self._queue = queue
         self._writer = writer
-        self._control = control
+        self._control = writer.control
         self._batch: list[_Waiting] = []
         self.large_page = asyncio.Lock()
         """Held for a long step of a large page, so that only one such step goes on at a time."""
@@ -333,8 +322,7 @@ class Inbox:
         may_be_a_copy = self._writer.options.trust_canonical and original not in (None, page.url)
         async with self.large_page:
             self._writer.offers.make_room(len(links))
-            for start in range(0, len(links), _LINKS_AT_ONCE):
+            for part in batches(links, _LINKS_AT_ONCE):
                 await asyncio.sleep(_PAUSE_SECONDS)
-                part = links[start : start + _LINKS_AT_ONCE]
                 self._writer.offer_links(page, part, follow=not may_be_a_copy)
             await asyncio.sleep(_PAUSE_SECONDS)

@@ -8,7 +8,6 @@ from sitemapper.config.options import LIMITS, Options
 from sitemapper.engine.workers import LEASE_SECONDS, Identity
 from sitemapper.errors import SitemapperError
 from sitemapper.store.database import Database
-from sitemapper.store.figures import Figures
 from sitemapper.store.hosts import Workers
 from sitemapper.store.rows import Outcome, Review, Run
 from sitemapper.store.runs import Runs, Terms, differing_settings
@@ -122,13 +121,14 @@ class _Choice:
             return self._resume(last)
         if self.arguments.resume is False or not last.cut_short:
             return self.start(last=last)
-        progress = RunStore(self.db, last.id).hosts.last_progress()
+        store = RunStore(self.db, last.id)
+        progress = store.hosts.last_progress()
         obstacle = self._obstacle(last, progress)
         if obstacle:
             return self.start(f", since run {last.id} was cut short {obstacle}", last)
         self._refuse_without_login(last)
 
-        stopped = Figures(self.db, last.id).stopped_hosts()
+        stopped = store.figures.stopped_hosts()
         finished_at = [moment for host, moment in progress.items() if host not in stopped]
         is_stale = bool(finished_at) and max(finished_at) < self.db.now() - _FRESH_SECONDS
         if last.outcome != Outcome.STOPPED or not stopped or not is_stale:

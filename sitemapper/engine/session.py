@@ -107,8 +107,8 @@ class Session:
             pages=self.pages,
             keeper=self.keeper,
         )
-        self.queue = Queue(options, store, clock, hosts, worker, self.writer)
-        self.inbox = Inbox(self.queue, self.writer, control)
+        self.queue = Queue(self.writer)
+        self.inbox = Inbox(self.queue, self.writer)
         self.lifecycle = Lifecycle(self.writer, self.queue, policy, run.starts)
 
     @classmethod

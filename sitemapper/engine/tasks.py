@@ -12,8 +12,7 @@ from scrapy.http import HtmlResponse, Response
 from sitemapper.readers.document import Document
 from sitemapper.store.documents import LinkRow
 from sitemapper.store.files import SavedFile
-from sitemapper.store.pagerow import PageRow
-from sitemapper.store.rows import Kind, Reason, UrlRow, Via
+from sitemapper.store.rows import Kind, PageRow, Reason, UrlRow, Via
 from sitemapper.web.failures import Cause, Code, FetchError
 from sitemapper.web.headers import (
     HTML_TYPES,

@@ -14,8 +14,7 @@ from sitemapper.items import PageState
 from sitemapper.readers.document import EMPTY_TEXT_HASH
 from sitemapper.readers.facts import Facts
 from sitemapper.store.documents import DocumentRow
-from sitemapper.store.pagerow import PageRow
-from sitemapper.store.rows import Kind, Reason, UrlRow, Via
+from sitemapper.store.rows import Kind, PageRow, Reason, UrlRow, Via
 from sitemapper.web.scope import Scope
 from sitemapper.web.urls import Resolver, host_of
 

@@ -27,8 +27,7 @@ from twisted.python.failure import Failure
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import TASK, Postponed, Task
 from sitemapper.errors import SitemapperError
-from sitemapper.store.delivery import CallbackItems, OpenCallback
-from sitemapper.store.figures import Figures
+from sitemapper.store.delivery import OpenCallback
 from sitemapper.store.rows import Delivery
 from sitemapper.web.text import count
 from sitemapper.web.urls import bare, host_of
@@ -181,7 +180,7 @@ class ResumableCallbacks:
         self._control = session.control
         self._store = session.store
         self._worker = session.worker
-        self._items = CallbackItems(session.store.db, session.store.run)
+        self._items = session.store.callback_items
         self._open: dict[int, _Page] = {}
         self._was_cut_off = False
 
@@ -336,7 +335,7 @@ class ResumableCallbacks:
     def spider_idle(self) -> None:
         """The run is not whole if a request was put off, even if its host has no page."""
         with self._control.stop_on_error():
-            if self._was_cut_off and not Figures(self._store.db, self._store.run).stopped_hosts():
+            if self._was_cut_off and not self._store.figures.stopped_hosts():
                 self._control.halt("a host that a callback asks has been stopped")
 
 

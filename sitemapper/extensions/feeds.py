@@ -20,8 +20,7 @@ from sitemapper.engine.session import Session
 from sitemapper.errors import SitemapperError, UsageError
 from sitemapper.extensions.delivery import unpack_item
 from sitemapper.output.feeds import Bookmark, Feed
-from sitemapper.store.delivery import CallbackItems, exported_in_order
-from sitemapper.store.figures import Figures
+from sitemapper.store.delivery import exported_in_order
 from sitemapper.store.rows import Outcome
 from sitemapper.web.text import without_passwords
 
@@ -76,7 +75,7 @@ class ResumingFeedExporter(feedexport.FeedExporter):
         for number, item in enumerate(store.pages.exported(self._session.options.extras, writer)):
             lacking = [uri for uri, mark in marks.items() if number >= mark.records]
             await self._write_to(lacking, item, spider)
-        for number, packed, by in CallbackItems(store.db, store.run).exported(writer):
+        for number, packed, by in store.callback_items.exported(writer):
             is_others = by != self._own.writer
             lacking = [uri for uri, mark in marks.items() if is_others or number > mark.last_item]
             await self._write_to(lacking, json.loads(packed), spider)
@@ -105,7 +104,7 @@ class ResumingFeedExporter(feedexport.FeedExporter):
         store = self._session.store
         reached = False
         with self._control.stop_on_error():
-            reached = Figures(store.db, store.run).reached_a_start()
+            reached = store.figures.reached_a_start()
         try:
             for slot in self.slots:
                 slot.store_empty &= reached and not self._control.error
@@ -127,7 +126,7 @@ class ResumingFeedExporter(feedexport.FeedExporter):
         with suppress(SitemapperError):
             # In a shared store, other workers' feeds hold some of the records.
             records = 0 if store.db.shared else exported_in_order(store.db, store.run)
-            last_item = CallbackItems(store.db, store.run).last_id()
+            last_item = store.callback_items.last_id()
             for feed in self._own.bookmarked:
                 self._own.set_bookmark(feed, Bookmark(store.run, records, cut_short, last_item))
 

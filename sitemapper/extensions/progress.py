@@ -13,7 +13,6 @@ from scrapy.crawler import Crawler
 
 from sitemapper.engine.session import Session
 from sitemapper.output.feeds import STDOUT
-from sitemapper.store.figures import Figures
 from sitemapper.web.text import count
 
 if TYPE_CHECKING:
@@ -72,7 +71,7 @@ class Progress:
         session = Session.of(crawler)
         self._control = session.control
         self._session = session
-        self._figures = Figures(session.store.db, session.store.run)
+        self._figures = session.store.figures
         self._samples: deque[Work] = deque()
         """Those of the last _RATE_SECONDS."""
         self._timer: asyncio.TimerHandle | None = None

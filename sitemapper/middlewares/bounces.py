@@ -12,7 +12,6 @@ from scrapy.http import Response
 from sitemapper.engine.tasks import TASK, Refused, Task, headers_of
 from sitemapper.heuristics.controls import form_of, leads_back
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.store.bounces import Bounces
 from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import START, Reason, Via
 from sitemapper.web.headers import first_line
@@ -37,7 +36,7 @@ class BounceMiddleware(SessionMiddleware):
         if not self.options.has_login:
             raise NotConfigured
         self._store = self.session.store
-        self._bounces = Bounces(self._store.db)
+        self._bounces = self._store.bounces
         self._forms_of_pages: set[str] = set()
 
     def process_request(self, request: Request) -> None:

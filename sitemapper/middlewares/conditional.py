@@ -11,9 +11,8 @@ from sitemapper.config.parsers import Revisit
 from sitemapper.engine.tasks import NOT_DUE, TASK, UNREAD, Task
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.diffs import Diffs
-from sitemapper.store.pagerow import PageRow
 from sitemapper.store.redirects import Redirects
-from sitemapper.store.rows import Kind
+from sitemapper.store.rows import Kind, PageRow
 from sitemapper.web.lastmod import parse_lastmod
 
 _CODING = re.compile(r'-(?:gzip|br)"$')

@@ -14,7 +14,6 @@ from sitemapper.download.folder import Folder, Found, NotInFolder
 from sitemapper.engine.tasks import TASK, UNREAD, WANT, Refused, Want, is_users
 from sitemapper.errors import SitemapperError
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.store.cleanurls import CleanUrls
 from sitemapper.store.rows import Reason
 from sitemapper.web.failures import FetchError
 from sitemapper.web.urls import bare, origin_of, split_url
@@ -52,7 +51,7 @@ class DocumentRootMiddleware(SessionMiddleware):
                 error.status = found.status
                 raise
         if found.by_clean_url and TASK in request.meta:
-            CleanUrls(self.session.store.db, self.session.store.run).add(request.meta[TASK].url.key)
+            self.session.store.urls.add_clean_url(request.meta[TASK].url.key)
         return as_response(request, found.status, found.headers, body, flags)
 
     def _find(self, url: str, want: Want) -> Found:

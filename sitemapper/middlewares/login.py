@@ -25,7 +25,6 @@ from sitemapper.engine.tasks import TASK, WANT, HostTaken, Postponed, Task, Want
 from sitemapper.errors import SitemapperError
 from sitemapper.heuristics.logins import Visitor
 from sitemapper.middlewares.base import SessionMiddleware
-from sitemapper.store.bounces import Bounces
 from sitemapper.store.rows import START
 
 logger = logging.getLogger(__name__)
@@ -135,7 +134,7 @@ class LoginMiddleware(SessionMiddleware):
         store, url = self.session.store, task.row.url
         earlier = store.pages.last_copy(task.row.key)
         if earlier is None or earlier.status != 200:
-            bounces, once = Bounces(store.db), f"the login ended at {url}"
+            bounces, once = store.bounces, f"the login ended at {url}"
             bounces.add([url] if bounces.has(once) else [once])
 
     async def _log_in_again(self, problem: str) -> None:

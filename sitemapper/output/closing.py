@@ -42,7 +42,7 @@ def closing_lines(
     store: RunStore, summary: Summary, output: list[str], rerun: Callable[..., str]
 ) -> list[str]:
     """`rerun` makes the command that continues the run with the settings given."""
-    figures = Figures(store.db, store.run)
+    figures = store.figures
     details = [
         *_recrawl(store, summary),
         *_cuts(figures, summary),

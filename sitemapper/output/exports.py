@@ -6,7 +6,6 @@ from sitemapper.items import EXTRAS, Record
 from sitemapper.output.spreadsheet import Table
 from sitemapper.readers.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.store.database import Row
-from sitemapper.store.evidence import Evidence
 from sitemapper.store.files import SavedFile
 from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import Run
@@ -17,10 +16,6 @@ from sitemapper.watch.operations import operations
 def record_table(records: Iterable[Record], extras: Iterable[str], fields: Sequence[str]) -> Table:
     columns = [key for key in Record.__annotations__ if key not in EXTRAS or key in extras]
     return Table(columns, records, fields)
-
-
-def working_urls(store: RunStore) -> Iterator[str]:
-    return (url for (url,) in Evidence(store.db, store.run).working_urls())
 
 
 def _pages(store: RunStore, run: Run) -> Table:
@@ -52,7 +47,7 @@ def _links_by_page(
 
 
 def _skipped(store: RunStore, run: Run) -> Table:
-    return _table(["url", "reason", "source", "detail"], Evidence(store.db, store.run).skipped())
+    return _table(["url", "reason", "source", "detail"], store.evidence.skipped())
 
 
 def _redirects(store: RunStore, run: Run) -> Table:

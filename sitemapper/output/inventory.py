@@ -14,7 +14,7 @@ from sitemapper.output.sections import Sections
 from sitemapper.output.spreadsheet import Table
 from sitemapper.readers.links import PAGE_ELEMENTS
 from sitemapper.store.links import StoredLink
-from sitemapper.store.pagerow import PageRow
+from sitemapper.store.rows import PageRow
 from sitemapper.web.urls import host_of, without_fragment
 
 

@@ -1,15 +1,12 @@
 """The links that have sent a logged-in crawl straight back. They outlast every run."""
 
-from sitemapper.store.database import Database
+from sitemapper.store.database import Tables
 
 _LONGEST = 2000  # An index of PostgreSQL takes little more.
 
 
-class Bounces:
+class Bounces(Tables):
     """The table `bounces`, which has single URLs and forms of URL."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     def add(self, forms: list[str]) -> None:
         sql = "INSERT INTO bounces (form) VALUES (?) ON CONFLICT DO NOTHING"

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 from sitemapper.readers.document import EMPTY_TEXT_HASH
-from sitemapper.store.database import Database, Row
+from sitemapper.store.database import Row, Tables
 from sitemapper.store.documents import DocumentRow
-from sitemapper.store.pagerow import PageRow
-from sitemapper.store.rows import Stage
+from sitemapper.store.rows import PageRow, Stage
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.urls import split_url
 
@@ -90,11 +89,8 @@ def _target(url: str) -> str:
     return split_url(url).target
 
 
-class Contents:
+class Contents(Tables):
     """The queries that compare runs."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     def of(self, run: int, keys: Iterable[int]) -> dict[int, Content]:
         rows = self._db.among(f"{_SELECT} AND p.run = ? AND p.final_key IN (...)", keys, run)

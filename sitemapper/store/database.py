@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from importlib.resources import files
+from itertools import islice
 from typing import Any, ClassVar, TypeVar
 
 T = TypeVar("T")
@@ -105,3 +106,31 @@ class Database(ABC):
         script = files(__package__).joinpath(name).read_text("utf-8")
         for statement in filter(str.strip, script.split(";\n")):
             self.execute(statement)
+
+
+class Tables:
+    """The base of a class that holds the queries of some tables."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+
+class RunTables(Tables):
+    """The same for the rows of one run. In the queries of `_all` and `_rows`, every `?` is it."""
+
+    def __init__(self, db: Database, run: int) -> None:
+        super().__init__(db)
+        self._run = run
+
+    def _all(self, sql: str) -> list[Row]:
+        return self._db.all(sql, *[self._run] * sql.count("?"))
+
+    def _rows(self, sql: str) -> Iterator[Row]:
+        return self._db.stream(sql, *[self._run] * sql.count("?"))
+
+
+def batches(items: Iterable[T], size: int = _BATCH) -> Iterator[list[T]]:
+    """Stands for `itertools.batched`, which Python 3.11 lacks."""
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitemapper.store.database import Database
+from sitemapper.store.database import Database, RunTables
 from sitemapper.store.rows import Delivery
 
 _BATCH = 200
@@ -27,12 +27,8 @@ class OpenCallback(NamedTuple):
     writer: str
 
 
-class CallbackItems:
+class CallbackItems(RunTables):
     """What the callbacks of a run have yielded, and the pages that they have not finished."""
-
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
 
     def open(self, callback: OpenCallback) -> None:
         self._db.execute(

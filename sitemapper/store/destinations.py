@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from http.client import responses
 from typing import NamedTuple
 
-from sitemapper.store.evidence import Evidence
 from sitemapper.store.redirects import Redirect
 from sitemapper.store.rows import Kind, Reason, State, UrlRow
 from sitemapper.store.sites import RunStore
@@ -40,9 +39,8 @@ class RedirectGraph:
     """The rows of a run that failed or redirected, and those that their redirects lead to."""
 
     def __init__(self, store: RunStore, *, is_empty: bool = False) -> None:
-        evidence = Evidence(store.db, store.run)
-        self.rows = {} if is_empty else {row.key: row for row in evidence.faulty_urls()}
-        self.hops = [] if is_empty else list(evidence.redirects())
+        self.rows = {} if is_empty else {row.key: row for row in store.evidence.faulty_urls()}
+        self.hops = [] if is_empty else list(store.evidence.redirects())
         self._stopped = store.hosts.stopped()
         self._by_url = {hop.url: hop for hop in self.hops}
         self._by_key = {hop.key: hop for hop in self.hops if hop.target != hop.key}

@@ -3,13 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
-from itertools import islice
 from typing import NamedTuple
 
-from sitemapper.store.database import Database
+from sitemapper.store.database import RunTables, batches
 from sitemapper.store.rows import Columns
-
-_BATCH = 2_000
 
 
 class DiffKind(StrEnum):
@@ -69,12 +66,8 @@ class Doubt(NamedTuple):
 _ROW = Columns(DiffRow)
 
 
-class Diffs:
+class Diffs(RunTables):
     """A run's stored diff. It counts only if the run has `compared_with`."""
-
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
 
     def save(
         self, compared_with: int, rows: Iterable[DiffRow], doubts: Iterable[Doubt] = ()
@@ -82,8 +75,7 @@ class Diffs:
         """Call it inside a transaction."""
         self._db.execute("DELETE FROM diffs WHERE run = ?", self._run)
         insert = f"INSERT INTO diffs (run, {_ROW.listed}) VALUES (?, {_ROW.marks})"
-        values = ((self._run, *row) for row in rows)
-        while batch := list(islice(values, _BATCH)):
+        for batch in batches((self._run, *row) for row in rows):
             self._db.execute_many(insert, batch)
         self._db.execute("DELETE FROM doubts WHERE run = ?", self._run)
         self._db.execute_many(

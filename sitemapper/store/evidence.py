@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
-from sitemapper.store.database import Database, Row
+from sitemapper.store.database import Row, RunTables
 from sitemapper.store.redirects import Redirect
 from sitemapper.store.rows import URL, Stage, UrlRow
 from sitemapper.web.headers import HTML_TYPES
@@ -57,16 +57,8 @@ class Listing(NamedTuple):
     sitemap: str
 
 
-class Evidence:
+class Evidence(RunTables):
     """Reads a whole run."""
-
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
-
-    def _rows(self, sql: str) -> Iterator[Row]:
-        """Every `?` is the run."""
-        return self._db.stream(sql, *[self._run] * sql.count("?"))
 
     def _urls(self, condition: str) -> Iterator[UrlRow]:
         rows = self._rows(
@@ -214,11 +206,12 @@ class Evidence:
                ORDER BY id"""
         )
 
-    def working_urls(self) -> Iterator[Row]:
-        return self._rows(
+    def working_urls(self) -> Iterator[str]:
+        rows = self._rows(
             """SELECT final_url FROM pages
                WHERE run = ? AND state = 'fetched' AND status BETWEEN 200 AND 299 ORDER BY id"""
         )
+        return (url for (url,) in rows)
 
     def sitemap_details(self) -> Iterator[Row]:
         """Key, Last-Modified and the spelling that was requested, of each HTML page."""

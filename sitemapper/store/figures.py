@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from sitemapper.store.database import Database, Row
+from sitemapper.store.database import Row, RunTables
 from sitemapper.store.rows import URL, Stage, State, UrlRow, Via
 from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE
@@ -49,16 +49,8 @@ class SitemapFile(NamedTuple):
         return self.status in GONE or (self.via == Via.GUESS and self.problem == NOT_A_SITEMAP)
 
 
-class Figures:
+class Figures(RunTables):
     """Counts the rows of one run."""
-
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
-
-    def _all(self, sql: str) -> list[Row]:
-        """Every `?` is the run."""
-        return self._db.all(sql, *[self._run] * sql.count("?"))
 
     def progress(self) -> Row:
         """Pages, errors among them, requests, queued pages, and queued checks."""
@@ -248,9 +240,6 @@ class Figures:
                        OR (reason = 'trap' AND detail = 'pages_per_host'))"""
         )
         return {host for (host,) in rows}
-
-    def unread_linked_pages(self) -> bool:
-        return bool(self.hosts_with_unread_links())
 
     def unfinished_hosts(self) -> set[str]:
         """Those with pages that are still queued."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sitemapper.store.database import Database
+from sitemapper.store.database import RunTables
 
 
 class SavedFile(NamedTuple):
@@ -16,12 +16,8 @@ class SavedFile(NamedTuple):
     bytes: int
 
 
-class Files:
+class Files(RunTables):
     """The saved files of one run."""
-
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
 
     def add(self, key: int, file: SavedFile) -> None:
         self._db.execute(

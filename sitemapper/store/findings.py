@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
 from hashlib import blake2b
-from itertools import groupby, islice
+from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple, Self
 
-from sitemapper.store.database import Database, Row, to_json
+from sitemapper.store.database import Database, Row, RunTables, batches, to_json
 
 TABLES = ("findings", "mentions", "page_sets", "checked_runs")
 
@@ -171,12 +171,11 @@ _SELECT = f"""SELECT f.id, {", ".join(f"f.{name}" for name in _FIELDS)},
 _ORDER = "ORDER BY f.position, m.position"
 
 
-class Findings:
+class Findings(RunTables):
     """Reads the findings of one run, worst kind first and then by their number of sources."""
 
     def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
+        super().__init__(db, run)
         self._large_sets: dict[int, PageSet] = {}
 
     def stamp(self) -> Stamp | None:
@@ -245,16 +244,15 @@ class Findings:
             columns = self._db.column("SELECT name FROM pragma_table_info(?)", table)
             listed, marks = ", ".join(columns), ", ".join("?" * len(columns))
             rows = self._db.stream(f"SELECT {listed} FROM {table} WHERE run = ?", self._run)
-            while batch := list(islice(rows, _BATCH)):
+            for batch in batches(rows):
                 store.execute_many(f"INSERT INTO {table} ({listed}) VALUES ({marks})", batch)
 
 
-class FindingsWriter:
+class FindingsWriter(RunTables):
     """Writes the findings of one run, inside a transaction."""
 
     def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
+        super().__init__(db, run)
         self._serial = 0
 
     def _next(self) -> int:

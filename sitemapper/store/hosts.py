@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sitemapper.store.database import Database
+from sitemapper.store.database import RunTables, Tables
 
 
 class Pace(NamedTuple):
@@ -23,12 +23,8 @@ class Lease(NamedTuple):
     wanted_by: str | None
 
 
-class Hosts:
+class Hosts(RunTables):
     """What a run knows of its hosts, and the pace that outlasts it."""
-
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
 
     def pace(self, host: str) -> Pace:
         sql = "SELECT answered_at, held_until, held_by, crawl_delay FROM hosts WHERE name = ?"
@@ -114,11 +110,8 @@ class Hosts:
         self._db.execute("DELETE FROM robots WHERE run = ?", self._run)
 
 
-class Workers:
+class Workers(Tables):
     """The workers of a site. A lease lasts as long as its worker's heartbeat."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     def beat(self, worker: str, writer: str, alive_until: float) -> None:
         self._db.execute(

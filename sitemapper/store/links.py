@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from sitemapper.store.database import Database, T, to_json
+from sitemapper.store.database import Database, RunTables, T, to_json
 
 _COLUMNS = """target, url, fragment, text, element, nofollow, request, rule, in_content, times,
               action"""
@@ -102,15 +102,11 @@ class Links:
         self._ids.clear()
 
 
-class RunLinks:
+class RunLinks(RunTables):
     """Searches the links of one run, holder by holder in the order crawled. Use a snapshot.
 
     Each search reads all the site's links once, so ask for many keys at a time.
     """
-
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
 
     def distinct(self) -> Iterator[tuple[int, StoredLink]]:
         """Each link with its id, however many pages hold it. Other runs' are among them."""

@@ -7,12 +7,11 @@ from itertools import starmap
 from typing import Any
 
 from sitemapper.items import Record
-from sitemapper.store.database import Database, Row
+from sitemapper.store.database import Row, RunTables
 from sitemapper.store.documents import DOCUMENT, DocumentRow
 from sitemapper.store.links import Links
-from sitemapper.store.pagerow import PAGE, PageRow
 from sitemapper.store.records import build_record
-from sitemapper.store.rows import Delivery
+from sitemapper.store.rows import PAGE, Delivery, PageRow
 from sitemapper.web.urls import host_of, origin_of, split_url
 from sitemapper.web.usage import CONTENT_SIGNAL, robots_signals
 
@@ -22,12 +21,8 @@ _WHOLE_PAGES = f"""SELECT p.id, p.delivery, p.output, {PAGE.of("p")}, {DOCUMENT.
                    FROM pages p LEFT JOIN documents d ON d.id = p.document"""
 
 
-class Pages:
+class Pages(RunTables):
     """A run's rows of the table `pages`."""
-
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
 
     def add(self, page: PageRow) -> None:
         self._db.execute(

@@ -9,11 +9,11 @@ from sitemapper.readers.document import Document
 from sitemapper.readers.links import IMAGE_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.store.database import to_json
 from sitemapper.store.documents import DocumentRow, LinkRow
-from sitemapper.store.pagerow import PageRow
+from sitemapper.store.rows import PageRow
 from sitemapper.web.timing import iso
 
 
-def document_row(document: Document, extras: Sequence[str] = ()) -> DocumentRow:
+def document_row(document: Document) -> DocumentRow:
     """What is stored of a page's content."""
     canonical = document.canonical
     return DocumentRow(

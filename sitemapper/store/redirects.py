@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sitemapper.store.database import Database, Row
+from sitemapper.store.database import Row, RunTables
+from sitemapper.store.rows import Hop
 from sitemapper.web.failures import BLOCKING_STATUSES
 
 
@@ -19,12 +20,18 @@ class Redirect(NamedTuple):
     by_script: int = 0
 
 
-class Redirects:
+class Redirects(RunTables):
     """A run's rows of the tables `redirects` and `redirect_map`."""
 
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
+    def add(self, hops: Iterable[Hop]) -> None:
+        self._db.execute_many(
+            """INSERT INTO redirects (run, key, url, status, target, location, fragment, by_script)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            [
+                (self._run, h.key, h.url, h.status, h.target, h.location, h.fragment, h.by_script)
+                for h in hops
+            ],
+        )
 
     def hop_from(self, key: int, url: str) -> Redirect | None:
         """Where this spelling of a URL redirects, or else where another spelling does."""

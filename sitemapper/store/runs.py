@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sitemapper.store.database import Database, to_json
+from sitemapper.store.database import Tables, to_json
 from sitemapper.store.documents import Documents
 from sitemapper.store.findings import TABLES as FINDINGS
 from sitemapper.store.rows import Columns, Outcome, Review, Run
@@ -38,11 +38,8 @@ def differing_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[s
     return names
 
 
-class Runs:
+class Runs(Tables):
     """A site's runs."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
 
     def all(self) -> list[Run]:
         rows = self._db.all(f"SELECT {_RUN.listed} FROM runs ORDER BY id")

@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING
 
 from sitemapper.errors import SitemapperError, StoreError, UsageError, suggestion
 from sitemapper.store import migrations
+from sitemapper.store.bounces import Bounces
 from sitemapper.store.contents import Contents
 from sitemapper.store.database import Database
+from sitemapper.store.delivery import CallbackItems
 from sitemapper.store.diffs import Diffs
 from sitemapper.store.documents import Documents
+from sitemapper.store.evidence import Evidence
+from sitemapper.store.figures import Figures
 from sitemapper.store.files import Files
 from sitemapper.store.hosts import Hosts
 from sitemapper.store.links import RunLinks
@@ -42,6 +46,10 @@ class RunStore:
         self.files = Files(self.db, self.run)
         self.contents = Contents(self.db)
         self.diffs = Diffs(self.db, self.run)
+        self.figures = Figures(self.db, self.run)
+        self.evidence = Evidence(self.db, self.run)
+        self.callback_items = CallbackItems(self.db, self.run)
+        self.bounces = Bounces(self.db)
 
 
 def open_for_crawl(location: Location, site: str) -> Database:

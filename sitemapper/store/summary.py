@@ -49,7 +49,7 @@ def partial_notice(store: RunStore, run: Run, subject: str = "this") -> str | No
 
 def summarize(store: RunStore, site: str) -> Summary:
     run = run_of(store)
-    figures = Figures(store.db, store.run)
+    figures = store.figures
     totals: Counter[str] = Counter()
     hosts: dict[str, dict[str, Any]] = defaultdict(_new_host)
     by_depth, by_status = _count_pages(figures, totals, hosts)

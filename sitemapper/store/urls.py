@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from sitemapper.store.database import Database
-from sitemapper.store.rows import URL, Attempt, Hop, Stage, UrlRow
+from sitemapper.store.database import RunTables
+from sitemapper.store.rows import URL, Attempt, Stage, UrlRow
 
 _BATCH = 2_000
 # Key, URL and request never change, and assigning the key would write its index again.
@@ -49,12 +49,8 @@ class LastCheck(NamedTuple):
         return 200 <= (self.end.status or 0) < 300 and not self.end.error
 
 
-class Urls:
+class Urls(RunTables):
     """A run's rows of the table `urls`, and what their requests came to."""
-
-    def __init__(self, db: Database, run: int) -> None:
-        self._db = db
-        self._run = run
 
     def find(self, keys: Iterable[int], *, lock: bool = False) -> dict[int, UrlRow]:
         sql = _SOME_URLS
@@ -110,7 +106,7 @@ class Urls:
         """Whether any host that is not stopped has a row queued."""
         stopped = "SELECT name FROM run_hosts WHERE run = ? AND stopped IS NOT NULL"
         sql = f"{_QUEUED_HOSTS} AND host NOT IN ({stopped}) LIMIT 1"
-        return bool(self._db.one(sql, *[self._run] * 3))
+        return bool(self._all(sql))
 
     def undecided(self, host: str | None) -> Iterator[list[UrlRow]]:
         """In batches, the rows that other settings or a wider scope might place elsewhere."""
@@ -196,16 +192,6 @@ class Urls:
             [(self._run, *attempt) for attempt in attempts],
         )
 
-    def add_redirects(self, hops: Iterable[Hop]) -> None:
-        self._db.execute_many(
-            """INSERT INTO redirects (run, key, url, status, target, location, fragment, by_script)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-            [
-                (self._run, h.key, h.url, h.status, h.target, h.location, h.fragment, h.by_script)
-                for h in hops
-            ],
-        )
-
     def add_listings(self, listings: Iterable[tuple[int, str, str, str | None, str]]) -> None:
         """Each is a key, its URL, the sitemap, the lastmod and the alternates as JSON."""
         self._db.execute_many(
@@ -213,6 +199,14 @@ class Urls:
                VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING""",
             [(self._run, *listing) for listing in listings],
         )
+
+    def add_clean_url(self, key: int) -> None:
+        """Notes a URL that a built folder answers only because /about stands for about.html."""
+        sql = "INSERT INTO clean_urls (run, key) VALUES (?, ?) ON CONFLICT DO NOTHING"
+        self._db.transaction(lambda: self._db.execute(sql, self._run, key))
+
+    def clean_urls(self) -> set[int]:
+        return set(self._db.column("SELECT key FROM clean_urls WHERE run = ?", self._run))
 
     def lastmods(self, key: int) -> tuple[str | None, str | None]:
         """What the sitemaps say now, and what they said in the last run that had the page."""

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from sitemapper.readers.facts import Facts
 from sitemapper.store.contents import Content
-from sitemapper.store.database import to_json
+from sitemapper.store.database import batches, to_json
 from sitemapper.store.destinations import end_of
 from sitemapper.store.diffs import DiffKind, DiffRow
-from sitemapper.store.figures import Figures
 from sitemapper.store.rows import Kind, Run, UrlRow, Via
 from sitemapper.store.sites import RunStore
 from sitemapper.watch.causes import Causes, Explained, only_lists_others
@@ -24,7 +23,6 @@ from sitemapper.web.robots import Robots
 from sitemapper.web.text import count
 from sitemapper.web.urls import host_of, origin_of
 
-_BATCH = 500
 _LOST = (DiffKind.GONE, DiffKind.UNLINKED)
 _NEARLY_ALL = 0.9
 
@@ -42,7 +40,7 @@ class Deployment:
 
     def __init__(self, site: SiteRun) -> None:
         self.name, self.store, self.run = site
-        read = Figures(self.store.db, self.run.id).pages_read_by_host()
+        read = self.store.figures.pages_read_by_host()
         self.hosts = list(dict.fromkeys([*map(host_of, self.run.starts), *sorted(read)]))
         self.blanket = 0
         """The noindex lines that it gives every page, if the other site does not."""
@@ -187,9 +185,7 @@ class _Against:
 
     def _differences(self) -> Iterator[Difference]:
         comparable = Comparable.between(self._sites.other.run, self._sites.this.run)
-        keys = list(self._pairs)
-        for start in range(0, len(keys), _BATCH):
-            batch = keys[start : start + _BATCH]
+        for batch in batches(self._pairs):
             copies = self._new.contents([self._pairs[key] for key in batch])
             for key, old in self._old.contents(batch).items():
                 # Each server has its own dates and tags for a file that is the same.
@@ -239,10 +235,7 @@ class _Against:
         if new:
             return new.reason or "still queued"
         if old.via == Via.SITEMAP:
-            has_listings = Figures(
-                self._sites.this.store.db, self._new.side.run
-            ).read_all_sitemaps()
-            return None if has_listings else NO_WAY
+            return None if self._sites.this.store.figures.read_all_sitemaps() else NO_WAY
         source = self._sites.locate(old.source or "")
         was_read = self._new.works(self._new.by_name.get(source))
         is_behind_a_lost_page = source in self._rows and self._rows[source].kind in _LOST

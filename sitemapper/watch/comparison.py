@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from sitemapper.store.contents import Contents
-from sitemapper.store.database import Database, to_json
+from sitemapper.store.database import Database, batches, to_json
 from sitemapper.store.destinations import end_of
 from sitemapper.store.diffs import DiffKind, DiffRow, Diffs, Doubt
 from sitemapper.store.figures import Figures
@@ -32,7 +32,6 @@ from sitemapper.web.failures import BLOCKING_STATUSES, Cause, Owner
 from sitemapper.web.headers import GONE
 from sitemapper.web.urls import host_of
 
-_BATCH = 500
 _MOST_RUNS_WORKED_OUT = 7
 _UNLINKED = (DiffKind.UNLINKED, DiffKind.STILL_UNLINKED)
 
@@ -116,9 +115,7 @@ class Comparison:
 
     def _differences(self, pairs: dict[int, int], locate: Locate) -> Iterator[Difference]:
         """`pairs` has the key of each page's new copy by that of its old one."""
-        keys = list(pairs)
-        for start in range(0, len(keys), _BATCH):
-            batch = keys[start : start + _BATCH]
+        for batch in batches(pairs):
             copies = self._after.contents(pairs[key] for key in batch)
             for key, old in self._before.contents(batch).items():
                 # Of a run that has been pruned, only the copy is left.

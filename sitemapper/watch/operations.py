@@ -9,9 +9,8 @@ from sitemapper.readers.facts import Facts
 from sitemapper.store.contents import Content
 from sitemapper.store.diffs import NEW_OR_CHANGED, DiffKind, DiffRow
 from sitemapper.store.documents import DocumentRow
-from sitemapper.store.pagerow import PageRow
 from sitemapper.store.records import extra
-from sitemapper.store.rows import Run
+from sitemapper.store.rows import PageRow, Run
 from sitemapper.store.runs import differing_settings
 from sitemapper.store.sites import RunStore
 from sitemapper.watch.comparison import diff_rows, earlier_run

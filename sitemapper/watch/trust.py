@@ -34,7 +34,7 @@ class Trust:
     def __init__(self, store: RunStore, run: Run) -> None:
         self._store = store
         self._run = run
-        self._figures = Figures(store.db, store.run)
+        self._figures = store.figures
 
     @cached_property
     def alarms(self) -> list[str]:

@@ -128,7 +128,7 @@ class Orphan(SitemapCheck):
         obstacle = super().obstacle() or self._lack_of_entries()
         if obstacle:
             return obstacle
-        if self.site.figures.unread_linked_pages():
+        if self.site.figures.hosts_with_unread_links():
             return "a limit or an early end left linked pages unread"
         return (
             None if self.site.evidence.read_a_linked_page() else "no start URL is a page with links"

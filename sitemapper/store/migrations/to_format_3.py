@@ -35,6 +35,8 @@ def _complete_settings(db: Database) -> None:
         settings = json.loads(stored)
         if "SITEMAPPER_AUDIT" not in settings and settings["SITEMAPPER_CONTENT"] == "body":
             del settings["SITEMAPPER_CONTENT"]  # Format 1 stored that for unset as well.
+        for keys in settings["SITEMAPPER_FIELDS"].values():
+            keys += [[], None][len(keys) - 3 :]  # `json_ld` and `re` were left out if unused.
         completed = json.dumps(_UNSTORED_SETTINGS | settings)
         db.execute("UPDATE runs SET settings = ? WHERE id = ?", completed, run)
 
