@@ -11,11 +11,10 @@ from sitemapper.heuristics.hrefs import scripted_fragments
 from sitemapper.heuristics.logins import Visitor, visitor_of
 from sitemapper.readers import quality
 from sitemapper.readers.embeds import Embed, css_hrefs, embeds
-from sitemapper.readers.facts import Target
+from sitemapper.readers.facts import Target, main_hash
 from sitemapper.readers.fields import Field, read_fields
 from sitemapper.readers.jsonld import read_json_ld, short_name, top_types
 from sitemapper.readers.links import LinkCollector
-from sitemapper.readers.mainhash import main_hash
 from sitemapper.readers.outline import read_blocks
 from sitemapper.readers.page import Document as Document
 from sitemapper.readers.page import Page, Reader, Stage, When

@@ -4,8 +4,14 @@ import json
 import sys
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import sha256
 from itertools import starmap
 from typing import Literal, NamedTuple, Self
+
+from sitemapper.heuristics.volatile import lasting_form
+
+_TEXT_DIGITS = 14
+_TARGET_DIGITS = 10
 
 
 class Target(NamedTuple):
@@ -149,3 +155,14 @@ class Facts:
 def _versions(readers: str) -> dict[str, int]:
     pairs = (reader.split(":") for reader in readers.split())
     return {name: int(version) for name, version in pairs}
+
+
+def main_hash(text: str, targets: list[str]) -> str:
+    """A hash of the main content's text, then one of the targets of its links and images."""
+    of_text = sha256(text.encode()).hexdigest()[:_TEXT_DIGITS]
+    of_targets = sha256(lasting_form(targets).encode()).hexdigest()[:_TARGET_DIGITS]
+    return of_text + of_targets
+
+
+def has_same_text(one_hash: str, other_hash: str) -> bool:
+    return one_hash[:_TEXT_DIGITS] == other_hash[:_TEXT_DIGITS]

@@ -13,8 +13,7 @@ from itertools import groupby
 from typing import Any, Literal, NamedTuple, Self
 
 from sitemapper.readers.blocks import Block, Shape, Zone, groups_of, unpack, with_merged
-from sitemapper.readers.facts import Facts
-from sitemapper.readers.mainhash import has_same_text
+from sitemapper.readers.facts import Facts, has_same_text
 from sitemapper.store.contents import Content
 from sitemapper.store.rows import Run
 from sitemapper.store.runs import differing_settings
