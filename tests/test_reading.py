@@ -9,9 +9,9 @@ from sitemapper.heuristics import soft404 as missing
 from sitemapper.readers.facts import Facts
 from sitemapper.web.headers import canonical_in, media_type
 from sitemapper.web.languages import is_language_code
-from sitemapper.web.lastmod import parse_lastmod
 from sitemapper.web.robots import Robots
 from sitemapper.web.sitemaps import read_sitemap
+from sitemapper.web.timing import parse_lastmod
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_what_a_page_names(markup, expected):
 
 def test_a_stylesheets_files_resolve_against_the_stylesheet():
     css = b'@import url("more.css"); @font-face { src: url(../f.woff2?#x), url(data:,) }'
-    sheet = parser().parse_stylesheet(css, "http://a.test/css/s.css", {})
+    sheet = parser().parse_stylesheet(css, "http://a.test/css/s.css")
     assert targets(sheet) == ["/css/more.css", "/f.woff2"]
 
 

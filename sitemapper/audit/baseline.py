@@ -11,7 +11,7 @@ from sitemapper.audit.crawled import CrawledSite
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.heuristics.volatile import without_file_version
 from sitemapper.store.findings import Finding, Mention, Source
-from sitemapper.web.urls import host_of, origin_of, split_url, without_fragment
+from sitemapper.web.urls import host_of, is_web_url, origin_of, split_url, without_fragment
 
 _HOW = "Write one with: report --format json -o FILE"
 
@@ -80,14 +80,14 @@ class Baseline:
     def _address(self, url: str) -> str:
         """http and https are one page, and the site's own URLs match by path and query."""
         url = url.strip()
-        if not _is_url(url):
+        if not is_web_url(url):
             return url
         parts = split_url(without_file_version(url))
         host = "" if parts.host in self._moved else f"//{parts.host}"
         return f"{host}{parts.target}#{parts.fragment}"
 
     def _has_moved(self, url: str) -> bool:
-        return _is_url(url) and host_of(url) in self._moved
+        return is_web_url(url) and host_of(url) in self._moved
 
     def _here(self, url: str) -> str:
         return self._origin + url.removeprefix(origin_of(url)) if self._has_moved(url) else url
@@ -96,11 +96,6 @@ class Baseline:
 def _own_hosts(run: dict[str, Any]) -> set[str]:
     with_pages = (name for name, host in run.get("hosts", {}).items() if host["pages"])
     return {*map(host_of, run["start"]), *with_pages}
-
-
-def _is_url(text: str) -> bool:
-    """A malformed link is given as it was written."""
-    return text.startswith(("http://", "https://")) and text.count("/") >= 3
 
 
 def _finding(entry: dict[str, Any], kinds: Collection[str]) -> Finding:

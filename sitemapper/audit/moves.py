@@ -1,6 +1,5 @@
 """Where each old URL leads, and whether that is right: `export redirects` and `bad_redirect`."""
 
-import re
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
@@ -8,18 +7,17 @@ from typing import NamedTuple
 from sitemapper.audit.check import Check, Fault, Severity, Subject
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.gaps import Gap, gaps
+from sitemapper.heuristics.spellings import HOME_PATH
 from sitemapper.heuristics.tokens import TRACKING
 from sitemapper.store.destinations import describe, fault_of
 from sitemapper.store.redirects import Redirect
 from sitemapper.store.rows import Reason, State, UrlRow
-from sitemapper.web.headers import GONE
+from sitemapper.web.headers import GONE, TEMPORARY_REDIRECTS
 from sitemapper.web.text import count
 from sitemapper.web.urls import Canonicalizer, identity, resolve, split_url
 
 COLUMNS = ("url", "expected", "final_url", "status", "hops", "chain", "verdict")
 
-_TEMPORARY = (302, 303, 307)
-_HOME = re.compile(r"(?:/[a-z]{2}(?:[-_][a-z]{2})?)?(?:/(?:(?:index|default)\.\w+|home/?)?)?", re.I)
 _spellings = Canonicalizer(tracking=TRACKING).spellings
 
 
@@ -70,7 +68,7 @@ def judge(way: Way) -> tuple[Verdict | None, str]:
     # A target that redirects on is a chain's fault. An end that is unknown may still do so.
     if expected and hops and not any(_is_expected(way, hop.location) for hop in hops):
         return Verdict.WRONG_TARGET, should
-    if any(hop.status in _TEMPORARY for hop in hops):
+    if any(hop.status in TEMPORARY_REDIRECTS for hop in hops):
         return Verdict.TEMPORARY, "search engines keep the old URL, so answer 301 or 308"
     if len(hops) > 1:
         return Verdict.CHAIN, "redirect straight to the last URL"
@@ -117,7 +115,7 @@ def _goes_home(way: Way) -> bool:
 def _is_home(url: str) -> bool:
     """The root or a language's root. With a query, as in /?p=7, it is another page."""
     parts = split_url(_spellings(url)[0])
-    return bool(_HOME.fullmatch(parts.path)) and not parts.query
+    return bool(HOME_PATH.fullmatch(parts.path)) and not parts.query
 
 
 def ways(site: CrawledSite) -> Iterator[tuple[int, Way]]:

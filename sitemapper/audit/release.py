@@ -26,7 +26,7 @@ from sitemapper.store.summary import partial_notice, summarize
 from sitemapper.watch.against import Deployment, SiteRun, TwoSites
 from sitemapper.watch.trust import alarms
 from sitemapper.web.headers import SEARCH_ROBOT
-from sitemapper.web.urls import host_of, origin_of
+from sitemapper.web.urls import host_of, is_web_url, origin_of
 
 _FEW_SOURCES = 20
 _LEAK = "Links from production to staging"
@@ -169,7 +169,7 @@ class _OtherSite(Baseline):
     def _was_kept_from(self, url: str) -> bool:
         """Staging is crawled without its robots.txt, and so shows faults that production hides."""
         site = self._site
-        if not url.startswith(("http://", "https://")) or host_of(url) not in site.own.hosts:
+        if not is_web_url(url) or host_of(url) not in site.own.hosts:
             return False
         robot = site.twin.settings.get("ROBOTSTXT_USER_AGENT", "sitemapper")
         is_obeyed = site.twin.settings["ROBOTSTXT_OBEY"]

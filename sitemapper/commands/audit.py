@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from scrapy.commands import ScrapyCommand
-from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.settings import SETTINGS_PRIORITIES, Settings
 from scrapy.utils.conf import arglist_to_dict
 
 from sitemapper.commands import crawl
@@ -27,6 +27,7 @@ class Command(ScrapyCommand):
 
     requires_project = True
     requires_crawler_process = False
+    settings: Settings
 
     def syntax(self) -> str:
         return "URL [-o FILE] [--own] [options]"
@@ -52,7 +53,6 @@ class Command(ScrapyCommand):
         )
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        assert self.settings is not None
         self.settings.setdict(_NO_LIMITS, _OVER_THE_PROJECT)
         self.settings.set("SITEMAPPER_AUDIT", True, "cmdline")
         if opts.own:
@@ -62,7 +62,6 @@ class Command(ScrapyCommand):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.output.rerun import CommandLine
 
-        assert self.settings is not None
         output = opts.report or _REPORT
         with exit_on_error():
             arguments = _arguments(args, opts.spargs)
@@ -80,7 +79,6 @@ class Command(ScrapyCommand):
         """A report that cannot be written is better refused before an hour's crawl."""
         from sitemapper.config.inputs import Inputs
 
-        assert self.settings is not None
         choose_format("report", None, output)
         if output == "-":
             return
@@ -100,7 +98,6 @@ class Command(ScrapyCommand):
         from sitemapper.output.formats.text import first_edits
         from sitemapper.store.sites import open_for_reading
 
-        assert self.settings is not None
         form = choose_format("report", None, output)
         _, db = open_for_reading(read_location(self.settings), site)
         with closing(db), open_report(db, self.settings, site, run) as report:

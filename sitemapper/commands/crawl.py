@@ -23,6 +23,7 @@ class Command(ScrapyCrawl):
     """Scrapy imports every command to run one, so this imports the crawl only in `run`."""
 
     requires_crawler_process = False
+    settings: Settings
 
     def syntax(self) -> str:
         return "site -a start=URL [options]"
@@ -38,7 +39,6 @@ class Command(ScrapyCrawl):
         )
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        assert self.settings is not None
         if opts.output or opts.overwrite_output:
             # Scrapy would add these to FEEDS, and keep the old options of a file named in both.
             del self.settings["FEEDS"]
@@ -48,7 +48,6 @@ class Command(ScrapyCrawl):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.output.rerun import CommandLine
 
-        assert self.settings is not None
         line = CommandLine(arglist_to_dict(opts.set), [*_feed_options(opts), *log_options(opts)])
         with exit_on_error():
             self.exitcode, _ = run_crawl(args, opts.spargs, line, self.settings)

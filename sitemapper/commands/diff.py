@@ -45,13 +45,12 @@ class Command(StoreCommand):
         self._fatal = _names("--fail-on", opts.fail_on)
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.store.sites import RunStore
         from sitemapper.watch.against import SiteRun, against
         from sitemapper.watch.diff import between, since_last_read
 
         new = self.chosen_run(int(args[1]) if args else opts.run)
         old = self.chosen_run(int(args[0])) if args else None
-        store = RunStore(self.db, new.id)
+        store = self.store_of(new)
         with self.other_site(opts.against) as other, self.db.snapshot():
             if other:
                 diff: Diff | None = against(SiteRun(self.site, store, new), other)

@@ -64,12 +64,11 @@ class Command(StoreCommand):
         from sitemapper.audit.crawled import CrawledSite
         from sitemapper.output import exports
         from sitemapper.output.formats.sitemap import SitemapPages
-        from sitemapper.store.sites import RunStore
         from sitemapper.watch.trust import Trust
         from sitemapper.web.urls import host_of
 
         run = self.chosen_run(opts.run)
-        store = RunStore(self.db, run.id)
+        store = self.store_of(run)
         self.tell_if_partial(run)
         if args[0] == "inventory":
             self._write_inventory(run.id, opts)

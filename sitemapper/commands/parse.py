@@ -38,12 +38,12 @@ class Command(ScrapyParse):
     """
 
     requires_crawler_process = False
+    settings: Settings
 
     def short_desc(self) -> str:
         return "Show one page's record and links, and store nothing"
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
-        assert self.settings is not None
         del self.settings["FEEDS"]  # The last crawl's feed stays as it is.
         self.settings.set("FEEDS", {}, "default")
         super().process_options(args, opts)
@@ -55,7 +55,6 @@ class Command(ScrapyParse):
         from sitemapper.engine.session import override
         from sitemapper.spiders.site import SiteSpider
 
-        assert self.settings is not None
         with exit_on_error():
             url = parse_start_url(args[0]) if len(args) == 1 else None
             if url is None or opts.depth < 1:

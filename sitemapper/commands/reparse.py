@@ -18,9 +18,7 @@ class Command(StoreCommand):
         from sitemapper.config.options import Options
         from sitemapper.engine.archive import Reparser
         from sitemapper.output.exports import record_table
-        from sitemapper.store.sites import RunStore
 
-        assert self.settings is not None
         options = Options.read(self.settings)
         run = self.chosen_run(opts.run)
         if not run.settings["SITEMAPPER_ARCHIVE"]:
@@ -30,7 +28,7 @@ class Command(StoreCommand):
         self.tell_if_partial(run)
         folder = self.location.folder(self.site)
         reparser = Reparser(options, folder)
-        records = reparser.records(RunStore(self.db, run.id))
+        records = reparser.records(self.store_of(run))
         fields = [field.name for field in options.fields]
         self.write(opts, record_table(records, options.extras, fields))
         if reparser.missing:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from sitemapper.commands.shared.output import tell
 from sitemapper.commands.shared.storecommand import StoreCommand
+from sitemapper.config.values import Values
 from sitemapper.errors import UsageError, suggestion
 
 if TYPE_CHECKING:
@@ -45,12 +46,10 @@ class Command(StoreCommand):
         add("--all", action="store_true", help="as text or Markdown, every finding and source")
 
     def check(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.config.values import Values
 
         super().check(args, opts)
         if opts.baseline is not None and opts.against is not None:
             raise UsageError("--against makes the other site the baseline. Leave out --baseline.")
-        assert self.settings is not None
         # Which target's checks apply is known only once the store is open.
         targets = Values(self.settings).mapping("SITEMAPPER_TARGETS").values()
         if not any(isinstance(each, Mapping) and "SITEMAPPER_CHECKS" in each for each in targets):
@@ -94,10 +93,9 @@ class Command(StoreCommand):
                 yield Report(auditor, run.id, self.site, choices)
             return
         from sitemapper.audit.release import report_against
-        from sitemapper.store.sites import RunStore
         from sitemapper.watch.against import SiteRun
 
-        this = SiteRun(self.site, RunStore(self.db, run.id), run)
+        this = SiteRun(self.site, self.store_of(run), run)
         with self.other_site(against) as other, self.db.snapshot():
             assert other is not None
             with report_against(this, other, checks, choices) as report:

@@ -14,10 +14,9 @@ class Command(StoreCommand):
         return "A site's stored runs, with their outcomes and figures for each host"
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.store.sites import RunStore
         from sitemapper.store.summary import summarize
 
         runs = self.runs if opts.run is None else [self.chosen_run(opts.run)]
         with self.db.snapshot():
-            summaries = [summarize(RunStore(self.db, run.id), self.site) for run in runs]
+            summaries = [summarize(self.store_of(run), self.site) for run in runs]
         self.write(opts, summaries)

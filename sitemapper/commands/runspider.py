@@ -22,7 +22,6 @@ class Command(crawl.Command):
         return "Run the spider in a file"
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        assert self.settings is not None
         with exit_on_error():
             if len(args) != 1 or not Path(args[0]).is_file():
                 raise UsageError("Name the spider's file: runspider FILE.py")

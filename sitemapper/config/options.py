@@ -19,7 +19,7 @@ from weakref import WeakKeyDictionary
 
 from scrapy.settings import BaseSettings
 
-from sitemapper.config import parsers as readers
+from sitemapper.config import parsers
 from sitemapper.config.location import read_location
 from sitemapper.config.values import Values
 from sitemapper.heuristics.tokens import TRACKING, without_tokens
@@ -71,7 +71,7 @@ class Options:
     """A crawl's settings as checked, typed values."""
 
     location: Location = setting("SITEMAPPER_DIR", lambda values, _: read_location(values.settings))
-    revisit: readers.Revisit = setting("SITEMAPPER_REVISIT", readers.read_revisit)
+    revisit: parsers.Revisit = setting("SITEMAPPER_REVISIT", parsers.read_revisit)
     keep_runs: int = setting("SITEMAPPER_KEEP_RUNS", Values.whole)
     resume_hours: float = setting("SITEMAPPER_RESUME_HOURS", Values.number)
 
@@ -82,35 +82,35 @@ class Options:
     depth_limit: int = setting("DEPTH_LIMIT", Values.whole, stored=True, may_rise=True)
     ceiling: int = setting("CLOSESPIDER_PAGECOUNT", Values.whole, stored=True, may_rise=True)
     obey_robots: bool = setting("ROBOTSTXT_OBEY", Values.flag, stored=True)
-    hosts: tuple[str, ...] = setting("SITEMAPPER_HOSTS", readers.read_hosts, stored=True)
+    hosts: tuple[str, ...] = setting("SITEMAPPER_HOSTS", parsers.read_hosts, stored=True)
     allow: Patterns = setting("SITEMAPPER_ALLOW", Values.patterns, stored=True)
     deny: Patterns = setting("SITEMAPPER_DENY", Values.patterns, stored=True)
     drop_params: tuple[str, ...] = setting(
         "SITEMAPPER_DROP_PARAMS", Values.names, stored=sorted, shapes=True
     )
-    url_rules: tuple[readers.UrlRule, ...] = setting(
-        "SITEMAPPER_URL_RULES", readers.read_url_rules, stored=True, shapes=True
+    url_rules: tuple[parsers.UrlRule, ...] = setting(
+        "SITEMAPPER_URL_RULES", parsers.read_url_rules, stored=True, shapes=True
     )
     fingerprinter: str = setting(
         "REQUEST_FINGERPRINTER_CLASS", Values.class_name, stored=True, shapes=True
     )
     trust_canonical: bool = setting("SITEMAPPER_TRUST_CANONICAL", Values.flag, stored=True)
     obey_nofollow: bool = setting("SITEMAPPER_OBEY_NOFOLLOW", Values.flag, stored=True)
-    follow_links: bool = setting("SITEMAPPER_FOLLOW_LINKS", readers.read_follow_links, stored=True)
+    follow_links: bool = setting("SITEMAPPER_FOLLOW_LINKS", parsers.read_follow_links, stored=True)
     follow_actions: bool | Patterns = setting(
-        "SITEMAPPER_FOLLOW_ACTIONS", readers.read_follow_actions, stored=True, shapes=True
+        "SITEMAPPER_FOLLOW_ACTIONS", parsers.read_follow_actions, stored=True, shapes=True
     )
     follow_redirects: bool = setting("REDIRECT_ENABLED", Values.flag, stored=True)
     traps: TrapLimits = setting(
-        "SITEMAPPER_TRAP_LIMITS", readers.read_trap_limits, stored=dataclasses.asdict
+        "SITEMAPPER_TRAP_LIMITS", parsers.read_trap_limits, stored=dataclasses.asdict
     )
 
     # ---- What to check
     audit: bool = setting("SITEMAPPER_AUDIT", Values.flag, stored=True)
-    sitemaps: bool = setting("SITEMAPPER_SITEMAPS", readers.read_audit_part, stored=True)
-    check_assets: bool = setting("SITEMAPPER_CHECK_ASSETS", readers.read_audit_part, stored=True)
+    sitemaps: bool = setting("SITEMAPPER_SITEMAPS", parsers.read_audit_part, stored=True)
+    check_assets: bool = setting("SITEMAPPER_CHECK_ASSETS", parsers.read_audit_part, stored=True)
     check_external: bool = setting("SITEMAPPER_CHECK_EXTERNAL", Values.flag, stored=True)
-    ignore: tuple[Any, ...] = setting("SITEMAPPER_IGNORE", readers.read_ignore)
+    ignore: tuple[Any, ...] = setting("SITEMAPPER_IGNORE", parsers.read_ignore)
     checks: Mapping[str, Any] = setting("SITEMAPPER_CHECKS", Values.mapping)
     audit_limits: Mapping[str, Any] = setting("SITEMAPPER_AUDIT_LIMITS", Values.mapping)
 
@@ -125,24 +125,24 @@ class Options:
     max_size: int = setting(
         "DOWNLOAD_MAXSIZE", lambda values, name: values.whole(name) or 2**40, shapes=True
     )
-    retries: int = setting("RETRY_TIMES", readers.read_retries)
-    retry_statuses: frozenset[int] = setting("RETRY_HTTP_CODES", readers.read_retry_statuses)
+    retries: int = setting("RETRY_TIMES", parsers.read_retries)
+    retry_statuses: frozenset[int] = setting("RETRY_HTTP_CODES", parsers.read_retry_statuses)
     max_redirects: int = setting("REDIRECT_MAX_TIMES", Values.whole)
 
     # ---- How to reach the site. Of the two paths, a run keeps only whether there was one.
-    user_agent: str = setting("USER_AGENT", readers.read_user_agent)
+    user_agent: str = setting("USER_AGENT", parsers.read_user_agent)
     robots_token: str = setting(
-        "ROBOTSTXT_USER_AGENT", readers.read_robots_token, stored=True, shapes=True
+        "ROBOTSTXT_USER_AGENT", parsers.read_robots_token, stored=True, shapes=True
     )
-    proxy: str = setting("SITEMAPPER_PROXY", readers.read_proxy)
+    proxy: str = setting("SITEMAPPER_PROXY", parsers.read_proxy)
     verify_certificates: bool = setting("DOWNLOAD_VERIFY_CERTIFICATES", Values.flag)
     tls_min_version: TLSVersion | None = setting(
-        "DOWNLOAD_TLS_MIN_VERSION", readers.read_tls_version
+        "DOWNLOAD_TLS_MIN_VERSION", parsers.read_tls_version
     )
     tls_max_version: TLSVersion | None = setting(
-        "DOWNLOAD_TLS_MAX_VERSION", readers.read_tls_version
+        "DOWNLOAD_TLS_MAX_VERSION", parsers.read_tls_version
     )
-    tls_ciphers: str = setting("DOWNLOADER_CLIENT_TLS_CIPHERS", readers.read_tls_ciphers)
+    tls_ciphers: str = setting("DOWNLOADER_CLIENT_TLS_CIPHERS", parsers.read_tls_ciphers)
     cookies: bool = setting("COOKIES_ENABLED", Values.flag)
     cookies_file: Path | None = setting("SITEMAPPER_COOKIES", Values.path, stored=bool, shapes=True)
     login_proof: re.Pattern[str] | None = setting("SITEMAPPER_LOGIN_PROOF", Values.pattern)
@@ -153,28 +153,26 @@ class Options:
 
     # ---- What to take from the pages
     fields: tuple[Field, ...] = setting(
-        "SITEMAPPER_FIELDS", readers.read_fields, stored=_stored_fields, shapes=True
+        "SITEMAPPER_FIELDS", parsers.read_fields, stored=_stored_fields, shapes=True
     )
-    content: str | None = setting(
-        "SITEMAPPER_CONTENT", readers.read_content, stored=True, shapes=True
-    )
+    content: str | None = setting("SITEMAPPER_CONTENT", parsers.read_css, stored=True, shapes=True)
     content_ignore: str | None = setting(
-        "SITEMAPPER_CONTENT_IGNORE", readers.read_content_ignore, stored=True, shapes=True
+        "SITEMAPPER_CONTENT_IGNORE", parsers.read_content_ignore, stored=True, shapes=True
     )
     extras: tuple[str, ...] = setting(
-        "SITEMAPPER_EXTRAS", readers.read_extras, stored=True, shapes=True
+        "SITEMAPPER_EXTRAS", parsers.read_extras, stored=True, shapes=True
     )
     download_types: tuple[str, ...] = setting(
-        "SITEMAPPER_DOWNLOAD_TYPES", readers.read_media_ranges, stored=True, shapes=True
+        "SITEMAPPER_DOWNLOAD_TYPES", parsers.read_media_ranges, stored=True, shapes=True
     )
     render: Patterns | None = setting(
-        "SITEMAPPER_RENDER", readers.read_render, stored=_stored_render, shapes=True
+        "SITEMAPPER_RENDER", parsers.read_render, stored=_stored_render, shapes=True
     )
     render_wait: str | None = setting(
-        "SITEMAPPER_RENDER_WAIT", readers.read_css, stored=True, shapes=True
+        "SITEMAPPER_RENDER_WAIT", parsers.read_css, stored=True, shapes=True
     )
     render_click: str | None = setting(
-        "SITEMAPPER_RENDER_CLICK", readers.read_css, stored=True, shapes=True
+        "SITEMAPPER_RENDER_CLICK", parsers.read_css, stored=True, shapes=True
     )
     render_post: Patterns = setting(
         "SITEMAPPER_RENDER_POST", Values.patterns, stored=True, shapes=True

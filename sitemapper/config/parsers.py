@@ -1,4 +1,4 @@
-"""The readers of the settings that have a form of their own.
+"""The parsers of the settings that have a form of their own.
 
 Each takes the settings and one name, and returns a checked value or raises UsageError.
 """
@@ -181,12 +181,6 @@ def read_content_ignore(values: Values, name: str) -> str | None:
     if css and not is_selector(css):
         raise UsageError(f"{name}: {css!r} is not CSS for elements, such as '.views, #ad'.")
     return css or None
-
-
-def read_content(values: Values, name: str) -> str | None:
-    if not values.text(name):
-        return None
-    return selectors.read_content(values.text(name))
 
 
 def read_css(values: Values, name: str) -> str | None:

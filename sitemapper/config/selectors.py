@@ -1,4 +1,4 @@
-"""Checking SITEMAPPER_FIELDS and SITEMAPPER_CONTENT before the first page needs them."""
+"""Checking SITEMAPPER_FIELDS before the first page needs them."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,6 @@ from parsel.csstranslator import HTMLTranslator
 from sitemapper.config.values import as_flag, as_pattern, one_of
 from sitemapper.errors import UsageError
 from sitemapper.readers.fields import Field
-from sitemapper.web.markup import is_selector
 
 _SOURCES = ("css", "xpath", "json_ld")
 _STEP = re.compile(r"(?!\d+$)@?[\w:-]+")
@@ -74,9 +73,3 @@ def _check_functions(xpath: str) -> None:
         except Exception as error:
             if name not in _OPERATORS and re.search("Unregistered|namespace", str(error)):
                 raise ValueError(f"there is no function {name}") from None
-
-
-def read_content(selector: str) -> str:
-    if selector and not is_selector(selector):
-        raise UsageError(f"SITEMAPPER_CONTENT: {selector!r} is not a valid CSS selector.")
-    return selector

@@ -89,10 +89,7 @@ class Values:
         return Path(self.text(name)).expanduser().absolute()
 
     def class_name(self, name: str) -> str:
-        value = self.settings[name]
-        if isinstance(value, type):
-            return f"{value.__module__}.{value.__qualname__}"
-        return str(value)
+        return _as_name(self.settings[name])
 
     def choice(self, name: str, choices: Iterable[str]) -> str:
         return one_of(name, self.text(name).lower(), choices)

@@ -12,7 +12,7 @@ from sitemapper.engine.policy import LONGEST_HOST
 from sitemapper.engine.session import Session
 from sitemapper.engine.tasks import HEADERS, HostTaken, Postponed, Want, headers_of, plain_request
 from sitemapper.web.failures import Code, FetchError
-from sitemapper.web.headers import REDIRECTS, first_line
+from sitemapper.web.headers import REDIRECTS, location_in
 from sitemapper.web.timing import REFUSALS_TO_STOP, backoff
 from sitemapper.web.urls import bare, host_of, origin_of, resolve
 
@@ -143,7 +143,7 @@ class Fetcher:
 
 
 def _target_of(response: Response) -> str | None:
-    location = first_line(headers_of(response), "location").strip()
+    location = location_in(headers_of(response))
     if response.status not in REDIRECTS or not location:
         return None
     target = resolve(location, response.url)

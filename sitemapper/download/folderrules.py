@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from sitemapper.web.urls import UrlParts, resolve, split_url
+from sitemapper.web.urls import UrlParts, resolve, split_url, without_fragment
 
 logger = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class RedirectRules:
         elif not f"{source}/".startswith(f"{prefix}/"):
             source = prefix + source
             target = prefix + target if target.startswith("/") else target
-        source = _comparable(source.partition("#")[0])
+        source = _comparable(without_fragment(source))
         pieces = _WILDCARD.split(source)
         rule = Rule(
             line=number,

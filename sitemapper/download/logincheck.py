@@ -17,7 +17,13 @@ from sitemapper.heuristics.logins import Visitor, is_login_url, login_form, visi
 from sitemapper.readers.facts import Facts
 from sitemapper.store.rows import START, PageRow, Reason
 from sitemapper.web.failures import FetchError
-from sitemapper.web.headers import HTML_TYPES, REDIRECTS, first_line, media_type
+from sitemapper.web.headers import (
+    HTML_TYPES,
+    REDIRECTS,
+    TEMPORARY_REDIRECTS,
+    location_in,
+    media_type,
+)
 from sitemapper.web.markup import Markup, as_utf8
 from sitemapper.web.routes import as_path
 from sitemapper.web.scope import twin_of
@@ -32,7 +38,6 @@ KEEPS_COOKIES = "_sitemapper_keeps_cookies"
 """In the meta of a request whose cookies last for the crawl."""
 
 _NEIGHBOURS_EACH_WAY = 2
-_TEMPORARY = (302, 303, 307)
 
 
 class Unreadable(Exception):
@@ -53,7 +58,7 @@ class Visit(NamedTuple):
         content_type = headers.get("content-type", "")
         markup = target = None
         if response.status in REDIRECTS:
-            target = resolve(first_line(headers, "location").strip(), response.url)
+            target = resolve(location_in(headers), response.url)
         elif response.body and media_type(content_type) in ("", *HTML_TYPES):
             try:
                 markup = Markup(response.body, content_type)
@@ -218,7 +223,7 @@ class SignsCheck:
             return response.status >= 300 or visitor == Visitor.STRANGER
         earlier = self._earlier(task)
         if earlier:
-            return response.status in _TEMPORARY or self._turns_away(visit, earlier)
+            return response.status in TEMPORARY_REDIRECTS or self._turns_away(visit, earlier)
         return visit.leads_to_login and form_of(task.row.url) not in self._cleared_forms
 
     async def problem(self, task: Task | None, response: Response | None) -> str | None:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import sha1
 from pathlib import Path
 from typing import Self
 from uuid import uuid4
@@ -38,7 +37,7 @@ from sitemapper.errors import UsageError
 from sitemapper.output.feeds import Feeds
 from sitemapper.store.sites import RunStore, open_for_crawl
 from sitemapper.web.scope import Scope, twin_of
-from sitemapper.web.urls import Resolver, host_of
+from sitemapper.web.urls import Resolver, host_of, key_from
 
 logger = logging.getLogger(__name__)
 
@@ -238,7 +237,7 @@ def resolver_for(
             with suppress(ValueError):  # Scrapy's own refuses some URLs that browsers take.
                 fingerprint = fingerprinter().fingerprint(Request(url, meta={"verbatim_url": True}))
         # A user's fingerprint may be of any length, and need not be a hash.
-        return int.from_bytes(sha1(fingerprint, usedforsecurity=False).digest()[:8]) >> 1
+        return key_from(fingerprint)
 
     resolver = Resolver(options.canonicalizer(), key_of)
     resolver.has_routes = options.may_render

@@ -20,6 +20,7 @@ from sitemapper.web.headers import (
     HeaderLines,
     first_line,
     header_lines,
+    location_in,
     media_type,
 )
 from sitemapper.web.sitemaps import Sitemap, is_sitemap
@@ -186,7 +187,7 @@ class Answer:
 
     @property
     def location(self) -> str:
-        return first_line(self.headers, "location").strip()
+        return location_in(self.headers)
 
     @property
     def ok(self) -> bool:

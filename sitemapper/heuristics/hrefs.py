@@ -22,6 +22,7 @@ _TWO_SCHEMES = re.compile(r"\s*(?:https?:)?//[^/?#]*?h?ttps?:?//", re.IGNORECASE
 # A script that keeps its state in a fragment writes it as #tab=2&sort=up or #code/AbC.
 _STATE = re.compile(r"[=&/?()]")
 _STATIC_FILE = re.compile(rf"\.(?!(?:s?html?|{any_of('urls.path.script')})$)\w{{2,5}}$", re.I)
+_MEDIA = re.compile(r"(?i)\.(?:avif|gif|jpe?g|mp[34]|ogg|pdf|png|svg|web[mp]|zip)(?:\?|$)")
 # Python's own table, unlike the system's, is the same on every machine.
 _TYPES = mimetypes.MimeTypes()
 _FAMILIES = ("image/", "video/", "audio/", "font", "javascript", "css")
@@ -30,6 +31,10 @@ _FAMILIES = ("image/", "video/", "audio/", "font", "javascript", "css")
 def is_static_file(url: str) -> bool:
     """Whether the URL has a file's ending, and not a page's or a script's."""
     return bool(_STATIC_FILE.search(split_url(url).path))
+
+
+def is_media_file(url: str) -> bool:
+    return bool(_MEDIA.search(url))
 
 
 def may_be_of(url: str, types: Sequence[str]) -> bool:

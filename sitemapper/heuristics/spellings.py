@@ -13,6 +13,9 @@ _PAGE_NUMBER = re.compile(
     rf"[/_-](?!p[/_-]?\d){any_of('urls.path.paging')}[/_-]?\d+$", re.IGNORECASE
 )
 _BARE_NUMBER = re.compile(r"/(?:p[/_-]?)?\d+$")
+HOME_PATH = re.compile(
+    r"(?:/[a-z]{2}(?:[-_][a-z]{2})?)?(?:/(?:(?:index|default)\.\w+|home/?)?)?", re.I
+)
 
 
 def folder_of(url: str) -> str:

@@ -10,6 +10,9 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+TITLE_SEPARATOR = re.compile(r"\s[|–—·•»:/-]+\s")
+"""What stands between a page's name and its site's, as in "Sencha | Tea shop"."""
+
 
 class Guess(NamedTuple):
     """A guess that something is so. A function that finds no sign of it returns None."""

@@ -1,6 +1,5 @@
 """The headers that let us in: the user's own, which stay with the site, and a browser's."""
 
-import re
 from base64 import b64encode
 
 from scrapy import Request
@@ -9,6 +8,7 @@ from scrapy.http import Response
 
 from sitemapper.config.secrets import private_headers
 from sitemapper.engine.tasks import HEADERS, TASK, Task, is_users
+from sitemapper.heuristics.hrefs import is_media_file
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.rows import Kind, Via
 from sitemapper.web.urls import bare, host_of, origin_of
@@ -22,9 +22,6 @@ _FOR_ANY_HOST = frozenset(
         b"Content-Type",
         b"Proxy-Authorization",
     )
-)
-_MEDIA = re.compile(
-    r"\.(?:avif|gif|jpe?g|mp[34]|ogg|pdf|png|svg|web[mp]|zip)(?:\?|$)", re.IGNORECASE
 )
 _CONDITIONS = (b"If-None-Match", b"If-Modified-Since")
 
@@ -98,4 +95,4 @@ def _is_a_file(task: Task) -> bool:
     row = task.row
     if row.embedded or row.kind == Kind.ASSET:
         return True
-    return task.is_page and row.via == Via.LINK and bool(_MEDIA.search(row.url))
+    return task.is_page and row.via == Via.LINK and is_media_file(row.url)

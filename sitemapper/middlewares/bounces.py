@@ -14,7 +14,7 @@ from sitemapper.heuristics.controls import form_of, leads_back
 from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import START, Reason, Via
-from sitemapper.web.headers import first_line
+from sitemapper.web.headers import TEMPORARY_REDIRECTS, location_in
 from sitemapper.web.urls import resolve
 
 logger = logging.getLogger(__name__)
@@ -91,8 +91,8 @@ def _has_bounced(task: Task, response: Response) -> bool:
         return False
     if response.status == 204:
         return True
-    if response.status in (302, 303, 307):
-        href = first_line(headers_of(response), "location").strip()
+    if response.status in TEMPORARY_REDIRECTS:
+        href = location_in(headers_of(response))
     elif response.status == 200 and (refresh := _REFRESH.search(response.body)):
         href = unescape(refresh[1].decode(errors="replace"))
     else:

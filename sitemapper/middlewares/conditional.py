@@ -13,7 +13,7 @@ from sitemapper.middlewares.base import SessionMiddleware
 from sitemapper.store.diffs import Diffs
 from sitemapper.store.redirects import Redirects
 from sitemapper.store.rows import Kind, PageRow
-from sitemapper.web.lastmod import parse_lastmod
+from sitemapper.web.timing import parse_lastmod
 
 _CODING = re.compile(r'-(?:gzip|br)"$')
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sitemapper.audit.edits import Edit
 from sitemapper.audit.report import Report
+from sitemapper.heuristics.vocabulary import TITLE_SEPARATOR
 from sitemapper.output.inventory import Inventory
 from sitemapper.output.structure import Structure
 from sitemapper.store.findings import Finding, Mention, Severity
@@ -19,7 +20,6 @@ from sitemapper.web.urls import origin_of
 
 _MOST_LINKS_NAMED = 4
 _TITLES_SAMPLED = 200
-_SEPARATOR = re.compile(" [|\u2013\u2014\u00b7\u00bb-] ")
 _PARTICULARS = re.compile(r"https?://\S+|'.*'|\b\d[\d.,]*(?= [a-z]|\b [kM]?B)")
 """What differs between details that say the same: URLs, quotes and amounts, but not statuses."""
 _LONGEST_LINK_TEXT = 60
@@ -124,14 +124,14 @@ class Overview:
         """What most titles end with, such as " | Fell & Fjord"."""
         titles = [page.title for page in islice(self.report.site.pages(), _TITLES_SAMPLED)]
         endings = Counter(
-            title[found.start() :] for title in titles for found in _SEPARATOR.finditer(title)
+            title[found.start() :] for title in titles for found in TITLE_SEPARATOR.finditer(title)
         )
         usual = [ending for ending, pages in endings.items() if pages > max(2, len(titles) / 2)]
         return max(usual, key=len, default="")
 
     @property
     def site_name(self) -> str:
-        return _SEPARATOR.sub("", self._title_ending, count=1)
+        return TITLE_SEPARATOR.sub("", self._title_ending, count=1)
 
     def shown(self, text: str) -> str:
         """The text with the site's own URLs as paths."""

@@ -68,6 +68,7 @@ class Block(NamedTuple):
         return self.place, self.zone, _MERGED_AS[self.shape]
 
 
+ENTRIES = (Shape.ITEM, Shape.CARD, Shape.LONG_CARD, Shape.CARDS, Shape.LINKS)
 _MERGED_AS = (
     *(Shape.TEXT, Shape.TEXT, Shape.TEXT, Shape.TARGETS, Shape.ITEM, Shape.NAVIGATION),
     *(Shape.CARDS, Shape.CARDS, Shape.CARDS, Shape.CARDS),

@@ -270,7 +270,7 @@ class Parser:
         page.facts.readers = self._versions
         return page.document
 
-    def parse_stylesheet(self, body: bytes, url: str, headers: HeaderLines) -> Document:
+    def parse_stylesheet(self, body: bytes, url: str) -> Document:
         """A document that has only links: the files that the stylesheet names."""
         hrefs = css_hrefs(decode_text(body))
         collector = LinkCollector(self.resolver.for_page(url, "utf-8"))

@@ -18,7 +18,7 @@ from sitemapper.web.headers import (
     unavailable_after,
 )
 from sitemapper.web.markup import Markup, words_of
-from sitemapper.web.urls import Resolver, Url, bare, resolve
+from sitemapper.web.urls import Resolver, Url, bare, resolve, without_fragment
 
 _REFRESH = re.compile(
     r"""\s*([\d.]+)(?:\s*[;,]|\s)\s*(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.DOTALL
@@ -120,7 +120,7 @@ class Head:
     def instant_refresh(self) -> Url | None:
         for refresh in self.refreshes:
             if refresh.is_instant:
-                return self.resolve(refresh.href.partition("#")[0])
+                return self.resolve(without_fragment(refresh.href))
         return None
 
     def _find_refreshes(self) -> list[Refresh]:

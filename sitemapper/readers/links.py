@@ -10,7 +10,7 @@ from sitemapper.readers.embeds import Embed
 from sitemapper.readers.facts import Malformed
 from sitemapper.web.markup import words_of
 from sitemapper.web.text import collapse, shorten
-from sitemapper.web.urls import Url
+from sitemapper.web.urls import Url, without_fragment
 
 PAGE_ELEMENTS = ("a", "area", "frame", "iframe", "meta", "next", "prev")
 IMAGE_ELEMENTS = ("img", "source")
@@ -175,7 +175,7 @@ class LinkCollector:
     def add_neighbour(self, rel: str, links: list[Element]) -> None:
         """Adds the page that a link element names as "next" or "prev", if nothing else links it."""
         href = links[0].attr("href") if links else None
-        url = self._resolve(href.partition("#")[0]) if href else None
+        url = self._resolve(without_fragment(href)) if href else None
         if href and url:
             self.neighbours[rel] = url
             if not any(link.url.key == url.key for link in self._links.values()):
@@ -183,7 +183,7 @@ class LinkCollector:
 
     def add_files(self, files: Iterable[Embed]) -> None:
         for href, kind, holder in files:
-            address = href.partition("#")[0].strip()
+            address = without_fragment(href).strip()
             url = self._resolve(address) if address else None
             if url is None:
                 continue

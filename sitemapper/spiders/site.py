@@ -198,9 +198,7 @@ class SiteSpider(CrawlSpider):
         if task.row.kind == Kind.PROBE and HTML in answer.flags:
             await self._read_html(task.url, answer, response)
         elif task.row.kind == Kind.ASSET and answer.body and answer.media_type == "text/css":
-            answer.document = self._parser.parse_stylesheet(
-                answer.body, response.url, answer.headers
-            )
+            answer.document = self._parser.parse_stylesheet(answer.body, response.url)
             answer.links = link_rows(answer.document.links, {})
 
     def page_failed(self, failure: Failure) -> Iterator[Any]:

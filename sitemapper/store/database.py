@@ -101,6 +101,17 @@ class Database(ABC):
             batch += batch[-1:] * (-len(batch) % (1 if len(batch) < 8 else 20))
             yield from self.all(sql.replace("...", ",".join("?" * len(batch))), *values, *batch)
 
+    def paged(self, sql: str, *values: object, size: int = _BATCH) -> Iterator[list[Row]]:
+        """Reads in batches, with no cursor left open between them.
+
+        The query is ordered by its first column. Its first `?` is the last value of that column
+        so far, and its last `?` is the LIMIT.
+        """
+        after = -1
+        while rows := self.all(sql, after, *values, size):
+            after = rows[-1][0]
+            yield rows
+
     def run_script(self, name: str) -> None:
         """Runs the statements of a file of this package."""
         script = files(__package__).joinpath(name).read_text("utf-8")

@@ -67,11 +67,7 @@ class CallbackItems(RunTables):
 
     def exported(self, writer: str | None) -> Iterator[tuple[int, str, str]]:
         """The id, JSON and writer of each item that reached one writer's feeds, or anyone's."""
-        after = 0
-        while rows := self._db.all(
-            """SELECT id, item, writer FROM callback_items
-               WHERE run = ? AND id > ? AND item IS NOT NULL ORDER BY id LIMIT ?""",
-            *(self._run, after, _BATCH),
-        ):
-            after = rows[-1][0]
+        sql = """SELECT id, item, writer FROM callback_items
+                 WHERE id > ? AND run = ? AND item IS NOT NULL ORDER BY id LIMIT ?"""
+        for rows in self._db.paged(sql, self._run, size=_BATCH):
             yield from (row for row in rows if writer in (None, row[2]))

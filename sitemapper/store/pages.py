@@ -31,28 +31,21 @@ class Pages(RunTables):
 
     def last_copy(self, final_key: int) -> PageRow | None:
         """What an earlier run last fetched from this URL."""
-        row = self._db.one(
-            f"""SELECT {PAGE.listed} FROM pages
-                WHERE final_key = ? AND run < ? AND state = 'fetched'
-                ORDER BY run DESC LIMIT 1""",
-            *(final_key, self._run),
-        )
-        return PageRow(*row) if row else None
+        return self._latest("final_key = ? AND run < ? AND state = 'fetched'", final_key)
 
     def of_link(self, key: int) -> PageRow | None:
         """This run's record for a link to the URL."""
-        sql = f"SELECT {PAGE.listed} FROM pages WHERE key = ? AND run = ?"
-        row = self._db.one(sql, key, self._run)
-        return PageRow(*row) if row else None
+        return self._latest("key = ? AND run = ?", key)
 
     def last_record(self, key: int, *, or_failed: bool) -> PageRow | None:
         """The last record that an earlier run made for a link to this URL."""
         condition = "" if or_failed else "AND state <> 'failed'"
-        row = self._db.one(
-            f"""SELECT {PAGE.listed} FROM pages WHERE key = ? AND run < ? {condition}
-                ORDER BY run DESC LIMIT 1""",
-            *(key, self._run),
-        )
+        return self._latest(f"key = ? AND run < ? {condition}", key)
+
+    def _latest(self, condition: str, key: int) -> PageRow | None:
+        """The condition has a `?` for the key, and one for this run."""
+        sql = f"SELECT {PAGE.listed} FROM pages WHERE {condition} ORDER BY run DESC LIMIT 1"
+        row = self._db.one(sql, key, self._run)
         return PageRow(*row) if row else None
 
     def next_to(self, url: str, since: int, each_way: int) -> list[PageRow]:
@@ -94,13 +87,9 @@ class Pages(RunTables):
         wanted = {"p.delivery": delivery, "p.writer": writer}
         wanted = {column: value for column, value in wanted.items() if value is not None}
         conditions = "".join(f" AND {column} = ?" for column in wanted)
-        after = 0
-        while rows := self._db.all(
-            f"""{_WHOLE_PAGES} WHERE p.run = ? AND p.id > ? AND p.id <= ?{conditions}
-                ORDER BY p.id LIMIT ?""",
-            *(self._run, after, last, *wanted.values(), _BATCH),
-        ):
-            after = rows[-1][0]
+        sql = f"""{_WHOLE_PAGES} WHERE p.id > ? AND p.id <= ? AND p.run = ?{conditions}
+                  ORDER BY p.id LIMIT ?"""
+        for rows in self._db.paged(sql, last, self._run, *wanted.values(), size=_BATCH):
             yield from map(_split, rows)
 
     def record(self, page: PageRow, document: DocumentRow, extras: Sequence[str]) -> Record:

@@ -141,13 +141,9 @@ class Urls(RunTables):
         return chain.from_iterable(self._batches(condition))
 
     def _batches(self, condition: str, *values: object) -> Iterator[list[UrlRow]]:
-        after = 0
-        while rows := self._db.all(
-            f"""SELECT id, {URL.listed} FROM urls WHERE id > ? AND run = ? AND {condition}
-                ORDER BY id LIMIT ? {{lock}}""",
-            *(after, self._run, *values, _BATCH),
-        ):
-            after = rows[-1][0]
+        sql = f"""SELECT id, {URL.listed} FROM urls WHERE id > ? AND run = ? AND {condition}
+                  ORDER BY id LIMIT ? {{lock}}"""
+        for rows in self._db.paged(sql, self._run, *values, size=_BATCH):
             yield [UrlRow(*row[1:]) for row in rows]
 
     def cut_by_ceiling(self, host: str) -> int:

@@ -21,7 +21,7 @@ from sitemapper.web.failures import BLOCKING_STATUSES
 from sitemapper.web.headers import GONE, SEARCH_ROBOT
 from sitemapper.web.robots import Robots
 from sitemapper.web.text import count
-from sitemapper.web.urls import host_of, origin_of
+from sitemapper.web.urls import host_of, is_web_url, origin_of
 
 _LOST = (DiffKind.GONE, DiffKind.UNLINKED)
 _NEARLY_ALL = 0.9
@@ -88,7 +88,7 @@ class TwoSites:
 
     def locate(self, url: str) -> str:
         """Returns the one name that a URL has on both sites."""
-        if not url.startswith(("http://", "https://")):
+        if not is_web_url(url):
             return url
         host = host_of(url)
         return f"//{self._names.get(host, host)}{url.removeprefix(origin_of(url))}"

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from functools import cached_property
 
+from sitemapper.heuristics.vocabulary import TITLE_SEPARATOR
 from sitemapper.readers.blocks import Block, Shape, target_hash, unpack
 from sitemapper.store.contents import Content
 from sitemapper.store.links import StoredLink
@@ -12,8 +13,6 @@ from sitemapper.watch.sides import Side
 from sitemapper.web.urls import host_of, split_url
 
 CARDS = (Shape.CARD, Shape.LONG_CARD)
-
-_TITLE_PARTS = re.compile(r"\s[|–—·•»:/-]+\s")
 
 
 class Cards:
@@ -94,7 +93,7 @@ class Cards:
 
 def names_of(page: Content, most: int | None = None) -> set[str]:
     """Its main heading, and the parts of its title, as in "Sencha | Tea shop"."""
-    names = [*json.loads(page.h1)[-1:], *_TITLE_PARTS.split(page.title)]
+    names = [*json.loads(page.h1)[-1:], *TITLE_SEPARATOR.split(page.title)]
     return set(list(filter(None, map(plain_words, names)))[:most])
 
 

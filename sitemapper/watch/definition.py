@@ -12,7 +12,7 @@ from hashlib import sha256
 from itertools import groupby
 from typing import Any, Literal, NamedTuple, Self
 
-from sitemapper.readers.blocks import Block, Shape, Zone, groups_of, unpack, with_merged
+from sitemapper.readers.blocks import ENTRIES, Block, Shape, Zone, groups_of, unpack, with_merged
 from sitemapper.readers.facts import Facts, has_same_text
 from sitemapper.store.contents import Content
 from sitemapper.store.rows import Run
@@ -44,7 +44,6 @@ _SHAPES_THE_TEXT = {
     "SITEMAPPER_RENDER_CLICK",
     "SITEMAPPER_RENDER_POST",
 }
-_ENTRIES = (Shape.ITEM, Shape.CARD, Shape.LONG_CARD, Shape.CARDS, Shape.LINKS)
 # A server may weaken an ETag, or add the coding to it, for the same file.
 _ETAG_NOISE = re.compile(r'^W/|-(?:gzip|br|zstd)(?="$)')
 
@@ -182,7 +181,7 @@ def _sequence(blocks: list[Block], *, sort_entries: bool = False) -> list[object
     ordered.sort(key=lambda block: block.zone == Zone.SIDE)
     if not sort_entries:
         return [(block.hash, block.target) for block in ordered]
-    runs = groupby(ordered, key=lambda block: block.shape in _ENTRIES or block.hash)
+    runs = groupby(ordered, key=lambda block: block.shape in ENTRIES or block.hash)
     return [sorted(block.hash for block in run) for _, run in runs]
 
 

@@ -8,14 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from sitemapper.readers.blocks import Block, Shape, Zone, unpack
+from sitemapper.readers.blocks import ENTRIES, Block, Shape, Zone, unpack
 from sitemapper.watch.definition import Difference
 
 _SECTION = 5
 """So many pages can have a template of their own, as the pages of a manual have their sidebar."""
 _SECTION_IN_MAIN = 10
 _NEARLY_ALL = 0.9
-_ENTRIES = (Shape.ITEM, Shape.CARD, Shape.LONG_CARD, Shape.CARDS, Shape.LINKS)
 _REMOVED, _ADDED = range(2)
 
 
@@ -66,7 +65,7 @@ class TemplateChanges:
             return varies or pages >= _SECTION or (pages > 1 and 2 * pages > self._pages)
         if _is_the_pages_own(block):
             return False
-        if block.shape == Shape.VALUE or (block.shape in _ENTRIES and block.zone != Zone.SIDE):
+        if block.shape == Shape.VALUE or (block.shape in ENTRIES and block.zone != Zone.SIDE):
             return self._is_nearly_all(pages)
         return pages > (1 if block.zone == Zone.SIDE else 2) and 2 * pages > self._pages
 

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from string import punctuation
 from urllib.parse import quote
+
+from sitemapper.web.timing import parse_date
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
 REDIRECTS = (301, 302, 303, 307, 308)
 PERMANENT_REDIRECTS = (301, 308)
+TEMPORARY_REDIRECTS = (302, 303, 307)
 GONE = (404, 410)
 SEARCH_ROBOT = "googlebot"
 
@@ -59,6 +59,10 @@ def header_lines(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, str]:
 def first_line(headers: HeaderLines, name: str) -> str:
     """The value of a header that should not be repeated. It is empty if the header is absent."""
     return headers.get(name, "").partition("\n")[0]
+
+
+def location_in(headers: HeaderLines) -> str:
+    return first_line(headers, "location").strip()
 
 
 def media_type(content_type: str) -> str:
@@ -129,7 +133,7 @@ def robots_directives(lines: Iterable[str], token: str) -> set[str]:
 def unavailable_after(lines: Iterable[str], token: str) -> float | None:
     """The earliest time after which these lines ask this robot to drop the page."""
     rules = [rule.partition(":") for rule in _robots_rules(lines, token)]
-    times = [_time_of(date.strip()) for name, _, date in rules if name == "unavailable_after"]
+    times = [parse_date(date.strip()) for name, _, date in rules if name == "unavailable_after"]
     return min((time for time in times if time is not None), default=None)
 
 
@@ -146,16 +150,3 @@ def _robots_rules(lines: Iterable[str], token: str) -> Iterator[str]:
                 rule = rest
             if addressee in (token, "robots", "*"):
                 yield rule.strip()
-
-
-def _time_of(date: str) -> float | None:
-    """Reads a date of ISO 8601, RFC 822 or RFC 850. One with no zone is in UTC."""
-    for parse, text in (
-        (datetime.fromisoformat, date.upper()),
-        (parsedate_to_datetime, date),
-        (parsedate_to_datetime, f"{date} 00:00"),
-    ):
-        with suppress(ValueError, OverflowError):
-            moment = parse(text)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    return None

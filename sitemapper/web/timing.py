@@ -1,7 +1,10 @@
-"""How long to wait: back-off, Retry-After, strain on a host, and revisit intervals."""
+"""Dates, and how long to wait: back-off, Retry-After, strain on a host, and revisit intervals."""
 
+import re
+from calendar import monthrange
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from statistics import median
 
@@ -18,6 +21,7 @@ _LEAST_SLOWDOWN = 0.25
 _MOST_SLOWDOWN = 30.0
 _MOST_FAILURE_SLOWDOWN = 3.0
 _BASELINE_SAMPLES = 5
+_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d))?")
 
 
 def backoff(tries: int, jitter: float) -> float:
@@ -30,22 +34,51 @@ def retry_after(value: str | None, sent: str | None, now: float) -> float | None
     value = (value or "").strip()
     if value.isascii() and value.isdigit():
         return min(float(value), _LONGEST_HOLD)
-    until = _http_date(value)
+    until = _time_by(parsedate_to_datetime, value)
     if until is None:
         return None
     # The server's own clock says how far off its date is, whatever ours says.
-    return min(max(0.0, until - (_http_date(sent or "") or now)), _LONGEST_HOLD)
+    return min(
+        max(0.0, until - (_time_by(parsedate_to_datetime, sent or "") or now)), _LONGEST_HOLD
+    )
 
 
-def _http_date(value: str) -> float | None:
+def parse_date(date: str) -> float | None:
+    """The time of a date of ISO 8601, RFC 822 or RFC 850."""
+    times = (
+        _time_by(datetime.fromisoformat, date.upper()),
+        _time_by(parsedate_to_datetime, date),
+        _time_by(parsedate_to_datetime, f"{date} 00:00"),
+    )
+    return next((time for time in times if time is not None), None)
+
+
+def parse_lastmod(value: str) -> float | None:
+    """The time of a W3C or, in RSS, an RFC 822 date. A year, month or day means its end."""
+    return _time_by(_end_of_period, value.strip())
+
+
+def _end_of_period(value: str) -> datetime:
+    period = _YEAR_OR_MONTH.fullmatch(value)
+    if period:
+        year = int(period[1])
+        month = int(period[2] or 12)
+        value = f"{year:04}-{month:02}-{monthrange(year, month)[1]}"
     try:
-        return _timestamp(parsedate_to_datetime(value))
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        return parsedate_to_datetime(value)
+    has_time = len(value) > len("2026-12-31")
+    return moment if has_time else moment + timedelta(days=1)
+
+
+def _time_by(parse: Callable[[str], datetime], text: str) -> float | None:
+    """A date with no zone is in UTC."""
+    try:
+        moment = parse(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         return None
-
-
-def _timestamp(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 def iso(timestamp: float) -> str:

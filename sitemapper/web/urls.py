@@ -87,6 +87,16 @@ def split_url(url: str) -> UrlParts:
     return UrlParts(scheme, host, f"/{path}", query, fragment)
 
 
+def is_web_url(text: str) -> bool:
+    """False for what a finding may have in a URL's place: a malformed link as it was written."""
+    return text.startswith(("http://", "https://")) and text.count("/") >= 3
+
+
+def key_from(fingerprint: bytes) -> int:
+    """A hash that fits in a BIGINT."""
+    return int.from_bytes(sha1(fingerprint, usedforsecurity=False).digest()[:8]) >> 1
+
+
 def without_fragment(url: str) -> str:
     return url.partition("#")[0]
 
@@ -321,8 +331,8 @@ class Resolver:
         canonical = f"{app.canonical}#{route}"
         if not route_of(canonical) or self.is_outside(app.host) or not self.has_routes(canonical):
             return app
-        digest = sha1(f"{app.key}#{unquote(route)}".encode(), usedforsecurity=False).digest()
-        return Url(canonical, f"{app.request}#{route}", app.host, int.from_bytes(digest[:8]) >> 1)
+        key = key_from(f"{app.key}#{unquote(route)}".encode())
+        return Url(canonical, f"{app.request}#{route}", app.host, key)
 
     def for_page(self, base: str, encoding: str) -> Callable[[str], Url | None]:
         """Resolves one page's hrefs, sharing the work with the pages of its folder and host."""

@@ -11,6 +11,7 @@ from sitemapper.audit.check import Check, Fault, Page, Severity, Subject
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.heuristics.similarity import similarity
 from sitemapper.heuristics.spellings import folder_of
+from sitemapper.heuristics.vocabulary import TITLE_SEPARATOR
 from sitemapper.readers.facts import Alternate
 from sitemapper.store.destinations import describe
 from sitemapper.store.diffs import DiffKind
@@ -21,7 +22,6 @@ from sitemapper.web.languages import is_language_code
 from sitemapper.web.urls import host_of, split_url
 
 _UNRELATED = 0.2
-_TITLE_PARTS = re.compile(r"\s[|–—·•-]\s")
 _AS_NEWS = {"noindex": "is now noindex", "disallowed by robots.txt": "robots.txt now disallows it"}
 
 
@@ -111,8 +111,8 @@ def _is_another_page(page: Page, named: Page) -> bool:
 
 def _words_of_name(page: Page, other: Page) -> set[str]:
     """Those of its own heading, or of its title without the site's name."""
-    parts = [*page.h1[:1], *_TITLE_PARTS.split(page.title)]
-    shared = _TITLE_PARTS.split(other.title) if page.title != other.title else []
+    parts = [*page.h1[:1], *TITLE_SEPARATOR.split(page.title)]
+    shared = TITLE_SEPARATOR.split(other.title) if page.title != other.title else []
     name = next((part for part in parts if part not in shared), page.title)
     return set(re.findall(r"\w{3,}", name.lower())) or {name}
 

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scrapy.commands import ScrapyCommand
+from scrapy.settings import Settings
 
 from sitemapper.commands.shared.output import choose_format, exit_on_error, tell, write
+from sitemapper.config.values import Values
 from sitemapper.errors import UsageError
 from sitemapper.output.formats import formats_of, writer
 
@@ -28,6 +30,7 @@ class StoreCommand(ScrapyCommand):
 
     requires_project = True
     requires_crawler_process = False
+    settings: Settings
 
     writes: str
     """What it writes, by its name in the table of formats."""
@@ -52,11 +55,9 @@ class StoreCommand(ScrapyCommand):
         from sitemapper.config.arguments import apply_target, target_of
         from sitemapper.config.inputs import Inputs
         from sitemapper.config.location import read_location
-        from sitemapper.config.values import Values
         from sitemapper.store.runs import Runs
         from sitemapper.store.sites import open_for_reading
 
-        assert self.settings is not None
         with exit_on_error():
             self.check(args, opts)
             self.format = choose_format(self.writes, opts.format, opts.output)
@@ -107,24 +108,19 @@ class StoreCommand(ScrapyCommand):
 
     def checks(self) -> "Checks":
         from sitemapper.audit.selection import select_checks
-        from sitemapper.config.values import Values
 
-        assert self.settings is not None
         read = Values(self.settings).mapping
         return select_checks(read("SITEMAPPER_CHECKS"), read("SITEMAPPER_AUDIT_LIMITS"))
 
     def ignore_rules(self) -> "list[Rule]":
         from sitemapper.audit.ignoring import read_rules
         from sitemapper.config.parsers import read_ignore
-        from sitemapper.config.values import Values
 
-        assert self.settings is not None
         return read_rules(read_ignore(Values(self.settings), "SITEMAPPER_IGNORE"), self.checks())
 
     @contextmanager
     def other_site(self, name: str | None) -> "Iterator[SiteRun | None]":
         """The latest run of the site or target that --against names, in a snapshot."""
-        from sitemapper.config.values import Values
         from sitemapper.store.runs import Runs
         from sitemapper.store.sites import RunStore, open_for_reading
         from sitemapper.watch.against import SiteRun
@@ -132,7 +128,6 @@ class StoreCommand(ScrapyCommand):
         if name is None:
             yield None
             return
-        assert self.settings is not None
         target = Values(self.settings).mapping("SITEMAPPER_TARGETS").get(name, {})
         name, db = open_for_reading(self.location, target.get("site", name))
         with closing(db), db.snapshot():
@@ -153,11 +148,15 @@ class StoreCommand(ScrapyCommand):
                 troubles.append(f"The last crawl failed: {last['error']}")
         return troubles
 
-    def tell_if_partial(self, run: "Run") -> None:
+    def store_of(self, run: "Run") -> "RunStore":
         from sitemapper.store.sites import RunStore
+
+        return RunStore(self.db, run.id)
+
+    def tell_if_partial(self, run: "Run") -> None:
         from sitemapper.store.summary import partial_notice
 
-        notice = partial_notice(RunStore(self.db, run.id), run)
+        notice = partial_notice(self.store_of(run), run)
         if notice:
             tell(notice)
 

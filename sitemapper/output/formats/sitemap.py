@@ -7,9 +7,8 @@ from xml.sax.saxutils import escape
 
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.heuristics.spellings import folder_of
-from sitemapper.web.lastmod import parse_lastmod
 from sitemapper.web.sitemaps import MAX_BYTES, MAX_URLS
-from sitemapper.web.timing import iso
+from sitemapper.web.timing import iso, parse_lastmod
 from sitemapper.web.urls import as_requested, host_of, origin_of
 
 MAX_URL_LENGTH = 2_047
