@@ -21,7 +21,7 @@ _SECRET_NAME = re.compile(
     r"(?:$|[_-](?!encoding|enabled))",
     re.IGNORECASE,
 )
-_PARAM = re.compile(r"(?<=[?&;])[^&#;]+")
+_PARAM = re.compile(r"(?<=[?&;])[^&#;>]+")
 _HEADERS = re.compile(r".*headers", re.IGNORECASE)
 _PUBLIC_HEADER = re.compile(
     r"accept.*|content-type|user-agent|referer|origin|host|cache-control|connection|pragma|dnt"

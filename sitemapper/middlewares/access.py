@@ -4,7 +4,7 @@ from base64 import b64encode
 
 from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import Headers, Response
 
 from sitemapper.config.secrets import private_headers
 from sitemapper.engine.tasks import HEADERS, TASK, Task, is_users
@@ -35,6 +35,7 @@ class AccessMiddleware(SessionMiddleware):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         self._private = private_headers(self.session.credentials.headers)
+        self._keys = self.session.arguments.keys
 
     def process_request(self, request: Request) -> None:
         url = bare(request.url)
@@ -50,11 +51,22 @@ class AccessMiddleware(SessionMiddleware):
             request.headers["Authorization"] = b"Basic " + b64encode(credentials)
 
     def process_response(self, request: Request, response: Response) -> Response:
-        """A gateway may send the user's header back, which would take it into the archive."""
+        """Keeps the secrets that a server sends back out of the store, the records and the archive.
+
+        A gateway may repeat the user's header, and a redirect often repeats a start URL's key.
+        """
         for name in self._private:
             if response.headers.get(name) == request.headers.get(name):
                 response.headers.pop(name, None)
+        if self._keys.names:
+            self._hide_keys(response.headers)
         return response
+
+    def _hide_keys(self, headers: Headers) -> None:
+        """A cookie is never stored, and must go back as it came."""
+        for name in headers.keys() - {b"Set-Cookie"}:
+            lines = (self._keys.hide(line.decode("latin-1")) for line in headers.getlist(name))
+            headers.setlist(name, [line.encode("latin-1") for line in lines])
 
     def _may_leave(self, name: bytes, request: Request) -> bool:
         if name in _FOR_ANY_HOST or name in _CONDITIONS:

@@ -2,7 +2,7 @@
 
 import pytest
 import turbohtml
-from support.server import Reply, html, redirect
+from support.server import Reply, html, in_turn, redirect
 
 from sitemapper.heuristics.controls import acting_links, leads_back
 from sitemapper.web.urls import Canonicalizer, Resolver
@@ -134,3 +134,13 @@ def test_a_key_in_the_start_url_reaches_only_the_site(project, site):
     )
     assert site.paths == ["/?api_key=s3cret", "/?api_key=s3cret&page=2", "/gone"]
     assert b"s3cret" not in result.err.encode() + project.everything_written()
+
+
+def test_a_key_that_comes_back_in_a_header_reaches_only_the_site(project, site):
+    start = "/?api_key=s3cret"
+    links = {"Link": f"<{start}>; rel=canonical", "Set-Cookie": "seen=1"}
+    site[start] = in_turn(redirect(start, 302, **links), html("/old"))
+    site["/old"] = redirect(start, **links)
+    project.crawl(site.url + start, SITEMAPPER_EXTRAS="headers")
+    assert site.paths == [start, start, "/old"]
+    assert b"s3cret" not in project.everything_written()
