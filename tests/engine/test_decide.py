@@ -3,7 +3,7 @@
 from copy import deepcopy
 
 import pytest
-from support.frontier import HOME, key_of, options_with
+from support.bench import HOME, key_of, options_with
 
 from sitemapper.engine.decide import Known, Step, decide, offer_of, target_of
 from sitemapper.engine.tasks import Answer, Refused

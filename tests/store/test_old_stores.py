@@ -1,7 +1,7 @@
 """Every released store format still opens, on SQLite and PostgreSQL.
 
 tests/stores/N is a site's folder in format N, from two runs of `shop`. expected.json there has what
-the commands gave for it, and schema.sql is that release's. KILLED has the stores of a
+the commands gave for it, and schema.sql is that release's. killed.sqlite is the store of a
 crawl that was killed while it waited for /old, with no archive and with SITEMAPPER_CHECK_ASSETS.
 """
 
@@ -18,12 +18,11 @@ from support.stores import FROZEN, SITE, location_of, thaw
 
 from sitemapper.errors import StoreError
 from sitemapper.store import migrations
-from sitemapper.store.hosts import Workers
 from sitemapper.store.links import Links
 from sitemapper.store.sites import connect, open_for_crawl, open_for_reading
 
 FORMATS = sorted(int(path.name) for path in FROZEN.iterdir())
-KILLED = {1: "killed.sqlite", 2: FROZEN.parent / "support/killed_under_format_2.sqlite"}
+KILLED = sorted(int(path.parent.name) for path in FROZEN.glob("*/killed.sqlite"))
 START = "http://shop.test/"
 SETTINGS = {
     "SITEMAPPER_ARCHIVE": True,
@@ -85,7 +84,7 @@ def test_a_run_that_was_killed_under_an_earlier_release_resumes(on_both, new_pro
     whole.crawl(START, **settings)
     site.log.clear()
 
-    thaw(on_both, number, KILLED[number])
+    thaw(on_both, number, "killed.sqlite")
     # A long time to resume in, and not resume=yes, which would also pass over other settings.
     assert "Resuming run 1" in on_both.crawl(START, SITEMAPPER_RESUME_HOURS=1e6, **settings).err
     assert site.paths == [START + path for path in ("old", "dead", "orphan", "i.png")]
@@ -179,7 +178,7 @@ def test_a_store_that_the_first_release_is_writing_is_not_upgraded(on_both):
     location = location_of(on_both)
     with closing(connect(location, SITE, write=True)) as crawl:
         if crawl.shared:
-            Workers(crawl).beat("old", "", crawl.now() + 600)
+            crawl.execute("INSERT INTO workers VALUES ('old', '', ?)", crawl.now() + 600)
             with pytest.raises(StoreError, match="Workers of an earlier version"):
                 open_for_reading(location, SITE)
         else:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from scrapy import Request
-from scrapy.settings import Settings
 
 from sitemapper.config.arguments import Arguments
 from sitemapper.config.credentials import Credentials
@@ -13,6 +12,8 @@ from sitemapper.engine.session import Session
 from sitemapper.fingerprinter import CanonicalFingerprinter
 from sitemapper.store.rows import START, Rank, Stage, Via
 from sitemapper.web.urls import Resolver
+from support.cli import UNLIMITED
+from support.given import settings_with
 
 HOME = "http://a.test/"
 
@@ -21,23 +22,15 @@ def key_of(url):
     return int.from_bytes(CanonicalFingerprinter().fingerprint(Request(url))[:7])
 
 
-def settings_with(**given):
-    settings = Settings()
-    settings.setmodule("sitemapper.settings", "project")
-    free = {"DEPTH_LIMIT": 0, "CLOSESPIDER_PAGECOUNT": 0, "DOWNLOAD_DELAY": 0}
-    settings.update(free | given, "cmdline")
-    return settings
-
-
 def options_with(**given):
-    return Options.read(settings_with(**given))
+    return Options.read(settings_with(**UNLIMITED | given))
 
 
 class Bench:
     """Keyword arguments in capitals are settings. No limit or delay holds unless it is given."""
 
     def __init__(self, folder, has_login=False, start=HOME, **given):
-        settings = settings_with(SITEMAPPER_DIR=str(folder), **given)
+        settings = settings_with(SITEMAPPER_DIR=str(folder), **UNLIMITED | given)
         options = replace(Options.read(settings), has_login=has_login)
         resolver = Resolver(options.canonicalizer(), key_of)
         resolver.mask = options.without_tokens

@@ -92,6 +92,5 @@ def test_a_terminal_gets_a_progress_bar(project, site):
             while chunk := os.read(ours, 4096):
                 shown += chunk
     os.close(ours)
-    assert all(
-        word in shown.decode() for word in ("━", "queued", "/s", "errors", "left", "complete")
-    )
+    for word in ("━", "to read", "/s", "errors", "left", "complete"):
+        assert word in shown.decode()
