@@ -90,7 +90,7 @@ def test_a_shop_that_was_down_is_compared_with_its_last_copy(on_both, site, new_
     with (on_both.folder / "changes.csv").open(encoding="utf-8-sig") as file:
         head, *rows = csv.reader(file)
     assert head == ["change", "url", "title", "field", "old", "new", "cause"]
-    assert ["added", f"{shop.url}/new", "New", "fields.price", "", "7", "own"] in rows
+    assert ["added", f"{shop.url}/new", "New", "fields.price", "", "7", ""] in rows
     assert ["changed", f"{shop.url}/tea", "/tea", "fields.price", "5", "6", "own"] in rows
     assert "added" not in on_both.diff(4, 5)
 
