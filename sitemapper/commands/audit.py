@@ -12,8 +12,12 @@ from scrapy.utils.conf import arglist_to_dict
 
 from sitemapper.commands import crawl
 from sitemapper.commands.shared.output import choose_format, exit_on_error, tell, write
+from sitemapper.config.inputs import Inputs
 from sitemapper.errors import UsageError
 from sitemapper.output.formats import writer
+from sitemapper.output.rerun import CommandLine
+from sitemapper.store.location import Location
+from sitemapper.store.sites import open_for_reading
 
 _REPORT = "report.html"
 _OWN_SITE = {"DOWNLOAD_DELAY": 0, "CONCURRENT_REQUESTS_PER_DOMAIN": 8}
@@ -60,8 +64,6 @@ class Command(ScrapyCommand):
         super().process_options(args, opts)  # -s has the last word.
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.output.rerun import CommandLine
-
         output = opts.report or _REPORT
         with exit_on_error():
             arguments = _arguments(args, opts.spargs)
@@ -73,12 +75,11 @@ class Command(ScrapyCommand):
             signal.signal(signal.SIGINT, signal.default_int_handler)
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             if session and session.lifecycle.outcome not in ("failed", "interrupted"):
-                self._report(session.arguments.site, session.store.run, output)
+                location, site = session.options.location, session.arguments.site
+                self._report(location, site, session.store.run, output)
 
     def _check_output(self, output: str, arguments: dict[str, str]) -> None:
         """A report that cannot be written is better refused before an hour's crawl."""
-        from sitemapper.config.inputs import Inputs
-
         choose_format("report", None, output)
         if output == "-":
             return
@@ -92,14 +93,12 @@ class Command(ScrapyCommand):
         if any(path.absolute() == Path(feed).absolute() for feed in self.settings.getdict("FEEDS")):
             raise UsageError(f"-o {output} would replace the records. Name another file.")
 
-    def _report(self, site: str, run: int, output: str) -> None:
-        from sitemapper.config.location import read_location
-        from sitemapper.output.closing import open_report
+    def _report(self, location: Location, site: str, run: int, output: str) -> None:
         from sitemapper.output.formats.text import first_edits
-        from sitemapper.store.sites import open_for_reading
+        from sitemapper.output.reports import open_report
 
         form = choose_format("report", None, output)
-        _, db = open_for_reading(read_location(self.settings), site)
+        _, db = open_for_reading(location, site)
         with closing(db), open_report(db, self.settings, site, run) as report:
             report.choices.whole = form == "text"
             write(output, writer("report", form)(report))

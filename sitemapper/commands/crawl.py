@@ -10,17 +10,18 @@ from scrapy.settings import Settings
 from scrapy.utils.conf import arglist_to_dict
 
 from sitemapper.commands.shared.output import exit_on_error
+from sitemapper.commands.shared.runner import Runner, open_log
 from sitemapper.errors import SitemapperError, UsageError
+from sitemapper.output.rerun import CommandLine
 
 if TYPE_CHECKING:
     from sitemapper.engine.session import Session
-    from sitemapper.output.rerun import CommandLine
 
 logger = logging.getLogger(__name__)
 
 
 class Command(ScrapyCrawl):
-    """Scrapy imports every command to run one, so this imports the crawl only in `run`."""
+    """Maps a site, or runs a spider of the user's."""
 
     requires_crawler_process = False
     settings: Settings
@@ -46,19 +47,16 @@ class Command(ScrapyCrawl):
         super().process_options(args, opts)
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.output.rerun import CommandLine
-
         line = CommandLine(arglist_to_dict(opts.set), [*_feed_options(opts), *log_options(opts)])
         with exit_on_error():
             self.exitcode, _ = run_crawl(args, opts.spargs, line, self.settings)
 
 
 def run_crawl(
-    args: list[str], given: dict[str, str], line: "CommandLine", settings: Settings
+    args: list[str], given: dict[str, str], line: CommandLine, settings: Settings
 ) -> "tuple[int, Session | None]":
     """Returns the exit code, and the session of a SiteSpider."""
     gc.disable()  # Until the engine starts: start-up makes many objects, and no garbage.
-    from sitemapper.commands.shared.runner import Runner, open_log
     from sitemapper.extensions.summary import write_failed_start
 
     log = None
@@ -98,7 +96,7 @@ def _meant(word: str) -> str:
 
 
 def _feed_options(opts: argparse.Namespace) -> list[str]:
-    """These and the log's are repeated in the command that continues the run."""
+    """The words of -o and -O, for the command that continues the run."""
     words = []
     for feed in opts.output or ():
         words += ["-o", feed]

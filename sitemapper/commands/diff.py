@@ -1,17 +1,16 @@
 """scrapy diff"""
 
 import argparse
-from typing import TYPE_CHECKING
 
 from sitemapper.commands.shared.output import tell
 from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.errors import SitemapperError, UntrustedRun, UsageError, suggestion
+from sitemapper.store.rows import Run
+from sitemapper.store.sites import RunStore
+from sitemapper.watch import wording
+from sitemapper.watch.diff import KNOWN_NAMES, Diff, between, is_a_name, since_last_read
+from sitemapper.watch.trust import alarms
 from sitemapper.web.text import printable
-
-if TYPE_CHECKING:
-    from sitemapper.store.rows import Run
-    from sitemapper.store.sites import RunStore
-    from sitemapper.watch.diff import Diff
 
 
 class Command(StoreCommand):
@@ -46,7 +45,6 @@ class Command(StoreCommand):
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.watch.against import SiteRun, against
-        from sitemapper.watch.diff import between, since_last_read
 
         new = self.chosen_run(int(args[1]) if args else opts.run)
         old = self.chosen_run(int(args[0])) if args else None
@@ -61,9 +59,7 @@ class Command(StoreCommand):
             else:
                 self._show(diff, self.job_troubles(store, new), opts)
 
-    def _without_a_diff(self, store: "RunStore", run: "Run", opts: argparse.Namespace) -> None:
-        from sitemapper.watch.trust import alarms
-
+    def _without_a_diff(self, store: RunStore, run: Run, opts: argparse.Namespace) -> None:
         why = f"{self.site} has no run before run {run.id} to compare it with."
         if self._fatal and not opts.allow_partial:
             raise UntrustedRun(f"{why} --allow-partial accepts that.")
@@ -73,9 +69,7 @@ class Command(StoreCommand):
         for trouble in (*self.job_troubles(store, run), *alarms(store, run)):
             print(trouble)
 
-    def _show(self, diff: "Diff", troubles: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.watch import wording
-
+    def _show(self, diff: Diff, troubles: list[str], opts: argparse.Namespace) -> None:
         diff.whole = self.shows_all(opts)
         found = diff.news(self._fatal)
         diff.warnings += [each for each in troubles if each not in diff.notices]
@@ -95,34 +89,14 @@ class Command(StoreCommand):
         for note in notes:
             tell(note)
         if self._fatal:
-            self.exitcode = _gate(diff, found, allow_partial=opts.allow_partial)
+            doubt = "there are warnings" if diff.warnings else ""
+            self.exitcode = self.gate(found, diff.new.outcome, doubt, opts)
 
 
 def _names(option: str, given: list[str] | None) -> list[str]:
-    from sitemapper.watch.diff import KNOWN_NAMES, is_a_name
-
     names = [name.strip() for each in given or () for name in each.split(",")]
     for name in names:
         if not is_a_name(name):
             known = (*KNOWN_NAMES, "fields.NAME")
             raise UsageError(f"{option} has no {name!r}. {suggestion(name, known)}")
     return names
-
-
-def _gate(diff: "Diff", found: int, *, allow_partial: bool) -> int:
-    """Returns the exit code, and says why."""
-    if found:
-        tell(f"--fail-on found {found:,}.")
-        return 4
-    if diff.new.outcome == "failed":
-        return 1
-    if diff.new.outcome != "complete":
-        doubt = f"the run is {diff.new.outcome or 'not finished'}"
-    elif diff.warnings:
-        doubt = "there are warnings"
-    else:
-        return 0
-    if allow_partial:
-        return 0
-    tell(f"--fail-on found nothing, but {doubt}. --allow-partial accepts that.")
-    return 3

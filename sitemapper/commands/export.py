@@ -8,13 +8,16 @@ from urllib.parse import quote
 
 from sitemapper.commands.shared.output import tell, write
 from sitemapper.commands.shared.storecommand import StoreCommand
+from sitemapper.config.inputs import Inputs
 from sitemapper.errors import SitemapperError, UntrustedRun, UsageError, suggestion
+from sitemapper.store.rows import Run
+from sitemapper.store.sites import RunStore
+from sitemapper.watch.trust import Trust
+from sitemapper.web.text import count
+from sitemapper.web.urls import host_of
 
 if TYPE_CHECKING:
-    from sitemapper.config.inputs import Inputs
     from sitemapper.output.formats.sitemap import SitemapPages
-    from sitemapper.store.rows import Run
-    from sitemapper.store.sites import RunStore
 
 _WHAT = (
     "pages",
@@ -57,15 +60,14 @@ class Command(StoreCommand):
         super().check(args[1:], opts)
         if args[0] in ("urls", "sitemap"):
             self.writes = args[0]
-        if args[0] == "markdown" and (opts.output in (None, "-") or opts.format):
+        is_a_folder = opts.output not in (None, "-") and not opts.output.endswith(".md")
+        if args[0] == "markdown" and (opts.format or not is_a_folder):
             raise UsageError("This writes a file for each page. Name only a folder: -o pages")
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.audit.crawled import CrawledSite
         from sitemapper.output import exports
         from sitemapper.output.formats.sitemap import SitemapPages
-        from sitemapper.watch.trust import Trust
-        from sitemapper.web.urls import host_of
 
         run = self.chosen_run(opts.run)
         store = self.store_of(run)
@@ -93,12 +95,10 @@ class Command(StoreCommand):
                 tell(alarm)
 
     def _write_inventory(self, run: int, opts: argparse.Namespace) -> None:
-        from sitemapper.audit.recording import auditing
-        from sitemapper.audit.report import Choices, Report
         from sitemapper.output.inventory import Inventory
+        from sitemapper.output.reports import open_report
 
-        with auditing(self.db, self.checks()) as auditor:
-            report = Report(auditor, run, self.site, Choices(self.ignore_rules()))
+        with open_report(self.db, self.settings, self.site, run) as report:
             self.write(opts, Inventory(report).table())
             for alarm in report.alarms:
                 tell(alarm)
@@ -109,9 +109,8 @@ def _refuse_if(why: str | None, opts: argparse.Namespace) -> None:
         raise UntrustedRun(f"{why} So nothing was written. --allow-partial accepts the run.")
 
 
-def _write_markdown(folder: Path, store: "RunStore", run: "Run", inputs: "Inputs") -> None:
+def _write_markdown(folder: Path, store: RunStore, run: Run, inputs: Inputs) -> None:
     from sitemapper.output.pagefiles import page_files
-    from sitemapper.web.text import count
 
     if "markdown" not in run.settings["SITEMAPPER_EXTRAS"]:
         raise UsageError(f"Run {run.id} has no Markdown. Crawl with -s SITEMAPPER_EXTRAS=markdown")
@@ -128,7 +127,7 @@ def _write_markdown(folder: Path, store: "RunStore", run: "Run", inputs: "Inputs
         tell(f"Left as they were, and of no page of this run: {count(others, 'other .md file')}.")
 
 
-def _write_sitemap(output: str | None, pages: "SitemapPages", inputs: "Inputs") -> None:
+def _write_sitemap(output: str | None, pages: "SitemapPages", inputs: Inputs) -> None:
     from sitemapper.output.formats import sitemap
 
     files = sitemap.urlsets(pages)

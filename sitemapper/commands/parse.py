@@ -4,7 +4,7 @@ import argparse
 import logging
 from collections.abc import Iterable
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scrapy import Request, Spider, signals
 from scrapy.commands.parse import Command as ScrapyParse
@@ -14,11 +14,12 @@ from scrapy.settings import Settings
 from scrapy.utils.spider import spidercls_for_request
 
 from sitemapper.commands.shared.output import exit_on_error, tell
+from sitemapper.commands.shared.runner import Runner, open_log
+from sitemapper.config.starturls import parse_start_url
+from sitemapper.config.values import override
 from sitemapper.errors import SitemapperError, UsageError
+from sitemapper.store.rows import Outcome, Reason, Via
 from sitemapper.web.text import printable
-
-if TYPE_CHECKING:
-    from sitemapper.commands.shared.runner import Runner
 
 _ONE_PAGE_ONLY: dict[str, Any] = {
     "SITEMAPPER_STORE": None,
@@ -50,9 +51,6 @@ class Command(ScrapyParse):
         self._feeds = self.settings.getdict("FEEDS")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.commands.shared.runner import Runner, open_log
-        from sitemapper.config.starturls import parse_start_url
-        from sitemapper.engine.session import override
         from sitemapper.spiders.site import SiteSpider
 
         with exit_on_error():
@@ -81,10 +79,8 @@ class Command(ScrapyParse):
             super().run([url], opts)
 
     def _crawl(
-        self, runner: "Runner", spider_class: type[Spider], url: str, opts: argparse.Namespace
+        self, runner: Runner, spider_class: type[Spider], url: str, opts: argparse.Namespace
     ) -> None:
-        from sitemapper.store.rows import Outcome
-
         logging.getLogger("sitemapper.engine.session").setLevel(logging.WARNING)  # No run is kept.
         crawler = runner.process.create_crawler(spider_class)
         watcher = _Watcher(self, crawler, opts)
@@ -113,8 +109,6 @@ def _callback_of_rule(rules: Iterable[Any], url: str) -> Any:
 
 
 def _limit(settings: Settings, folder: str, opts: argparse.Namespace) -> None:
-    from sitemapper.engine.session import override
-
     for name, value in _ONE_PAGE_ONLY.items():
         override(settings, name, value)
     override(settings, "SITEMAPPER_DIR", folder)
@@ -153,7 +147,6 @@ class _Watcher:
 
     def _spider_closed(self) -> None:
         from sitemapper.engine.session import Session
-        from sitemapper.store.rows import Reason, Via
 
         store = Session.of(self._crawler).store
         for batch in store.urls.undecided(None):

@@ -3,6 +3,7 @@
 import argparse
 
 from sitemapper.commands.shared.storecommand import StoreCommand
+from sitemapper.config.options import Options
 from sitemapper.errors import SitemapperError
 
 
@@ -15,7 +16,6 @@ class Command(StoreCommand):
         return "A run's records again, from its archive and under today's settings"
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.config.options import Options
         from sitemapper.engine.archive import Reparser
         from sitemapper.output.exports import record_table
 

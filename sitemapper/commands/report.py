@@ -10,12 +10,12 @@ from sitemapper.commands.shared.output import tell
 from sitemapper.commands.shared.storecommand import StoreCommand
 from sitemapper.config.values import Values
 from sitemapper.errors import UsageError, suggestion
+from sitemapper.store.rows import Run
 
 if TYPE_CHECKING:
     from sitemapper.audit.baseline import Baseline
     from sitemapper.audit.report import Choices, Report
     from sitemapper.audit.selection import Checks
-    from sitemapper.store.rows import Run
 
 
 class Command(StoreCommand):
@@ -46,6 +46,7 @@ class Command(StoreCommand):
         add("--all", action="store_true", help="as text or Markdown, every finding and source")
 
     def check(self, args: list[str], opts: argparse.Namespace) -> None:
+        from sitemapper.output.reports import read_checks
 
         super().check(args, opts)
         if opts.baseline is not None and opts.against is not None:
@@ -53,15 +54,16 @@ class Command(StoreCommand):
         # Which target's checks apply is known only once the store is open.
         targets = Values(self.settings).mapping("SITEMAPPER_TARGETS").values()
         if not any(isinstance(each, Mapping) and "SITEMAPPER_CHECKS" in each for each in targets):
-            _read_gate(opts, self.checks())
+            _read_gate(opts, read_checks(self.settings)[0])
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.audit.report import Choices
+        from sitemapper.output.reports import read_checks
 
-        checks = self.checks()
+        checks, rules = read_checks(self.settings)
         fatal, baseline = _read_gate(opts, checks)
         choices = Choices(
-            rules=self.ignore_rules(),
+            rules=rules,
             baseline=baseline,
             only_new=opts.new,
             by_page=opts.by == "page",
@@ -79,11 +81,21 @@ class Command(StoreCommand):
         for note in () if is_silent or self.is_on_screen(opts) else notes:
             tell(note)
         if fatal:
-            self.exitcode = _gate(report, fatal, allow_partial=opts.allow_partial)
+            self.exitcode = self._gate(report, fatal, opts)
+
+    def _gate(self, report: "Report", fatal: set[str], opts: argparse.Namespace) -> int:
+        unchecked = _unchecked(report, fatal)
+        found = sum(report.totals[kind] for kind in fatal)
+        if not found and fatal & report.failures.keys():
+            return 3  # --allow-partial accepts a crawl that ended early, not a check that failed.
+        doubt = f"the run did not check {', '.join(unchecked)}" if unchecked else ""
+        if report.alarms:
+            doubt = "the run checked next to nothing"
+        return self.gate(found, report.summary["outcome"], doubt, opts)
 
     @contextmanager
     def _report(
-        self, run: "Run", checks: "Checks", choices: "Choices", against: str | None
+        self, run: Run, checks: "Checks", choices: "Choices", against: str | None
     ) -> "Iterator[Report]":
         from sitemapper.audit.recording import auditing
         from sitemapper.audit.report import Report
@@ -114,32 +126,6 @@ def _read_gate(opts: argparse.Namespace, checks: "Checks") -> "tuple[set[str], B
     if opts.baseline is None:
         return fatal, None
     return fatal, Baseline.read(Path(opts.baseline), [*CHECKS, *checks])
-
-
-def _gate(report: "Report", fatal: set[str], *, allow_partial: bool) -> int:
-    """Returns the exit code, and says why."""
-    unchecked = _unchecked(report, fatal)
-    found = sum(report.totals[kind] for kind in fatal)
-    outcome = report.summary["outcome"]
-    if found:
-        tell(f"--fail-on found {found:,}.")
-        return 4
-    if fatal & report.failures.keys():
-        return 3  # --allow-partial accepts a crawl that ended early, and not a check that failed.
-    if outcome == "failed":
-        return 1
-    if outcome != "complete":
-        doubt = f"the run is {outcome}"
-    elif report.alarms:
-        doubt = "the run checked next to nothing"
-    elif unchecked:
-        doubt = f"the run did not check {', '.join(unchecked)}"
-    else:
-        return 0
-    if allow_partial:
-        return 0
-    tell(f"--fail-on found nothing, but {doubt}. --allow-partial accepts that.")
-    return 3
 
 
 def _unchecked(report: "Report", fatal: set[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import argparse
 
 from sitemapper.commands.shared.storecommand import StoreCommand
+from sitemapper.store.summary import summarize
 
 
 class Command(StoreCommand):
@@ -14,8 +15,6 @@ class Command(StoreCommand):
         return "A site's stored runs, with their outcomes and figures for each host"
 
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.store.summary import summarize
-
         runs = self.runs if opts.run is None else [self.chosen_run(opts.run)]
         with self.db.snapshot():
             summaries = [summarize(self.store_of(run), self.site) for run in runs]

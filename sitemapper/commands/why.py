@@ -5,12 +5,20 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from scrapy.settings import Settings
+
 from sitemapper.commands.shared.storecommand import StoreCommand
+from sitemapper.config.options import Options
+from sitemapper.config.starturls import looks_like_url, parse_start_url
+from sitemapper.engine.policy import Policy, Skip
 from sitemapper.errors import UsageError
+from sitemapper.heuristics.controls import form_of
+from sitemapper.store.rows import Reason
+from sitemapper.web.scope import Scope
+from sitemapper.web.urls import origin_of, resolve, route_of
 
 if TYPE_CHECKING:
     from sitemapper.audit.crawled import CrawledSite
-    from sitemapper.config.options import Options
 
 # The settings of a run that decide what a URL is called, and whether it may be requested.
 _ADMITTING = (
@@ -42,11 +50,12 @@ class Command(StoreCommand):
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.audit.recording import auditing
         from sitemapper.audit.why import Explainer
-        from sitemapper.web.urls import route_of
+        from sitemapper.output.reports import read_checks
 
         run = self.chosen_run(opts.run)
         self.tell_if_partial(run)
-        with auditing(self.db, self.checks()) as auditor:
+        checks, rules = read_checks(self.settings)
+        with auditing(self.db, checks) as auditor:
             site = auditor.site(run.id)
             options = _options_of(site)
             given = _resolved(args[0], run.starts[0])
@@ -54,14 +63,11 @@ class Command(StoreCommand):
             url = options.without_tokens(url, is_outside=False)
             if route_of(given) and site.evidence.rows_at(f"{url}#{route_of(given)}"):
                 url = f"{url}#{route_of(given)}"
-            explainer = Explainer(site, auditor.findings(site), self.ignore_rules())
+            explainer = Explainer(site, auditor.findings(site), rules)
             self.write(opts, explainer.explain(url, _objection(url, site, options)))
 
 
 def _resolved(given: str, start: str) -> str:
-    from sitemapper.config.starturls import looks_like_url, parse_start_url
-    from sitemapper.web.urls import origin_of, resolve
-
     given = given.strip()
     # "about.html" could be a host's name, and is none.
     is_a_file = _PAGE_FILE.match(given)
@@ -74,11 +80,7 @@ def _resolved(given: str, start: str) -> str:
     return url
 
 
-def _options_of(site: "CrawledSite") -> "Options":
-    from scrapy.settings import Settings
-
-    from sitemapper.config.options import Options
-
+def _options_of(site: "CrawledSite") -> Options:
     settings = Settings()
     settings.setmodule("sitemapper.settings", "project")
     stored = {name: site.settings[name] for name in _ADMITTING}
@@ -89,13 +91,8 @@ def _options_of(site: "CrawledSite") -> "Options":
     return replace(Options.read(settings), has_login=bool(has_login))
 
 
-def _objection(url: str, site: "CrawledSite", options: "Options") -> str | None:
+def _objection(url: str, site: "CrawledSite", options: Options) -> str | None:
     """Says why the run would not have requested the URL, had a start page linked to it."""
-    from sitemapper.engine.policy import Policy, Skip
-    from sitemapper.heuristics.controls import form_of
-    from sitemapper.store.rows import Reason
-    from sitemapper.web.scope import Scope
-
     scope = Scope(site.hosts, options.allow, options.deny)
     skip = Policy(options, scope, site.run.starts).skip_link(url)
     if skip is None and options.has_login and site.store.bounces.has(form_of(url)):

@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import unquote
 
@@ -14,7 +13,7 @@ from scrapy.settings import BaseSettings
 from sitemapper import settings as defaults
 from sitemapper.config.secrets import UrlKeys, refuse_masks
 from sitemapper.config.starturls import looks_like_url, parse_start_url
-from sitemapper.config.values import Values, as_flag
+from sitemapper.config.values import Values, as_flag, as_path
 from sitemapper.errors import UsageError, suggestion
 from sitemapper.store.location import folder_name
 from sitemapper.web.urls import bare, host_of, with_route_only
@@ -79,7 +78,7 @@ class Arguments:
         if chosen.get("start_file"):
             from sitemapper.config.startfile import read_start_file
 
-            listed, warnings = read_start_file(Path(str(chosen["start_file"])).expanduser())
+            listed, warnings = read_start_file(as_path(chosen["start_file"]))
             urls += listed
         urls = urls or _typed_urls(start_urls)
         redirect_map = _read_map(chosen, urls, settings) if chosen.get("redirect_map") else None
@@ -118,7 +117,7 @@ def _read_map(chosen: Mapping[str, Any], urls: list[str], settings: BaseSettings
     """Reads the sheet, and puts the settings in force by which it is checked whole, and alone."""
     from sitemapper.config.redirectmap import read_redirect_map
 
-    path = Path(str(chosen["redirect_map"])).expanduser()
+    path = as_path(chosen["redirect_map"])
     redirect_map = read_redirect_map(path, bare(urls[0]) if urls else None)
     settings.set("redirect_map", redirect_map.digest(), "cmdline")
     settings.set("CLOSESPIDER_PAGECOUNT", 0, "spider")
@@ -177,12 +176,16 @@ def apply_target(name: str, settings: BaseSettings) -> dict[str, Any]:
     return arguments
 
 
+def site_of(name: str, settings: BaseSettings) -> str:
+    """The name under which a target's runs are stored. Any other name is a site's already."""
+    target = Values(settings).mapping("SITEMAPPER_TARGETS").get(name)
+    return folder_name(str(target.get("site") or name)) if isinstance(target, Mapping) else name
+
+
 def target_of(site: str, settings: BaseSettings) -> str | None:
     """The target whose runs are stored under this name."""
-    for name, target in Values(settings).mapping("SITEMAPPER_TARGETS").items():
-        if isinstance(target, Mapping) and folder_name(str(target.get("site") or name)) == site:
-            return name
-    return None
+    targets = Values(settings).mapping("SITEMAPPER_TARGETS")
+    return next((name for name in targets if site_of(name, settings) == site), None)
 
 
 def _meant(name: str, value: object) -> str:

@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sitemapper.config.inputs import reading
 from sitemapper.errors import UsageError
 from sitemapper.heuristics.tokens import is_token
 from sitemapper.web.scope import Scope, twin_of
-from sitemapper.web.text import decode_text
 from sitemapper.web.urls import host_of, hostname_of, origin_of, resolve
 
 _HTTP_ONLY = "#HttpOnly_"
@@ -69,7 +69,7 @@ class FileCookie:
         return is_below or hostname == self.domain
 
     def as_header(self) -> SetCookie:
-        """It gets no expiry, since the server knows best when a login ends."""
+        """The header has no expiry, since the server knows best when a login ends."""
         pair = f"{self.name}={self.value}" if self.name else self.value
         line = f"{pair}; Path={self.path}"
         if self.has_subdomains:
@@ -113,8 +113,7 @@ def _tokens_in(name: str, value: object) -> Iterator[str]:
 
 def read_login(path: Path, starts: Sequence[str], hosts: Sequence[str]) -> SavedLogin:
     """Leaves out what has expired. Raises UsageError if the file has nothing for the site."""
-    try:
-        text = decode_text(path.read_bytes())
+    with reading("SITEMAPPER_COOKIES", path) as text:
         is_json = text.lstrip().startswith(("[", "{"))
         cookies, storage = _state_in(text) if is_json else (_cookies_in(text), {})
         own = [host_of(url) for url in starts]
@@ -126,10 +125,6 @@ def read_login(path: Path, starts: Sequence[str], hosts: Sequence[str]) -> Saved
             raise UsageError(f"it has nothing for {own[0]}, only for {', '.join(storage)}.")
         if not for_site:
             _check_for_site(cookies, starts, hosts)
-    except OSError as error:
-        raise UsageError(f"SITEMAPPER_COOKIES: cannot read {path}: {error.strerror}.") from None
-    except UsageError as error:
-        raise UsageError(f"SITEMAPPER_COOKIES: {path}: {error}") from None
     return SavedLogin([cookie for cookie in cookies if not cookie.has_expired], for_site)
 
 

@@ -35,12 +35,12 @@ class FormLogin:
 
 @dataclass(frozen=True, repr=False)
 class Credentials:
-    """They are read before the run is opened, and stay in memory."""
+    """The secrets of a crawl, which are read before the run is opened and stay in memory."""
 
     logins: dict[str, Login]
-    """Those of the start URLs, by host."""
+    """The users and passwords of the start URLs, by host."""
     headers: dict[str, object]
-    """Those of DEFAULT_REQUEST_HEADERS, by their names in lower case."""
+    """DEFAULT_REQUEST_HEADERS, with the names in lower case."""
     saved: SavedLogin
     """What SITEMAPPER_COOKIES has."""
     form: FormLogin | None

@@ -1,19 +1,32 @@
 """The files that a command reads, and the rule that none of its outputs replaces one."""
 
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from scrapy.settings import BaseSettings
 
 from sitemapper.config.arguments import apply_target
+from sitemapper.config.values import as_path
 from sitemapper.errors import UsageError
+from sitemapper.web.text import decode_text
 
 _FILE_ARGUMENTS = {"start_file": "start file", "redirect_map": "redirect map"}
 _SQLITE_HEADER = b"SQLite format 3\0"
 _STORE_FILES = ("store.sqlite", "store.sqlite-wal", "store.sqlite-shm", "lock", "archive")
+
+
+@contextmanager
+def reading(option: str, path: Path) -> Iterator[str]:
+    """Gives the text of a user's file. Any error within the block names the option and the file."""
+    try:
+        yield decode_text(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {option} {path}: {error.strerror}.") from None
+    except UsageError as error:
+        raise UsageError(f"{option} {path}: {error}") from None
 
 
 class Inputs:
@@ -23,7 +36,7 @@ class Inputs:
         named = [arguments]
         with suppress(KeyError, UsageError):  # Whoever reads a wrong target says so.
             named.append(apply_target(arguments["target"], settings))
-        self._folder = _path(settings["SITEMAPPER_DIR"])
+        self._folder = as_path(settings["SITEMAPPER_DIR"])
         self._files: list[tuple[str, Path]] = []
         self.add("cookies file", settings["SITEMAPPER_COOKIES"])
         for chosen in named:
@@ -32,7 +45,7 @@ class Inputs:
 
     def add(self, what: str, name: object) -> None:
         if name:
-            self._files.append((what, _path(name)))
+            self._files.append((what, as_path(name)))
 
     def protect_from(self, what: str, output: Path) -> None:
         """Raises UsageError if writing the output would change an input, by any name or link."""
@@ -53,10 +66,6 @@ class Inputs:
                 with output.open("rb") as file:
                     return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
         return False
-
-
-def _path(name: object) -> Path:
-    return Path(os.path.expanduser(str(name)))  # noqa: PTH111 - Path's own raises for ~nobody.
 
 
 def _is_same_file(output: Path, given: Path) -> bool:

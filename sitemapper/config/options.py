@@ -20,7 +20,6 @@ from weakref import WeakKeyDictionary
 from scrapy.settings import BaseSettings
 
 from sitemapper.config import parsers
-from sitemapper.config.location import read_location
 from sitemapper.config.values import Values
 from sitemapper.heuristics.tokens import TRACKING, without_tokens
 from sitemapper.heuristics.traps import TrapLimits
@@ -46,9 +45,9 @@ class Setting:
     stored: bool | Callable[[Any], Any] = False
     """A run keeps it, and is resumed only with the same value. A function gives the form kept."""
     shapes: bool = False
-    """It changes the record of a response, so no page is carried over from a run with another."""
+    """Whether it changes a response's record. No page is carried over from a run with another."""
     may_rise: bool = False
-    """It is a limit that a resumed run may raise or lift."""
+    """Whether it is a limit that a resumed run may raise or lift."""
 
 
 def setting(name: str, read: Callable[[Values, str], T], **traits: Any) -> T:
@@ -70,7 +69,7 @@ def _stored_render(patterns: Patterns | None) -> list[str]:
 class Options:
     """A crawl's settings as checked, typed values."""
 
-    location: Location = setting("SITEMAPPER_DIR", lambda values, _: read_location(values.settings))
+    location: Location = setting("SITEMAPPER_DIR", parsers.read_location)
     revisit: parsers.Revisit = setting("SITEMAPPER_REVISIT", parsers.read_revisit)
     keep_runs: int = setting("SITEMAPPER_KEEP_RUNS", Values.whole)
     resume_hours: float = setting("SITEMAPPER_RESUME_HOURS", Values.number)
@@ -181,7 +180,7 @@ class Options:
     archive: bool = setting("SITEMAPPER_ARCHIVE", Values.flag, stored=True)
 
     has_login: bool = False
-    """It is no setting: any credentials make it true, those in a start URL too."""
+    """True with any credentials, those in a start URL too. No setting declares this."""
 
     @classmethod
     def read(cls, settings: BaseSettings) -> Self:

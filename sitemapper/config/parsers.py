@@ -12,11 +12,13 @@ from urllib.parse import urlsplit
 
 from sitemapper import __version__
 from sitemapper.config import selectors
-from sitemapper.config.values import Values, as_pattern, as_whole, one_of
+from sitemapper.config.stock import refuse_unknown_settings
+from sitemapper.config.values import Values, as_path, as_pattern, as_whole, one_of
 from sitemapper.errors import UsageError
 from sitemapper.heuristics.traps import TrapLimits
 from sitemapper.items import EXTRAS
 from sitemapper.readers.fields import Field
+from sitemapper.store.location import Location
 from sitemapper.web.markup import is_selector
 from sitemapper.web.robots import product_token
 from sitemapper.web.urls import host_of, origin_of, resolve
@@ -37,6 +39,17 @@ class Revisit(StrEnum):
     CHANGED = "changed"
     DUE = "due"
     ALL = "all"
+
+
+def read_location(values: Values, name: str = "SITEMAPPER_DIR") -> Location:
+    """Where the runs are stored. Every command reads this, so it also refuses unknown settings."""
+    refuse_unknown_settings(values.settings)
+    database = values.text("SITEMAPPER_STORE")
+    if database and not database.startswith(("postgresql://", "postgres://")):
+        raise UsageError("SITEMAPPER_STORE must be a URL: postgresql://USER:PASSWORD@HOST/DATABASE")
+    if not values.text(name):
+        raise UsageError(f"{name} must name a folder.")
+    return Location(as_path(values.text(name)), database)
 
 
 def read_revisit(values: Values, name: str) -> Revisit:
@@ -158,9 +171,7 @@ def read_tls_ciphers(values: Values, name: str) -> str:
 
 
 def read_retries(values: Values, name: str) -> int:
-    if not values.flag("RETRY_ENABLED"):
-        return 0
-    return values.whole(name)
+    return values.whole(name) if values.flag("RETRY_ENABLED") else 0
 
 
 def read_retry_statuses(values: Values, name: str) -> frozenset[int]:

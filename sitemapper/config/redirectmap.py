@@ -1,12 +1,13 @@
 """Reading -a redirect_map: a sheet of old URLs and, optionally, where each should lead."""
 
 import logging
+import os
 import re
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 
-from sitemapper.config.startfile import read_text
+from sitemapper.config.inputs import reading
 from sitemapper.config.starttable import Row, Table, read_table
 from sitemapper.config.starturls import PADDING, has_web_scheme, looks_like_url, parse_start_url
 from sitemapper.errors import UsageError
@@ -79,16 +80,12 @@ class RedirectMap:
 
 def read_redirect_map(path: Path, base: str | None) -> RedirectMap:
     """`base` is the first start URL, on which the sheet's paths lie."""
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise UsageError(f"it is over {MOST_BYTES // 2**20} MiB. Split it.")
-        table = _table_in(read_text(path))
+    if os.path.isfile(path) and path.stat().st_size > MOST_BYTES:  # noqa: PTH113
+        raise UsageError(f"redirect_map {path}: it is over {MOST_BYTES // 2**20} MiB. Split it.")
+    with reading("redirect_map", path) as text:
+        table = _table_in(text)
         old, new = _columns(table)
         found = _read_rows(table, old, new, base, path)
-    except OSError as error:
-        raise UsageError(f"Cannot read redirect_map {path}: {error.strerror}.") from None
-    except UsageError as error:
-        raise UsageError(f"redirect_map {path}: {error}") from None
     leads_to = "no targets" if new is None else f"their targets in {table.name_of(new)}"
     logger.info("%s has old URLs in %s, and %s.", path, table.name_of(old), leads_to)
     return found

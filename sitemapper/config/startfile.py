@@ -6,15 +6,14 @@ import re
 from pathlib import Path
 from typing import Any
 
+from sitemapper.config.inputs import reading
 from sitemapper.config.starttable import Row, Table, read_table
 from sitemapper.config.starturls import PADDING, has_web_scheme, looks_like_url, parse_start_url
 from sitemapper.errors import UsageError
-from sitemapper.web.text import decode_text
 
 logger = logging.getLogger(__name__)
 
 _JSON = re.compile(r"""\s*(?:\{|\[\s*["'\[{\]])""")
-_XML = re.compile(r"\s*<(?:[?!]|urlset|sitemapindex|html)", re.IGNORECASE)
 _COMMENT_LINE = re.compile(r"^[ \t]*(?:#|//|```).*", re.MULTILINE)
 _COMMENT = re.compile(r"\s+#.*")
 _BEFORE_A_URL = re.compile(r"""[\s,;]+["<]?(?=https?://)""", re.IGNORECASE)
@@ -24,13 +23,9 @@ _URL_AND_NOTE = re.compile(r"(\S+?)(?:[,;]\s+(.*)|\s+([^#/.=\s][^#/.=]*))", re.D
 
 def read_start_file(path: Path) -> tuple[list[str], list[str]]:
     """The URLs, and a warning for each row that was not read as just a URL."""
-    try:
-        table = _table_in(read_text(path))
+    with reading("start_file", path) as text:
+        table = _table_in(text)
         column = table.url_column()
-    except OSError as error:
-        raise UsageError(f"Cannot read start_file {path}: {error.strerror}.") from None
-    except UsageError as error:
-        raise UsageError(f"start_file {path}: {error}") from None
 
     urls: list[str] = []
     warnings: list[str] = []
@@ -48,16 +43,6 @@ def read_start_file(path: Path) -> tuple[list[str], list[str]]:
         first = table.rows[0].line
         logger.info("Reading %s of %s, from line %d.", table.name_of(column), path, first)
     return urls, warnings
-
-
-def read_text(path: Path) -> str:
-    """Refuses a file that can be no list or table."""
-    text = decode_text(path.read_bytes())
-    if "\0" in text:
-        raise UsageError("it is a workbook, or no plain text. Save it as CSV or text, in UTF-8.")
-    if _XML.match(text):
-        raise UsageError("it is XML or HTML. To crawl a sitemap, give its URL as -a start.")
-    return text
 
 
 def _table_in(text: str) -> Table:

@@ -17,6 +17,7 @@ _HEADINGS = [
 _ONE_URL = re.compile(r"\S*(?:\.[a-z]{2,5}|/|=\S*|,_\S*)", re.IGNORECASE)
 # Nothing more of a URL follows its host, or a slash, with a comma or semicolon.
 _WHOLE_URL = re.compile(r"(?:https?://)?[^/]*|.*/", re.IGNORECASE)
+_XML = re.compile(r"\s*<(?:[?!]|urlset|sitemapindex|html)", re.IGNORECASE)
 _SAMPLE_CHARACTERS = 50_000
 _MOST_TITLE_ROWS = 30
 # A row that we add. An open quote swallows it, as it does all the rows before it.
@@ -117,6 +118,10 @@ class Table:
 
 def read_table(text: str, row_type: type[Row] = Row) -> Table:
     """Leaves out empty rows, comments, a title above the header, and repeats of the header."""
+    if "\0" in text:
+        raise UsageError("it is a workbook, or no plain text. Save it as CSV or text, in UTF-8.")
+    if _XML.match(text):
+        raise UsageError("it is XML or HTML. To crawl a sitemap, give its URL as -a start.")
     delimiter = _delimiter(text[:_SAMPLE_CHARACTERS], row_type)
     *rows, last = _split(f"{text}\n{_END}", delimiter, row_type)
     if last.cells != [_END]:

@@ -1,4 +1,4 @@
-"""Checks on Scrapy's own settings: those that have no effect on a run, and those that break one.
+"""Settings that would not do what the user expects: misspelled, without effect, or harmful.
 
 A setting of Scrapy's that is not named here acts as Scrapy documents it.
 """
@@ -11,8 +11,9 @@ from scrapy.utils.misc import load_object
 
 from sitemapper import settings as defaults
 from sitemapper.config.values import Values
-from sitemapper.errors import UsageError
+from sitemapper.errors import UsageError, suggestion
 
+_OURS = [name for name in dir(defaults) if name.isupper()]
 _COMPONENTS = ("ITEM_PIPELINES", "DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS")
 # For each reason, the settings that it takes the effect from.
 NO_EFFECT = {
@@ -77,7 +78,7 @@ _READ_BY = {
 
 
 def unused_settings(settings: BaseSettings) -> Iterator[str]:
-    """These are only warnings, since a user's own component may read any name."""
+    """Yields warnings and raises nothing, since a user's own component may read any name."""
     added = str(settings.getdict("EXTENSIONS"))
     for reason, names in NO_EFFECT.items():
         for name in names.split():
@@ -102,11 +103,22 @@ def _is_changed(name: str, settings: BaseSettings) -> bool:
 
 
 def _misspelled(settings: BaseSettings) -> Iterator[str]:
-    ours = [name for name in dir(defaults) if name.isupper()]
     for name in map(str, settings):
-        if settings.getpriority(name) and name not in ours and name not in vars(default_settings):
-            for near in get_close_matches(name.upper(), ours, n=1, cutoff=0.9):
+        if settings.getpriority(name) and name not in _OURS and name not in vars(default_settings):
+            for near in get_close_matches(name.upper(), _OURS, n=1, cutoff=0.9):
                 yield f"sitemapper has no setting {name}. Did you mean {near}?"
+
+
+def refuse_unknown_settings(settings: BaseSettings) -> None:
+    """Raises UsageError for a name that starts as ours do, and is none of them."""
+    # The shared prefix would make every name look near.
+    ours = {name.removeprefix("SITEMAPPER_"): name for name in _OURS}
+    for name in map(str, settings):
+        if name.upper().startswith("SITEMAP") and name not in _OURS:
+            near = get_close_matches(name.upper().partition("_")[2], ours, n=1, cutoff=0.5)
+            known = (each for each in _OURS if each.startswith("SITEMAPPER_"))
+            hint = f"Did you mean {ours[near[0]]}?" if near else suggestion("", known)
+            raise UsageError(f"Unknown setting {name}. {hint}")
 
 
 def check_components(settings: BaseSettings) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,8 +12,16 @@ from scrapy.settings import BaseSettings
 
 from sitemapper.errors import UsageError, suggestion
 
+ABOVE_THE_COMMAND_LINE = 50
+
 _JSON_LIST = re.compile(r"""\[\s*(?:\]$|["'\[{])""")
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+def override(settings: BaseSettings, name: str, value: object) -> None:
+    """Replaces a setting, where `set` would merge a dict into the old one."""
+    del settings[name]
+    settings.set(name, value, ABOVE_THE_COMMAND_LINE)
 
 
 def as_flag(name: str, value: object) -> bool:
@@ -50,6 +59,11 @@ def as_pattern(name: str, value: object) -> re.Pattern[str]:
         raise UsageError(f"{name}: {value!r} is not a regular expression: {error}.") from None
 
 
+def as_path(value: object) -> Path:
+    """A "~" that names no user stays as it is, as in a shell. `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(str(value)))  # noqa: PTH111
+
+
 def one_of(name: str, value: object, choices: Iterable[str]) -> str:
     choices = list(choices)
     if value not in choices:
@@ -84,9 +98,7 @@ class Values:
         return "" if value is None else str(value).strip()
 
     def path(self, name: str) -> Path | None:
-        if not self.text(name):
-            return None
-        return Path(self.text(name)).expanduser().absolute()
+        return as_path(self.text(name)).absolute() if self.text(name) else None
 
     def class_name(self, name: str) -> str:
         return _as_name(self.settings[name])

@@ -19,7 +19,7 @@ from sitemapper.config.credentials import Credentials
 from sitemapper.config.options import Options
 from sitemapper.config.proxies import Proxies
 from sitemapper.config.stock import check_components, unused_settings
-from sitemapper.config.values import Values
+from sitemapper.config.values import ABOVE_THE_COMMAND_LINE, Values, override
 from sitemapper.engine.admission import Admission
 from sitemapper.engine.apply import Writer
 from sitemapper.engine.control import Clock, Control
@@ -41,7 +41,6 @@ from sitemapper.web.urls import Resolver, host_of, key_from
 
 logger = logging.getLogger(__name__)
 
-_ABOVE_THE_COMMAND_LINE = 50
 _ENDING = "sitemapper.extensions.ending.RunEnding"
 
 
@@ -137,6 +136,21 @@ class Session:
         return self.worker.holds(host)
 
 
+class Component:
+    """The base of our middlewares and extensions: a Scrapy component that works on the run."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
+        self.session = Session.of(crawler)
+        self.options = self.session.options
+        self.control = self.session.control
+        self.store = self.session.store
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+
 def open_session(spider: Spider, arguments: Arguments, *, may_carry_over: bool) -> Session:
     """All that can be refused is refused here, before any request."""
     crawler = spider.crawler
@@ -186,10 +200,9 @@ def _check_the_rest(settings: BaseSettings, options: Options) -> None:
     for name in ("CLOSESPIDER_TIMEOUT", "LOGSTATS_INTERVAL"):
         Values(settings).number(name)
     if options.ignore or options.checks or options.audit_limits:
-        from sitemapper.audit.ignoring import read_rules  # It loads every check.
-        from sitemapper.audit.selection import select_checks
+        from sitemapper.output.reports import read_checks
 
-        read_rules(options.ignore, select_checks(options.checks, options.audit_limits))
+        read_checks(settings)
     if options.document_root and not options.document_root.is_dir():
         raise UsageError(f"SITEMAPPER_DOCUMENT_ROOT: {options.document_root} is not a folder.")
     if options.render:
@@ -198,16 +211,10 @@ def _check_the_rest(settings: BaseSettings, options: Options) -> None:
         override(settings, "SITEMAPPER_BROWSER", find_browser(options.browser))
 
 
-def override(settings: BaseSettings, name: str, value: object) -> None:
-    """Replaces a setting, where `set` would merge a dict into the old one."""
-    del settings[name]
-    settings.set(name, value, _ABOVE_THE_COMMAND_LINE)
-
-
 def _keep_our_components(settings: BaseSettings) -> None:
     """A user's dict of components adds to ours, where it would replace it."""
     middlewares = defaults.DOWNLOADER_MIDDLEWARES
-    settings["DOWNLOADER_MIDDLEWARES_BASE"].update(middlewares, _ABOVE_THE_COMMAND_LINE)
+    settings["DOWNLOADER_MIDDLEWARES_BASE"].update(middlewares, ABOVE_THE_COMMAND_LINE)
     for name in ("FEED_EXPORTERS", "FEED_STORAGES"):
         override(settings, name, getattr(defaults, name) | settings.getdict(name))
     # Without a reactor, Scrapy puts handlers of its own in DOWNLOAD_HANDLERS_BASE.

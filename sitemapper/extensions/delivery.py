@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
-from typing import Any, Self, cast
+from typing import Any, cast
 
 from itemadapter import ItemAdapter
 from scrapy import Request, signals
@@ -24,7 +24,7 @@ from scrapy.utils.serialize import ScrapyJSONEncoder
 from scrapy.utils.spider import iterate_spider_output
 from twisted.python.failure import Failure
 
-from sitemapper.engine.session import Session
+from sitemapper.engine.session import Component
 from sitemapper.engine.tasks import TASK, Postponed, Task
 from sitemapper.errors import SitemapperError
 from sitemapper.store.delivery import OpenCallback
@@ -36,69 +36,60 @@ _SEEN = "_sitemapper_delivered"
 _CALL = "_sitemapper_call"
 
 
-class DeliveryTracker:
+class DeliveryTracker(Component):
     """Marks each record when it has reached the feeds or been dropped.
 
     Records that an earlier process stored and did not deliver go through the pipelines first.
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        session = Session.of(crawler)
-        self._crawler = crawler
-        self._control = session.control
-        self._writer = session.writer
-        self._worker = session.worker
-        self._store = session.store
-        self._extras = session.options.extras
+        super().__init__(crawler)
+        self._writer = self.session.writer
+        self._worker = self.session.worker
         self._has_pipelines = bool(crawler.settings.getwithbase("ITEM_PIPELINES"))
         self._sending: int | None = None
         """The key of the stored record that is in the pipelines, which has no response."""
         self._failed: set[int] = set()
         self._first_failure = ""
         self._looked_at_the_end = False
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        tracker = cls(crawler)
         # The engine starts when the feeds have had their earlier records again.
-        crawler.signals.connect(tracker.catch_up, signals.engine_started)
-        crawler.signals.connect(tracker.spider_idle, signals.spider_idle)
-        crawler.signals.connect(tracker.item_scraped, signals.item_scraped)
-        crawler.signals.connect(tracker.item_dropped, signals.item_dropped)
-        crawler.signals.connect(tracker.item_error, signals.item_error)
-        crawler.signals.connect(tracker.spider_closed, signals.spider_closed)
-        return tracker
+        crawler.signals.connect(self.catch_up, signals.engine_started)
+        crawler.signals.connect(self.spider_idle, signals.spider_idle)
+        crawler.signals.connect(self.item_scraped, signals.item_scraped)
+        crawler.signals.connect(self.item_dropped, signals.item_dropped)
+        crawler.signals.connect(self.item_error, signals.item_error)
+        crawler.signals.connect(self.spider_closed, signals.spider_closed)
 
     def catch_up(self) -> None:
-        self._control.paused = True
-        self._control.begin_side_job()
+        self.control.paused = True
+        self.control.begin_side_job()
         self._task = asyncio.create_task(self._send_pending())
 
     def spider_idle(self) -> None:
         """Another worker may have died with records in its hands."""
-        if self._store.db.shared and not self._looked_at_the_end and not self._control.stopping:
+        if self.store.db.shared and not self._looked_at_the_end and not self.control.stopping:
             self._looked_at_the_end = True
             self.catch_up()
             raise DontCloseSpider
 
     async def _send_pending(self) -> None:
-        pages = self._store.pages
-        scraper = self._crawler.engine.scraper
+        pages = self.store.pages
+        scraper = self.crawler.engine.scraper
         try:
-            with self._control.stop_on_error():
+            with self.control.stop_on_error():
                 self._writer.commit(lambda _: self._take_over())
                 for page, document, _ in pages.whole(Delivery.PENDING, self._worker.writer):
-                    if not self._control.stopping and page.key not in self._failed:
+                    if not self.control.stopping and page.key not in self._failed:
                         self._sending = page.key
-                        record = pages.record(page, document, self._extras)
+                        record = pages.record(page, document, self.options.extras)
                         await scraper.start_itemproc_async(record, response=None)
         finally:
-            self._control.paused = False
-            self._control.end_side_job()
+            self.control.paused = False
+            self.control.end_side_job()
 
     def _take_over(self) -> None:
         """Takes the undelivered records of the writers that are gone."""
-        pages = self._store.pages
+        pages = self.store.pages
         worker = self._worker
         for writer in set(pages.pending_writers()) - worker.other_writers() - {worker.writer}:
             pages.take_pending(writer, worker.writer)
@@ -117,7 +108,7 @@ class DeliveryTracker:
 
     def item_scraped(self, item: Any, response: Any) -> None:
         key = self._key(response)
-        if key is not None and not self._control.error:
+        if key is not None and not self.control.error:
             output = pack_item(item) if self._has_pipelines else None
             self._writer.delivered.append((Delivery.EXPORTED, output, key))
 
@@ -134,7 +125,7 @@ class DeliveryTracker:
 
     def spider_closed(self) -> None:
         if self._failed:
-            self._control.stop(
+            self.control.stop(
                 SitemapperError(
                     f"An item pipeline raised {self._first_failure}. The feed lacks "
                     f"{count(len(self._failed), 'record')}, which the next run delivers."
@@ -163,7 +154,7 @@ class _Call:
     """The keys of its items, in order. None stands for the page's record."""
 
 
-class ResumableCallbacks:
+class ResumableCallbacks(Component):
     """A spider middleware by which a resume loses no item of a callback, and repeats none.
 
     An item is stored when it has reached the feeds. A request is not, since it may hold any object
@@ -172,29 +163,21 @@ class ResumableCallbacks:
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        session = Session.of(crawler)
-        self._crawler = crawler
+        super().__init__(crawler)
         self._spider = cast(Any, crawler.spider)
         if not self._spider.has_own_code:
             raise NotConfigured
-        self._control = session.control
-        self._store = session.store
-        self._worker = session.worker
-        self._items = session.store.callback_items
+        self._worker = self.session.worker
+        self._items = self.store.callback_items
         self._open: dict[int, _Page] = {}
         self._was_cut_off = False
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        middleware = cls(crawler)
-        crawler.signals.connect(middleware.repeat_open_pages, signals.engine_started)
-        crawler.signals.connect(middleware.request_dropped, signals.request_dropped)
-        crawler.signals.connect(middleware.item_scraped, signals.item_scraped)
-        crawler.signals.connect(middleware.item_dropped, signals.item_dropped)
-        crawler.signals.connect(middleware.item_error, signals.item_error)
-        crawler.signals.connect(middleware.spider_idle, signals.spider_idle)
-        middleware._spider._callbacks = middleware
-        return middleware
+        crawler.signals.connect(self.repeat_open_pages, signals.engine_started)
+        crawler.signals.connect(self.request_dropped, signals.request_dropped)
+        crawler.signals.connect(self.item_scraped, signals.item_scraped)
+        crawler.signals.connect(self.item_dropped, signals.item_dropped)
+        crawler.signals.connect(self.item_error, signals.item_error)
+        crawler.signals.connect(self.spider_idle, signals.spider_idle)
+        self._spider._callbacks = self
 
     def open_page(self, task: Task) -> None:
         """The spider calls this before it stores a page whose callback has yielded something."""
@@ -204,14 +187,14 @@ class ResumableCallbacks:
         self._open[row.key] = _Page(row.key)
 
     def repeat_open_pages(self) -> None:
-        with self._control.stop_on_error():
+        with self.control.stop_on_error():
             others = self._worker.other_writers()
             for left in self._items.left_open():
                 if left.writer not in others and left.key not in self._open:
                     self._items.open(left._replace(writer=self._worker.writer))
                     page = self._open[left.key] = _Page(left.key)
                     request = self._spider.request_to_call_back(left.url, left.rule, left.depth)
-                    self._crawler.engine.crawl(self._tracked(request, _Call(page, left.key)))
+                    self.crawler.engine.crawl(self._tracked(request, _Call(page, left.key)))
 
     def process_spider_input(self, response: Response) -> None:
         if _CALL in response.meta:
@@ -256,7 +239,7 @@ class ResumableCallbacks:
         key = _key_of(call.key, call.outputs)
         if isinstance(output, Request):
             if not output.dont_filter:  # It is the same call, whichever page yields it first.
-                key = _key_of(self._crawler.request_fingerprinter.fingerprint(output))
+                key = _key_of(self.crawler.request_fingerprinter.fingerprint(output))
             self._tracked(output, _Call(call.page, key))
         elif output is None or self._items.has(key):
             return False
@@ -293,9 +276,9 @@ class ResumableCallbacks:
 
     def _is_put_off(self, request: Request, failure: Failure) -> bool:
         """Whether a stop has failed the request, which is no news for its errback."""
-        if self._control.stopping or isinstance(failure.value, Postponed):
+        if self.control.stopping or isinstance(failure.value, Postponed):
             return True
-        return host_of(bare(request.url)) in self._store.hosts.stopped()
+        return host_of(bare(request.url)) in self.store.hosts.stopped()
 
     def request_dropped(self, request: Request) -> None:
         if _CALL in request.meta and TASK not in request.meta:
@@ -303,7 +286,7 @@ class ResumableCallbacks:
 
     def item_scraped(self, item: Any, response: Any) -> None:
         call, key = _next_item(response)
-        if call and key and not self._control.error:
+        if call and key and not self.control.error:
             self._keep(call, key, pack_item(item))
 
     def item_dropped(self, response: Any) -> None:
@@ -315,13 +298,13 @@ class ResumableCallbacks:
         call, key = _next_item(response)
         if call and key:
             call.page.must_repeat = True
-            self._control.late_error = self._control.late_error or SitemapperError(
+            self.control.late_error = self.control.late_error or SitemapperError(
                 f"An item pipeline raised {failure.value!r}. The feed lacks a callback's item, "
                 "which the next run delivers."
             )
 
     def _keep(self, call: _Call, key: int, packed: str | None) -> None:
-        with self._control.stop_on_error():
+        with self.control.stop_on_error():
             self._items.add(key, self._worker.writer, packed)
             self._finish_one(call.page)
 
@@ -329,14 +312,14 @@ class ResumableCallbacks:
         page.under_way -= 1
         if not page.under_way and not page.must_repeat and page.key in self._open:
             del self._open[page.key]
-            with self._control.stop_on_error():
+            with self.control.stop_on_error():
                 self._items.close(page.key)
 
     def spider_idle(self) -> None:
         """The run is not whole if a request was put off, even if its host has no page."""
-        with self._control.stop_on_error():
-            if self._was_cut_off and not self._store.figures.stopped_hosts():
-                self._control.halt("a host that a callback asks has been stopped")
+        with self.control.stop_on_error():
+            if self._was_cut_off and not self.store.figures.stopped_hosts():
+                self.control.halt("a host that a callback asks has been stopped")
 
 
 def _next_item(response: Any) -> tuple[_Call | None, int | None]:

@@ -8,33 +8,26 @@ from scrapy.crawler import Crawler
 from scrapy.extensions.closespider import CloseSpider
 from scrapy.pipelines import ItemPipelineManager
 
-from sitemapper.engine.session import Session
+from sitemapper.engine.session import Component, Session
 from sitemapper.errors import SitemapperError, StoreError
 from sitemapper.store.rows import Outcome
 
 logger = logging.getLogger(__name__)
 
 
-class RunEnding:
+class RunEnding(Component):
     """Stores the outcome once the feeds are closed, and last of all closes the store.
 
     It leaves the outcome in the stats as `sitemapper/outcome`, for a script that runs the crawl.
     """
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._session = Session.of(crawler)
-        self._control = self._session.control
+        super().__init__(crawler)
         self._by_itself = False
         self._is_interrupted = False
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        ending = cls(crawler)
-        crawler.signals.connect(ending.spider_opened, signals.spider_opened)
-        crawler.signals.connect(ending.spider_closed, signals.spider_closed)
-        crawler.signals.connect(ending.finish, signals.engine_stopped)
-        return ending
+        crawler.signals.connect(self.spider_opened, signals.spider_opened)
+        crawler.signals.connect(self.spider_closed, signals.spider_closed)
+        crawler.signals.connect(self.finish, signals.engine_stopped)
 
     @classmethod
     def of(cls, crawler: Crawler) -> Self:
@@ -44,7 +37,7 @@ class RunEnding:
 
     def spider_opened(self) -> None:
         # Receivers are called in the order connected, and all other components are there by now.
-        self._crawler.signals.connect(self.close, signals.engine_stopped)
+        self.crawler.signals.connect(self.close, signals.engine_stopped)
 
     def spider_closed(self, reason: str) -> None:
         self._by_itself = reason == "finished"
@@ -53,33 +46,33 @@ class RunEnding:
 
     def interrupt(self) -> None:
         """For a signal handler: this holds even while the loop is busy or waits for the store."""
-        self._is_interrupted = self._control.error is None
-        self._control.stopping = True
+        self._is_interrupted = self.control.error is None
+        self.control.stopping = True
 
     def finish(self) -> None:
-        self._session.lifecycle.finish(by_itself=self._by_itself)
+        self.session.lifecycle.finish(by_itself=self._by_itself)
         self._excuse_the_database()
 
     def fail(self, error: SitemapperError) -> None:
         """For an error after the crawl, such as a summary that cannot be written."""
-        self._session.lifecycle.fail(error)
+        self.session.lifecycle.fail(error)
         self._excuse_the_database()
 
     def _excuse_the_database(self) -> None:
         """Ctrl-C ends the wait for a database that is away. That is as safe as any other stop."""
-        error = self._control.error
-        if self._is_interrupted and self._session.store.db.shared and isinstance(error, StoreError):
+        error = self.control.error
+        if self._is_interrupted and self.session.store.db.shared and isinstance(error, StoreError):
             logger.debug("%s", error)
-            self._control.error = None
-            self._session.lifecycle.outcome = Outcome.INTERRUPTED
+            self.control.error = None
+            self.session.lifecycle.outcome = Outcome.INTERRUPTED
 
     def close(self) -> None:
-        stats = self._crawler.stats
-        stats.set_value("sitemapper/outcome", str(self._session.lifecycle.outcome))
-        if self._control.error:
-            stats.set_value("sitemapper/error", str(self._control.error))
-        self._session.store.db.close()
-        self._session.feeds.release()
+        stats = self.crawler.stats
+        stats.set_value("sitemapper/outcome", str(self.session.lifecycle.outcome))
+        if self.control.error:
+            stats.set_value("sitemapper/error", str(self.control.error))
+        self.session.store.db.close()
+        self.session.feeds.release()
 
 
 class CloseSpiderExceptPageCount(CloseSpider):

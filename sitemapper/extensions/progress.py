@@ -6,12 +6,12 @@ import sys
 import time
 from collections import deque
 from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy import signals
 from scrapy.crawler import Crawler
 
-from sitemapper.engine.session import Session
+from sitemapper.engine.session import Component
 from sitemapper.output.feeds import STDOUT
 from sitemapper.web.text import count
 
@@ -64,29 +64,21 @@ def describe(before: Work, now: Work) -> str:
     return f"{text}, {rate:.1f}/s, {bound} {timedelta(seconds=round(now.left / rate))} left"
 
 
-class Progress:
+class Progress(Component):
     """Shows what is done and what is left, and the time for that. Settings: LOGSTATS_INTERVAL."""
 
     def __init__(self, crawler: Crawler) -> None:
-        session = Session.of(crawler)
-        self._control = session.control
-        self._session = session
-        self._figures = session.store.figures
+        super().__init__(crawler)
         self._samples: deque[Work] = deque()
-        """Those of the last _RATE_SECONDS."""
+        """The measurements of the last _RATE_SECONDS."""
         self._timer: asyncio.TimerHandle | None = None
         self._bar: rich.progress.Progress | None = None
         self._interval = crawler.settings.getfloat("LOGSTATS_INTERVAL")
-        shares_terminal = STDOUT in session.feeds.by_uri and sys.stdout.isatty()
+        shares_terminal = STDOUT in self.session.feeds.by_uri and sys.stdout.isatty()
         is_logged = crawler.settings.getbool("LOG_ENABLED")
         self._wants_bar = is_logged and sys.stderr.isatty() and not shares_terminal
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        progress = cls(crawler)
-        crawler.signals.connect(progress.spider_opened, signals.spider_opened)
-        crawler.signals.connect(progress.spider_closed, signals.spider_closed)
-        return progress
+        crawler.signals.connect(self.spider_opened, signals.spider_opened)
+        crawler.signals.connect(self.spider_closed, signals.spider_closed)
 
     def spider_opened(self) -> None:
         if self._wants_bar:
@@ -104,7 +96,7 @@ class Progress:
 
     def _update(self) -> None:
         began = time.monotonic()
-        with self._control.stop_on_error():
+        with self.control.stop_on_error():
             self._show(self._measure(began))
         rest = max(self._interval, (time.monotonic() - began) / _MOST_OF_THE_TIME)
         self._timer = asyncio.get_event_loop().call_later(rest, self._update)
@@ -124,17 +116,17 @@ class Progress:
             logger.info(text)
 
     def _measure(self, now: float) -> Work:
-        pages, errors, requests, queued_pages, checks = self._figures.progress()
+        pages, errors, requests, queued_pages, checks = self.store.figures.progress()
         pages_left = round(queued_pages * self._share_to_be_read(queued_pages))
-        if ceiling := self._session.options.ceiling:
+        if ceiling := self.options.ceiling:
             pages_left = max(0, min(pages_left, ceiling - pages))
         # A page that is not due for a revisit is finished without a request.
         return Work(now, pages, errors, max(requests, pages), pages_left, checks)
 
     def _share_to_be_read(self, queued_pages: int) -> float:
         """On a wiki, most of the queue is views that will be cut when their turn comes."""
-        session = self._session
-        sample = self._figures.some_queued_pages(one_in=queued_pages // _SAMPLE + 1)
+        session = self.session
+        sample = self.store.figures.some_queued_pages(one_in=queued_pages // _SAMPLE + 1)
         counters = session.writer.counters()
         cut = sum(bool(session.traps.cuts(counters, session.store.urls.get, row)) for row in sample)
         return 1 - cut / len(sample) if sample else 1

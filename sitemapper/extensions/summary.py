@@ -6,17 +6,18 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
 
 from sitemapper.config.arguments import Arguments
-from sitemapper.engine.session import Session
+from sitemapper.config.values import as_path
+from sitemapper.engine.session import Component
 from sitemapper.errors import SitemapperError, UsageError
 from sitemapper.extensions.ending import RunEnding
-from sitemapper.output.closing import closing_lines, findings_line, open_report, warnings
+from sitemapper.output.closing import closing_lines, findings_line, warnings
 from sitemapper.output.feeds import STDOUT
 from sitemapper.output.rerun import is_audit_command, report_command, rerun_command
 from sitemapper.store.location import folder_name
@@ -31,58 +32,56 @@ logger = logging.getLogger(__name__)
 _FILE = "summary.json"
 
 
-class Summary:
+class Summary(Component):
     """Writes summary.json, and logs the closing lines, when the run's outcome is stored."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._session = Session.of(crawler)
-        self._paths = [self._session.folder / _FILE]
-        if self._session.arguments.job:
-            self._paths.append(_job_file(self._session.folder, self._session.arguments.job))
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        summary = cls(crawler)
-        crawler.signals.connect(summary.engine_stopped, signals.engine_stopped)
-        return summary
+        super().__init__(crawler)
+        self._paths = [self.session.folder / _FILE]
+        if self.session.arguments.job:
+            self._paths.append(_job_file(self.session.folder, self.session.arguments.job))
+        crawler.signals.connect(self.engine_stopped, signals.engine_stopped)
 
     def engine_stopped(self) -> None:
-        store = self._session.store
-        site = self._session.arguments.site
+        store = self.store
+        site = self.session.arguments.site
         summary: dict[str, Any] = {"site": site, "run": store.run, "warnings": []}
         try:
             with store.db.snapshot():
                 summary = summarize(store, site) | {"warnings": warnings(store)} | self._ending()
                 lines = closing_lines(store, summary, self._output(), self._rerun)
         except SitemapperError as error:
-            self._fail(error)
+            RunEnding.of(self.crawler).fail(error)
             lines = ["The store is out of reach. To continue:", f"  {self._rerun()}"]
-            if self._session.control.error:
+            if self.control.error:
                 lines = []  # The error says it all.
         for path in self._paths:
             try:
                 _replace(path, summary | self._ending())
             except OSError as error:
-                self._fail(SitemapperError(f"Cannot write {path}: {error.strerror}."))
+                RunEnding.of(self.crawler).fail(
+                    SitemapperError(f"Cannot write {path}: {error.strerror}.")
+                )
         for warning in summary["warnings"]:
             logger.warning(warning)
         for line in lines:
             logger.info(line)
-        if self._session.options.audit and lines and not self._session.control.error:
+        if self.options.audit and lines and not self.control.error:
             for line in self._audit_lines():
                 logger.info("  %s", line)
 
     def _audit_lines(self) -> Iterator[str]:
         """How many faults there are, and what to type next. Ctrl-C does not wait for the count."""
-        session = self._session
+        from sitemapper.output.reports import open_report
+
+        session = self.session
         outcome = session.lifecycle.outcome
         if outcome == Outcome.FAILED:
             return
         if outcome != Outcome.INTERRUPTED:
             db, site = session.store.db, session.arguments.site
             try:
-                with open_report(db, self._crawler.settings, site, session.store.run) as report:
+                with open_report(db, self.crawler.settings, site, session.store.run) as report:
                     yield findings_line(report)
             except SitemapperError as error:
                 yield f"The findings cannot be counted: {error}"
@@ -92,22 +91,19 @@ class Summary:
 
     def _ending(self) -> dict[str, Any]:
         """This process's, which other workers or a full disk may keep from being the run's."""
-        error = self._session.control.error
+        error = self.control.error
         return {
-            "outcome": str(self._session.lifecycle.outcome),
+            "outcome": str(self.session.lifecycle.outcome),
             "error": error and without_passwords(str(error)),
-            "finished_at": iso(self._session.clock.date()),
+            "finished_at": iso(self.session.clock.date()),
         }
 
     def _output(self) -> list[str]:
-        feeds = [uri.replace(STDOUT, "standard output") for uri in self._session.feeds.by_uri]
+        feeds = [uri.replace(STDOUT, "standard output") for uri in self.session.feeds.by_uri]
         return [without_passwords(", ".join(feeds)), str(self._paths[-1])]
 
     def _rerun(self, *changes: str) -> str:
-        return rerun_command(self._crawler.spidercls.name, self._session.arguments, changes)
-
-    def _fail(self, error: SitemapperError) -> None:
-        RunEnding.of(self._crawler).fail(error)
+        return rerun_command(self.crawler.spidercls.name, self.session.arguments, changes)
 
 
 def write_failed_start(
@@ -124,7 +120,7 @@ def write_failed_start(
     site = None
     with suppress(SitemapperError):
         site = Arguments.read(given, settings).site
-    folder = Path(str(settings["SITEMAPPER_DIR"])).expanduser() / (site or "")
+    folder = as_path(settings["SITEMAPPER_DIR"]) / (site or "")
     summary = {
         "site": site,
         "run": None,

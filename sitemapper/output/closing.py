@@ -1,16 +1,10 @@
 """The few lines that end a crawl: how it went, what was cut, and what to do next."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from scrapy.settings import BaseSettings
-
-from sitemapper.config.parsers import read_ignore
-from sitemapper.config.values import Values
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
-from sitemapper.store.database import Database
 from sitemapper.store.figures import Figures, Unread
 from sitemapper.store.findings import Severity
 from sitemapper.store.rows import Outcome, Reason, State, Via
@@ -54,21 +48,6 @@ def closing_lines(
         details.append(f"Records: {output[0]}")
     details.append(f"Summary: {output[1]}")
     return [_headline(summary), *(f"  {line}" for line in details)]
-
-
-@contextmanager
-def open_report(db: Database, settings: BaseSettings, site: str, run: int) -> "Iterator[Report]":
-    """The run's report under these settings. Its findings are stored, for the next one to use."""
-    from sitemapper.audit.ignoring import read_rules
-    from sitemapper.audit.recording import auditing
-    from sitemapper.audit.report import Choices, Report
-    from sitemapper.audit.selection import select_checks
-
-    values = Values(settings)
-    checks = select_checks(*map(values.mapping, ("SITEMAPPER_CHECKS", "SITEMAPPER_AUDIT_LIMITS")))
-    rules = read_rules(read_ignore(values, "SITEMAPPER_IGNORE"), checks)
-    with auditing(db, checks) as auditor:
-        yield Report(auditor, run, site, Choices(rules))
 
 
 def findings_line(report: "Report") -> str:

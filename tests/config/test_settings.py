@@ -8,7 +8,7 @@ from scrapy.settings import default_settings
 from support.given import arguments_with, settings_with
 
 from sitemapper import settings as defaults
-from sitemapper.config.arguments import Arguments, own_arguments
+from sitemapper.config.arguments import Arguments, own_arguments, site_of
 from sitemapper.config.options import SETTINGS, Options
 from sitemapper.config.secrets import masked
 from sitemapper.config.stock import NO_EFFECT, check_components, unused_settings
@@ -152,3 +152,19 @@ def test_the_line_to_continue_a_script():
     line = rerun_command("menu", arguments_with(start=["a.test"]), ["DEPTH_LIMIT=0"])
     assert line.startswith("process.crawl('menu', start='a.test', resume='yes')")
     assert line.endswith("DEPTH_LIMIT=0")
+
+
+def test_a_tilde_that_names_no_user_is_a_plain_name():
+    options = options_with(SITEMAPPER_DIR="~nobody-here/crawls", SITEMAPPER_COOKIES="~$jar.txt")
+    assert options.location.directory.parts == ("~nobody-here", "crawls")
+    assert options.cookies_file.name == "~$jar.txt"
+    with pytest.raises(UsageError, match="Cannot read start_file"):
+        Arguments.read({"start_file": "~$list.csv"}, settings_with())
+
+
+@pytest.mark.parametrize(
+    ("target", "site"),
+    [({"site": 2026}, "2026"), ({"site": "a b"}, "a_b"), ({}, "shop"), (7, "shop")],
+)
+def test_a_target_names_its_site(target, site):
+    assert site_of("shop", settings_with(SITEMAPPER_TARGETS={"shop": target})) == site

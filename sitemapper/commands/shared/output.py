@@ -38,6 +38,8 @@ def tell(message: str) -> None:
 def choose_format(what: str, asked: str | None, output: str | None) -> str:
     """By --format, else by the extension of -o. `what` is a name from the table of formats."""
     formats = formats_of(what)
+    if asked == "xlsx" and output is None:
+        raise UsageError("A workbook needs a file: -o audit.xlsx")
     if asked in formats:
         return str(asked)
     extension = Path((output or "").lower().removesuffix(".gz")).suffix

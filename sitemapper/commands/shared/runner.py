@@ -15,9 +15,10 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from scrapy.settings import Settings
 
 from sitemapper.commands.shared.log import Log
+from sitemapper.config.arguments import apply_target
+from sitemapper.config.inputs import Inputs
 from sitemapper.errors import SitemapperError, StoreError, UsageError, suggestion
 
-# Scrapy imports this module for every command, so the crawl's own modules are imported late.
 if TYPE_CHECKING:
     from sitemapper.engine.session import Session
 
@@ -31,9 +32,6 @@ def open_log(settings: Settings, arguments: Mapping[str, Any]) -> Log:
     """The target comes first, since it may name the log's level. If it is wrong, the spider will
     say so, and by then there is a log for that.
     """
-    from sitemapper.config.arguments import apply_target
-    from sitemapper.config.inputs import Inputs
-
     if "target" in arguments:
         with suppress(UsageError):
             apply_target(arguments["target"], settings)

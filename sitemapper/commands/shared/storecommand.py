@@ -12,16 +12,19 @@ from scrapy.commands import ScrapyCommand
 from scrapy.settings import Settings
 
 from sitemapper.commands.shared.output import choose_format, exit_on_error, tell, write
+from sitemapper.config.arguments import apply_target, site_of, target_of
+from sitemapper.config.inputs import Inputs
+from sitemapper.config.parsers import read_location
 from sitemapper.config.values import Values
 from sitemapper.errors import UsageError
 from sitemapper.output.formats import formats_of, writer
+from sitemapper.store.database import Database
+from sitemapper.store.rows import Outcome, Run
+from sitemapper.store.runs import Runs
+from sitemapper.store.sites import RunStore, open_for_reading
+from sitemapper.store.summary import partial_notice
 
 if TYPE_CHECKING:
-    from sitemapper.audit.ignoring import Rule
-    from sitemapper.audit.selection import Checks
-    from sitemapper.store.database import Database
-    from sitemapper.store.rows import Run
-    from sitemapper.store.sites import RunStore
     from sitemapper.watch.against import SiteRun
 
 
@@ -37,8 +40,8 @@ class StoreCommand(ScrapyCommand):
 
     format: str
     site: str
-    db: "Database"
-    runs: "list[Run]"
+    db: Database
+    runs: list[Run]
 
     def syntax(self) -> str:
         return "[options]"
@@ -52,23 +55,14 @@ class StoreCommand(ScrapyCommand):
         parser.add_argument("--format", choices=formats, help=f"default: by -o, else {formats[0]}")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        from sitemapper.config.arguments import apply_target, target_of
-        from sitemapper.config.inputs import Inputs
-        from sitemapper.config.location import read_location
-        from sitemapper.store.runs import Runs
-        from sitemapper.store.sites import open_for_reading
-
         with exit_on_error():
             self.check(args, opts)
             self.format = choose_format(self.writes, opts.format, opts.output)
-            if self.format == "xlsx" and opts.output is None:
-                raise UsageError("A workbook needs a file: -o audit.xlsx")
-            targets = Values(self.settings).mapping("SITEMAPPER_TARGETS")
-            site = opts.site
-            if site in targets:
-                site = apply_target(site, self.settings).get("site", site)
-            self.location = read_location(self.settings)
-            self.site, self.db = open_for_reading(self.location, site)
+            values = Values(self.settings)
+            if opts.site in values.mapping("SITEMAPPER_TARGETS"):
+                apply_target(opts.site, self.settings)  # It may name another store.
+            self.location = read_location(values)
+            self.site, self.db = open_for_reading(self.location, site_of(opts.site, self.settings))
             with closing(self.db):
                 target = target_of(self.site, self.settings)
                 if target:
@@ -98,7 +92,7 @@ class StoreCommand(ScrapyCommand):
     def shows_all(self, opts: argparse.Namespace) -> bool:
         return bool(opts.all or (self.format == "text" and opts.output))
 
-    def chosen_run(self, number: int | None) -> "Run":
+    def chosen_run(self, number: int | None) -> Run:
         for run in reversed(self.runs):
             if number in (None, run.id):
                 return run
@@ -106,41 +100,24 @@ class StoreCommand(ScrapyCommand):
         stored = f"runs {first} to {last}" if first < last else f"only run {last}"
         raise UsageError(f"{self.site} has no run {number}: it has {stored}.")
 
-    def checks(self) -> "Checks":
-        from sitemapper.audit.selection import select_checks
-
-        read = Values(self.settings).mapping
-        return select_checks(read("SITEMAPPER_CHECKS"), read("SITEMAPPER_AUDIT_LIMITS"))
-
-    def ignore_rules(self) -> "list[Rule]":
-        from sitemapper.audit.ignoring import read_rules
-        from sitemapper.config.parsers import read_ignore
-
-        return read_rules(read_ignore(Values(self.settings), "SITEMAPPER_IGNORE"), self.checks())
-
     @contextmanager
     def other_site(self, name: str | None) -> "Iterator[SiteRun | None]":
         """The latest run of the site or target that --against names, in a snapshot."""
-        from sitemapper.store.runs import Runs
-        from sitemapper.store.sites import RunStore, open_for_reading
         from sitemapper.watch.against import SiteRun
 
         if name is None:
             yield None
             return
-        target = Values(self.settings).mapping("SITEMAPPER_TARGETS").get(name, {})
-        name, db = open_for_reading(self.location, target.get("site", name))
+        name, db = open_for_reading(self.location, site_of(name, self.settings))
         with closing(db), db.snapshot():
             if name == self.site:
                 raise UsageError(f"--against {name} is this very site. Name the other by --site.")
             run = Runs(db).all()[-1]
             yield SiteRun(name, RunStore(db, run.id), run)
 
-    def job_troubles(self, store: "RunStore", run: "Run") -> list[str]:
+    def job_troubles(self, store: RunStore, run: Run) -> list[str]:
         """Says how the job failed or was cut short. That is news, and the user's limits are not."""
-        from sitemapper.store.summary import partial_notice
-
-        notice = None if run.outcome == "limited" else partial_notice(store, run)
+        notice = None if run.outcome == Outcome.LIMITED else partial_notice(store, run)
         troubles = [notice] if notice else []
         with suppress(OSError, ValueError):
             last = json.loads((self.location.folder(self.site) / "summary.json").read_bytes())
@@ -148,17 +125,26 @@ class StoreCommand(ScrapyCommand):
                 troubles.append(f"The last crawl failed: {last['error']}")
         return troubles
 
-    def store_of(self, run: "Run") -> "RunStore":
-        from sitemapper.store.sites import RunStore
-
+    def store_of(self, run: Run) -> RunStore:
         return RunStore(self.db, run.id)
 
-    def tell_if_partial(self, run: "Run") -> None:
-        from sitemapper.store.summary import partial_notice
-
-        notice = partial_notice(self.store_of(run), run)
-        if notice:
+    def tell_if_partial(self, run: Run) -> None:
+        if notice := partial_notice(self.store_of(run), run):
             tell(notice)
+
+    def gate(self, found: int, outcome: str | None, doubt: str, opts: argparse.Namespace) -> int:
+        """The exit code of --fail-on, with its reason. `doubt` is why a whole run may not pass."""
+        if found:
+            tell(f"--fail-on found {found:,}.")
+            return 4
+        if outcome == Outcome.FAILED:
+            return 1
+        if outcome != Outcome.COMPLETE:
+            doubt = f"the run is {outcome or 'not finished'}"
+        if not doubt or opts.allow_partial:
+            return 0
+        tell(f"--fail-on found nothing, but {doubt}. --allow-partial accepts that.")
+        return 3
 
 
 # Scrapy lists each command class that a module under commands/ defines, and this is only a base.
