@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 LATENCY, SLOW_LATENCY, SLOW_HOSTS = 0.05, 10, 10
-TEXT = "<p>Some words about the product, as a shop has them on every page.</p>" * 60
+PARAGRAPH = "<p>Some words about the product, as a shop has them on every page.</p>"
 HEAVY_PAGES = {
     "100,000 attributes": lambda: f"<p {' '.join(f'a{n}=1' for n in range(100_000))}>Tea",
     "199,000 links": lambda: "".join(f"<a href=/x/{n}>Item {n}</a>" for n in range(199_000)),
@@ -22,6 +22,8 @@ def links(kind: str, size: int, number: int) -> Iterable[int]:
         return range(number * 2 + 1, number * 2 + 3)
     if kind == "queue":  # The home page leads to SIZE hubs, and each of those to SIZE pages.
         return range(number * size + 1, (number + 1) * size + 1) if number <= size else [0]
+    if kind == "hosts of small pages":
+        return [0, number * 2 + 1, number * 2 + 2]
     children = range(number * 10 + 1, min(size, number * 10 + 11))
     others = random.Random(number).choices(range(size), k=30 - len(children))
     return [*range(20), *children, *others]
@@ -33,7 +35,8 @@ def page(kind: str, size: int, number: int, version: int) -> bytes:
         dead = "".join(f'<a href="/gone/{n}">Section {n}</a>' for n in range(20))
         anchors = f"{anchors}</ul><nav>{dead}</nav><ul>"
     name = f"Item {number}, version {version}"
-    return f"<!doctype html><title>{name}</title><h1>{name}</h1><ul>{anchors}</ul>{TEXT}".encode()
+    text = PARAGRAPH * (3 if kind == "hosts of small pages" else 60)
+    return f"<!doctype html><title>{name}</title><h1>{name}</h1><ul>{anchors}</ul>{text}".encode()
 
 
 def found(request: bytes, body: bytes, version: int) -> bytes:
@@ -63,7 +66,7 @@ async def main(kind: str, size: int, log_path: str, port: int, addresses: list[s
         with suppress(asyncio.IncompleteReadError, OSError):
             while request := await reader.readuntil(b"\r\n\r\n"):
                 began, path = time.time(), request.split(None, 2)[1].decode()
-                if kind == "hosts":
+                if kind.startswith("hosts"):
                     await asyncio.sleep(
                         SLOW_LATENCY if address in addresses[:SLOW_HOSTS] else LATENCY
                     )
