@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
 from itertools import starmap
+from operator import attrgetter
 from typing import Literal, NamedTuple, Self
 
 from sitemapper.heuristics.volatile import lasting_form
@@ -127,9 +128,8 @@ class Facts:
         return self.version(reader) == other.version(reader)
 
     def pack(self) -> str:
-        values = ((name, getattr(self, name)) for name in self.__dataclass_fields__)
-        collected = {name: value for name, value in values if value is not None}
-        return json.dumps(collected, ensure_ascii=False, separators=(",", ":"))
+        values = zip(self.__dataclass_fields__, _values_of(self), strict=True)
+        return _to_json({name: value for name, value in values if value is not None})
 
     @classmethod
     def unpack(cls, packed: str) -> Self:
@@ -149,6 +149,10 @@ class Facts:
             if stored.get(name):
                 setattr(facts, name, Target(*stored[name]))
         return facts
+
+
+_values_of = attrgetter(*Facts.__dataclass_fields__)
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 @lru_cache(maxsize=64)

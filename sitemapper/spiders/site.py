@@ -254,5 +254,7 @@ class SiteSpider(CrawlSpider):
         """Returns the response as extractors and callbacks get it, decoded as a browser does."""
         response.meta[DOCUMENT] = document
         response.meta[PARSER] = self._parser
+        if isinstance(response, HtmlResponse) and not self.has_own_code:
+            return response  # Our own extractor takes the links from the document.
         body = document.body if document.encoding.lower() == "utf-8" else document.html
         return with_utf8_body(response, body)

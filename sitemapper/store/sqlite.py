@@ -20,7 +20,9 @@ LEAST_VERSION = (3, 35)
 """The first with RETURNING and DROP COLUMN."""
 
 # sqlite3 looks in vain for a way to adapt each None and enum, which is most of an INSERT's time.
-sqlite3.register_adapter(type(None), lambda _: None)
+# These adapters are written in C, and an empty dict's `get` gives None for anything.
+_NOTHING: dict[None, None] = {}
+sqlite3.register_adapter(type(None), _NOTHING.get)
 for _words in (Kind, PageState, Reason, State, Via):
     sqlite3.register_adapter(_words, str.__str__)
 sqlite3.register_adapter(Stage, int.__int__)
