@@ -53,5 +53,6 @@ def test_the_command_works_from_any_folder(project, site, tmp_path, package):
     project.run("crawl", "site", target="mine")
     assert len(read_lines(project.folder / "mine.jsonl")) == 2
     assert "/dead" in project.run("report").out
-    assert "<script>" in project.run("report", "--format", "html").out
+    assert "/dead" in project.run("audit", site.url, "--own").out
+    assert "<script>" in (project.folder / "report.html").read_text("utf-8")
     assert data_files(Path(own)) == data_files(ROOT) != set()

@@ -4,17 +4,25 @@ Importing takes most of a short command's time, and the suite runs some thousand
 of signals, kills, the docs' examples, scrapyd and the package start a new Python instead.
 """
 
+import gc
 import multiprocessing
 import os
+import pkgutil
 import runpy
 import sys
 import tempfile
 from pathlib import Path
 
+from scrapy import commands
+
+import sitemapper
+
+_OURS = pkgutil.walk_packages(sitemapper.__path__, "sitemapper.")
 _IMPORTED = [
-    *("pytest", "scrapy.cmdline", "scrapy.commands.shell", "scrapy.commands.check", "psycopg"),
-    *("sitemapper.spiders.site", "sitemapper.download.handler", "sitemapper.scheduler"),
-    *("sitemapper.extensions.feeds", "sitemapper.output.formats.text", "support.warm"),
+    *("pytest", "psycopg", "uvloop", "twisted.internet.asyncioreactor", "scrapy.cmdline"),
+    *("scrapy.core.downloader", "scrapy.extensions.memusage", "scrapy.resolver"),
+    *(f"scrapy.commands.{module.name}" for module in pkgutil.iter_modules(commands.__path__)),
+    *(module.name for module in _OURS if module.name != "sitemapper.__main__"),
 ]
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(_IMPORTED)
@@ -34,6 +42,7 @@ def run(module, words, folder, env):
 
 
 def _main(module, words, folder, env, outputs):
+    gc.freeze()  # Or the first collection would copy all of the parent's memory.
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(env)
