@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from benchmarks import idle
 from benchmarks.measure import (
     ADDRESS,
     NO_LIMITS,
@@ -70,6 +71,8 @@ def postgres(folder: Path) -> None:
     ):
         speed = (f"{size / cost.wall:,.0f}", f"{on_sqlite.wall / cost.wall:.2f}")
         row(name, f"{cost.cpu / size * 1000:.2f} ms", *speed, f"{grown / size:,.0f} B")
+    print()
+    idle.run(folder, url)
 
 
 def run(folder: Path) -> None:
