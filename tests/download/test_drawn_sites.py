@@ -48,9 +48,9 @@ def texts(project):
 def test_a_page_is_taken_as_a_visitor_sees_it(project, site):
     seen = "show(`${localStorage.n}${sessionStorage.n}[${name}${document.cookie}]`);"
     leave = "localStorage.n = sessionStorage.n = window.name = 1; document.cookie = 'a=1'"
-    grow = """let n = 0; const more = () => add(`<p style="height:2000px">Part ${++n}</p>`);
+    grow = """let n = 0; const more = () => add(`<p style="height:1000px">Part ${++n}</p>`);
         show(''); more();
-        onscroll = () => n < %d && scrollY + innerHeight > n * 2000 - 99 && more()"""
+        onscroll = () => n < %d && scrollY + innerHeight > n * 1000 - 99 && more()"""
     serve_app(
         site,
         {
@@ -122,6 +122,7 @@ def test_routes_are_pages_and_a_half_drawn_page_is_not_observed(project, site):
         {
             "#/guide": guide,
             "/tea/1": "data('/api/teas/1')",
+            "/tea/2": "data('/api/teas/2')",
             "/tea/9": "data('/api/teas/9')",
             "/throws": "show(`<h1>Sum</h1><nav>${link('/behind')}</nav>`); add(window.rates.vat)",
             "/chunk": "show('Loading…'); await import('/gone.js')",
@@ -130,6 +131,7 @@ def test_routes_are_pages_and_a_half_drawn_page_is_not_observed(project, site):
         },
     )
     site["/api/teas/1"] = text("<h1>Assam</h1><p>Malty.</p>")
+    site["/api/teas/2"] = text("<h1>Sencha</h1><p>Grassy.</p>")
     site["/api/teas/9"] = text("", 404)
     site.etags = True
     settings = {"SITEMAPPER_AUDIT": True, "RETRY_TIMES": 0, "SITEMAPPER_EXTRAS": "markdown"}
@@ -147,11 +149,13 @@ def test_routes_are_pages_and_a_half_drawn_page_is_not_observed(project, site):
     assert project.pages["/post"]["content_hash"] is None
 
     site["/api/teas/1"] = text("", 503)
+    site["/api/teas/2"] = text("<h1>Sencha</h1><p>Sold out.</p>")
     project.crawl(site, **settings)
     assert {name: list(pages) for name, pages in project.diff().items()} == {
-        "not_observed": ["/tea/1"]
+        "changed": ["/tea/2"],
+        "not_observed": ["/tea/1"],
     }
-    assert project.ask("export", "changes").lines == []
+    assert [short(line["url"]) for line in project.ask("export", "changes").lines] == ["/tea/2"]
 
 
 def test_clicks_posts_and_a_login_when_asked(project, site, new_site):

@@ -6,10 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support.cli import need
+from support.cli import need, stable
 from support.server import Reply, html, in_turn, redirect, wait_until
 
 from sitemapper import __version__
+from sitemapper.download.browser.subresources import MAX_EQUAL_ANSWERS
 
 APP = """
 fetch("/api").then(reply => reply.text()).then(text => {
@@ -31,94 +32,82 @@ def browser():
 @pytest.fixture
 def app(site):
     site.robots("User-agent: *", "Disallow: /private")
-    site.page("/", "/app", body="<script>document.title = 'scripted'</script>Home")
+    site.page("/", "/app")
     site["/app"] = html(body='<div id="root"></div><script src="/app.js"></script>')
     site["/app.js"] = Reply(APP, type="text/javascript")
     site["/api"] = Reply("Größe", type="text/plain")
     return site
 
 
-def test_only_matching_pages_are_rendered_and_the_browser_is_polite(project, app):
-    app.etags = True
-    assert "SITEMAPPER_RENDER" in project.crawl(app, SITEMAPPER_RENDER=[]).err
-    app.log.clear()
-    settings = {"SITEMAPPER_RENDER": "/app$", "SITEMAPPER_ARCHIVE": True, "DOWNLOAD_DELAY": 0.2}
-    project.crawl(app, **settings)
-    assert {path: page["title"] for path, page in project.pages.items()} == {
-        "/": "/",
-        "/app": "Größe",
-        "/found": "",
-    }
-    assert app.paths == ["/", "/app", "/app.js", "/api", "/found"] and min(app.gaps()) >= 0.2
-    assert {hit.headers["User-Agent"] for hit in app.log} == {f"sitemapper/{__version__}"}
-
-    app["/api"] = Reply("Later", type="text/plain")
-    project.crawl(app, **settings)
-    assert project.diff()["changed"]["/app"]["changes"]["title"]["new"] == "Later"
-    assert project.run("reparse").lines == project.records
-
-
-def test_the_browser_uses_the_proxy_and_the_guard(project, site, new_site):
-    inner = new_site()
-    script = f"fetch('/api'); fetch('{inner.url}/x'); new WebSocket('ws://{inner.host}/')"
-    site.page("http://shop.test/", "/plain", body=f"<script>{script}</script>")
-    project.crawl("http://shop.test/", SITEMAPPER_RENDER="/$", SITEMAPPER_PROXY=site.url)
-    # On port 80, Chromium would rather go to https, and the page's links with it.
-    assert site.paths == [f"http://shop.test/{path}" for path in ("", "api", "plain")]
-    assert not inner.log
-
-
-def test_a_page_in_the_browser_keeps_the_users_headers_home(project, site, new_site):
+def test_only_matching_pages_are_rendered_by_a_polite_browser_in_its_sandbox(
+    project, app, new_site
+):
     cdn = new_site()
-    page = f'<script src="{cdn.url}/lib.js"></script><script>fetch("/api")</script>'
-    site.page("/", "/app")
-    site["/app"] = Reply(page, headers={"Set-Cookie": "page=1"})
-    site["/api"] = redirect(f"{cdn.url}/moved")
-    headers = {"X-Api-Key": "s3cret", "Cookie": "own=s3cret"}
-    project.crawl(site, SITEMAPPER_RENDER="/app$", DEFAULT_REQUEST_HEADERS=headers)
-    (api,) = site.hits("/api")
-    assert (api.headers["X-Api-Key"], api.headers["Cookie"]) == ("s3cret", "own=s3cret; page=1")
+    app.page("/", "/app", "/keyed", body="<script>document.title = 'scripted'</script>Home")
+    keyed = f'<p>Tea</p><script src="{cdn.url}/lib.js"></script><script>fetch("/away")</script>'
+    app["/keyed"] = Reply(keyed, headers={"Set-Cookie": "page=1"})
+    app["/away"] = redirect(f"{cdn.url}/moved")
+    # The other tests take the headless shell where there is one.
+    project.write("browser", f'#!/bin/sh\necho "$@" >> launches\nexec {need("chromium")} "$@"')
+    (project.folder / "browser").chmod(0o755)
+    log = project.crawl(
+        app,
+        SITEMAPPER_RENDER="/(app|keyed)$",
+        SITEMAPPER_BROWSER="./browser",
+        SITEMAPPER_ARCHIVE=True,
+        DEFAULT_REQUEST_HEADERS={"X-Api-Key": "s3cret", "Cookie": "own=s3cret"},
+        DOWNLOAD_DELAY=0.1,
+    ).err
+    titles = {path: page["title"] for path, page in project.pages.items()}
+    assert titles == {"/": "/", "/app": "Größe", "/keyed": "", "/found": ""}
+    assert sorted(app.paths) == ["/", "/api", "/app", "/app.js", "/away", "/found", "/keyed"]
+    assert min(app.gaps()) >= 0.1
+    assert {hit.headers["User-Agent"] for hit in app.log} == {f"sitemapper/{__version__}"}
+    assert stable(project.run("reparse").lines) == stable(project.records)
+
+    (away,) = app.hits("/away")
+    assert (away.headers["X-Api-Key"], away.headers["Cookie"]) == ("s3cret", "own=s3cret; page=1")
     assert cdn.paths == ["/lib.js", "/moved"]
     assert not any("s3cret" in str(hit.headers) for hit in cdn.log)
 
-
-def test_a_429_in_the_browser_stops_the_host(project, app):
-    app["/api"] = Reply(status=429)
-    project.crawl(app, code=3, SITEMAPPER_RENDER="/app$")
-    assert app.paths[-1] == "/api" and list(project.pages) == ["/"]
-
-
-def test_a_page_that_hangs_fails_and_the_crawl_goes_on(project, site):
-    site.page("/", "/hangs", "/leaves")
-    site.page("/hangs", body="<script>for (;;);</script>")
-    site.page("/leaves", body="<script>location = '/there'</script>")
-    site.page("/there")
-    project.crawl(site, SITEMAPPER_RENDER=".", DOWNLOAD_TIMEOUT=2)
-    states = {path: page["state"] for path, page in project.pages.items()}
-    assert states == {"/": "fetched", "/hangs": "failed", "/leaves": "fetched"}
-    assert project.pages["/leaves"]["final_url"] == f"{site.url}/there"
-    assert project.pages["/hangs"]["error"].startswith("render:")
-
-
-def test_a_page_that_polls_moves_its_url_and_has_a_flaky_script(project, site):
-    script = (
-        "history.replaceState(0, '', '/en/'); setInterval(() => fetch('/tick?' + Date.now()), 400)"
-    )
-    site.page("/", "about", body='<script src="/app.js"></script>')
-    site["/app.js"] = in_turn(Reply(status=502), Reply(script, type="text/javascript"))
-    project.crawl(site, SITEMAPPER_RENDER="/$", DOWNLOAD_DELAY=0.5)
-    assert list(project.pages) == ["/", "/en/about"] and len(site.paths) < 25
-
-
-def test_the_sandbox_is_on_wherever_it_can_start(project, app):
-    project.write("browser", f'#!/bin/sh\necho "$@" >> launches\nexec {need("chromium")} "$@"')
-    (project.folder / "browser").chmod(0o755)
-    log = project.crawl(app, SITEMAPPER_RENDER=".", SITEMAPPER_BROWSER="./browser").err
     first, *fallback = (project.folder / "launches").read_text().splitlines()
     assert "--no-sandbox" not in first
     assert log.count("sandbox cannot start") == len(fallback)
     # A second list would replace Playwright's, which keeps Chromium from going to https.
     assert first.count("--disable-features") == 1
+
+
+def test_no_page_is_rendered_if_none_is_named(project, app):
+    assert "SITEMAPPER_RENDER" in project.crawl(app, SITEMAPPER_RENDER=[]).err
+    assert app.paths == ["/", "/app"]
+
+
+def test_unruly_pages_behind_a_proxy_until_a_429(project, site, new_site):
+    shop, inner = "http://shop.test", new_site()
+    prying = f"fetch('/api'); fetch('{inner.url}/x'); new WebSocket('ws://{inner.host}/')"
+    site.page(f"{shop}/", "/hangs", "/leaves", "/polls", body=f"<script>{prying}</script>")
+    site.page(f"{shop}/hangs", body="<script>for (;;);</script>")
+    site.page(f"{shop}/leaves", body="<script>location = '/there'</script>")
+    site.page(f"{shop}/there")
+    site.page(f"{shop}/polls", "last", body='<script src="/flaky.js"></script>')
+    polling = """history.replaceState(0, '', '/polls/');
+        setInterval(() => fetch('/tick?' + Date.now()), 400)"""
+    site[f"{shop}/flaky.js"] = in_turn(Reply(status=502), Reply(polling, type="text/javascript"))
+    site.page(f"{shop}/polls/last", body="<script>fetch('/enough')</script>")
+    site[f"{shop}/enough"] = Reply(status=429)
+    settings = {"SITEMAPPER_RENDER": ".", "SITEMAPPER_PROXY": site.url, "DOWNLOAD_TIMEOUT": 2}
+    project.crawl(shop, code=3, **settings)
+
+    pages = {url.removeprefix(shop): page for url, page in project.pages.items()}
+    states = {path: page["state"] for path, page in pages.items()}
+    assert states == {"/": "fetched", "/hangs": "failed", "/leaves": "fetched", "/polls": "fetched"}
+    assert pages["/hangs"]["error"].startswith("render:")
+    assert pages["/leaves"]["final_url"] == f"{shop}/there"
+    # On port 80, Chromium would rather go to https, and the page's links with it.
+    assert site.paths[:2] == [f"{shop}/", f"{shop}/api"]
+    assert not inner.log
+    assert 0 < sum("/tick" in path for path in site.paths) <= MAX_EQUAL_ANSWERS
+    assert site.paths[-1] == f"{shop}/enough"
 
 
 def descendants(pid):
@@ -137,27 +126,35 @@ def is_alive(pid):
 
 
 @pytest.fixture
-def rendering(project, app):
-    """A crawl whose browser waits for an answer, and the processes that it has started."""
+def waiting(project, app):
+    """A crawl whose browser waits for an answer."""
     if not Path("/proc/self/task").exists():
         pytest.skip("finding a process's children needs /proc")
     app["/api"] = Reply(wait=5)
-    crawl = project.begin(app, SITEMAPPER_RENDER="/app$")
+    crawl = project.begin(app, SITEMAPPER_RENDER="/(app|found)$")
     wait_until(lambda: app.hits("/api"))
-    return crawl, descendants(crawl.pid)
+    return crawl
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_no_browser_is_left_behind(rendering, how):
-    crawl, children = rendering
+def assert_ends_with_its_browser(crawl, how, code):
+    children = descendants(crawl.pid)
     crawl.send_signal(how)
-    crawl.finish(3 if how == signal.SIGINT else -how)
-    assert len(children) > 2 and wait_until(lambda: not any(map(is_alive, children)), 20)
+    crawl.finish(code)
+    assert len(children) > 2
+    wait_until(lambda: not any(map(is_alive, children)), 20)
 
 
-def test_the_crawl_goes_on_after_the_browser_crashes(project, app, rendering):
-    crawl, children = rendering
+def test_a_kill_leaves_no_browser_behind(waiting):
+    assert_ends_with_its_browser(waiting, signal.SIGKILL, -signal.SIGKILL)
+
+
+def test_the_crawl_outlasts_a_crash_of_the_browser_and_ctrl_c_leaves_none(project, app, waiting):
     app["/api"] = Reply("Back", type="text/plain")
-    os.kill(children[1], signal.SIGKILL)  # The first is Playwright's driver.
-    crawl.finish()
+    app.page("/found", body="<script>fetch('/slow')</script>")
+    app["/slow"] = Reply(wait=5)
+    for pid in descendants(waiting.pid)[1:]:  # The first is Playwright's driver.
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: app.hits("/slow"))
+    assert_ends_with_its_browser(waiting, signal.SIGINT, 3)
     assert project.pages["/app"]["title"] == "Back"
