@@ -2,6 +2,8 @@
 
 import json
 import random
+import threading
+import time
 
 import pytest
 from support.cli import short
@@ -26,6 +28,24 @@ def article(path, *links, text=None, title=None, description=None, h1=1, head=""
 
 def json_ld(text):
     return f'<script type="application/ld+json">{text}</script>'
+
+
+def test_pages_that_waited_for_each_other_are_one_finding_about_the_server(project, site):
+    one_worker = threading.Lock()
+
+    def in_its_turn(hit):
+        with one_worker:
+            time.sleep(0.1)
+        return article(hit.path)
+
+    paths = [f"/{number}" for number in range(8)]
+    site["/"] = article("/", *paths)
+    for path in paths:
+        site[path] = in_its_turn
+    project.crawl(site, SITEMAPPER_AUDIT=True, CONCURRENT_REQUESTS_PER_DOMAIN=8)
+    found = project.findings("-s", 'SITEMAPPER_AUDIT_LIMITS={"page_ms": 450}', advice=True)
+    (finding,) = (found["slow_page"][path] for path in paths if path in found["slow_page"])
+    assert "several were asked for at once" in finding["detail"]
 
 
 def test_advice_on_pages_and_files(on_both, site):

@@ -2,17 +2,23 @@
 
 # ruff: noqa: RUF012  (nothing changes a check's `limits`)
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 
 from sitemapper.audit.check import Check, Fault, Page, Severity, Subject
+from sitemapper.audit.crawled import CrawledSite
 from sitemapper.readers.links import NAMED_ELEMENTS, PAGE_ELEMENTS
-from sitemapper.store.findings import Source
+from sitemapper.store.findings import Address, Source
 from sitemapper.store.links import StoredLink
 from sitemapper.web.text import count, size
+from sitemapper.web.urls import host_of
 
 # A page with this many links in its content is there to lead on, and needs no text of its own.
 _LINKS_OF_A_LIST = 8
+_CROWD = 4
 
 
 class BadStructuredData(Check):
@@ -106,17 +112,53 @@ class ThinContent(PageAdvice):
 
 
 class SlowPage(PageAdvice):
-    """Pages that took long to arrive."""
+    """Pages that took long to arrive.
+
+    With several requests at once, a small server keeps each waiting for the others. That is one
+    finding about the server, and none about the pages that happened to be in the queue.
+    """
 
     kind = "slow_page"
     title = "Slow pages"
     advice = "Visitors leave while they wait. Cache these, or find what the server is waiting for."
     limits = {"page_ms": 2000}
 
+    def __init__(self, site: CrawledSite) -> None:
+        super().__init__(site)
+        self._in_a_crowd: dict[str, list[Address]] = defaultdict(list)
+        """The slow pages whose time is in doubt, by their host."""
+
     def fault(self, page: Page) -> str | None:
-        if page.elapsed_ms > self.limits["page_ms"]:
-            return f"it took {page.elapsed_ms / 1000:.1f} s to arrive"
-        return None
+        if page.elapsed_ms <= self.limits["page_ms"]:
+            return None
+        if page.url in self._crowded:
+            self._in_a_crowd[host_of(page.url)].append(Address(page.url, page.key))
+            return None
+        return f"it took {page.elapsed_ms / 1000:.1f} s to arrive"
+
+    def check_site(self) -> Iterator[Fault]:
+        for pages in self._in_a_crowd.values():
+            detail = (
+                f"{count(len(pages), 'page')} took over {self.limits['page_ms'] / 1000:g} s, such "
+                "as this one, while several were asked for at once; check one page at a time, to "
+                "learn whether they are slow or only waited for each other"
+            )
+            url, key = min(pages)
+            yield Fault(url, detail, 200, key, cause="The server is slow under load")
+
+    @cached_property
+    def _crowded(self) -> set[str]:
+        """The URLs that were under way together with many others which were slow too."""
+        crowded: set[str] = set()
+        slow = self.site.evidence.requests_slower_than(self.limits["page_ms"] / 2)
+        for _, of_host in groupby(slow, itemgetter(0)):
+            under_way: dict[str, float] = {}
+            for _, url, began, ended in of_host:
+                under_way = {other: end for other, end in under_way.items() if end > began}
+                under_way[url] = ended
+                if len(under_way) >= _CROWD:
+                    crowded.update(under_way)
+        return crowded
 
 
 class MissingAlt(Check):
