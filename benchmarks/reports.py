@@ -17,10 +17,19 @@ from benchmarks.measure import (
     sitemapper,
 )
 
-CRAWLED = (4_000, 40_000)
-MULTIPLIED = (120_000, 1_000_000)
-"""A crawl of these would take up to an hour, so the rows of the last crawl are copied."""
-COMMANDS = ("report", "report", "report --by page", "why /p/3999")
+CRAWLED = 4_000
+MULTIPLIED = (100_000, 1_000_000)
+"""A crawl of these would take up to an hour, so the rows of the small one are copied."""
+ASKED = "/p/3999"
+COMMANDS = {
+    "The first `why`": f"why {ASKED}",
+    "The first `report`": "report",
+    "`report`": "report",
+    "`report --by page`": "report --by page",
+    "`report -o r.md`": "report -o r.md",
+    "`why`": f"why {ASKED}",
+    "`why`, of no page": f"why {ASKED}x",
+}
 
 # What differs in copy number :n of each table's rows. Keys are hashes, so a small step is unique.
 _DOCUMENT = "document + :n * :size"
@@ -45,46 +54,49 @@ _COPIES = {
 }
 
 
-def crawl(folder: Path, size: int) -> None:
+def crawl(folder: Path) -> None:
     (port,) = free_ports(1)
     folder.mkdir(parents=True, exist_ok=True)
-    with serving(generated_site("dead menu", size, folder / "server.log", port), port):
+    with serving(generated_site("dead menu", CRAWLED, folder / "server.log", port), port):
         start = f"-astart=http://{ADDRESS}:{port}/p/0"
         measure(sitemapper("crawl", "site", start, "-asite=s", *NO_LIMITS, *OWN_SITE), folder)
 
 
 def multiply(folder: Path, copies: range) -> None:
-    size = CRAWLED[-1]
+    """No copy links to the page that `why` is asked about, so it cannot stop its search early."""
     firsts = {
         "urls": "document <= :size AND via <> 'start'",
         "documents": "id <= :size",
-        "shared_links": "id < (:size + 1) * 1048576",
+        "shared_links": "id < (:size + 1) * 1048576 AND url NOT LIKE :asked",
+        "link_lists": """document <= :size AND document NOT IN (
+                             SELECT document FROM links WHERE url LIKE :asked)""",
     }
     with closing(sqlite3.connect(folder / "crawls/s/store.sqlite")) as db, db:
+        db.execute("PRAGMA cache_size = -500000")
         for table, changed in _COPIES.items():
             names = [
                 name for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", [table])
             ]
             values = ", ".join(changed.get(name, name) for name in names)
             first = f"SELECT * FROM {table} WHERE {firsts.get(table, 'document <= :size')}"
-            db.execute(f"CREATE TEMP TABLE first_{table} AS {first}", {"size": size})
+            chosen = {"size": CRAWLED, "asked": f"%{ASKED}"}
+            db.execute(f"CREATE TEMP TABLE first_{table} AS {first}", chosen)
             sql = f"INSERT INTO {table} SELECT {values} FROM first_{table}"
-            db.executemany(sql, [{"n": n, "size": size} for n in copies])
+            db.executemany(sql, [{"n": n, "size": CRAWLED} for n in copies])
         db.execute("DELETE FROM checked_runs")
 
 
 def ask(folder: Path, size: int) -> None:
-    costs = [measure(sitemapper(*command.split()), folder) for command in COMMANDS]
+    costs = [measure(sitemapper(*command.split()), folder) for command in COMMANDS.values()]
     row(f"{size:,}", *(f"{cost.cpu:.2f} s, {cost.peak_mb:.0f} MB" for cost in costs))
 
 
 def run(folder: Path) -> None:
-    heading("Pages", "The first `report`", *(f"`{command}`" for command in COMMANDS[1:]))
-    for size in CRAWLED:
-        crawl(folder / str(size), size)
-        ask(folder / str(size), size)
-    work, copies = folder / str(CRAWLED[-1]), 1
+    heading("Pages", *COMMANDS)
+    crawl(folder)
+    ask(folder, CRAWLED)
+    copies = 1
     for size in MULTIPLIED:
-        multiply(work, range(copies, size // CRAWLED[-1]))
-        copies = size // CRAWLED[-1]
-        ask(work, size)
+        multiply(folder, range(copies, size // CRAWLED))
+        copies = size // CRAWLED
+        ask(folder, size)

@@ -26,7 +26,7 @@ _NO_CONTENT = (204, 205)
 
 
 class Page:
-    """An HTML page that a run read. docs/reports.md lists what a user's check may rely on."""
+    """An HTML page that a run read. docs/checks.md lists what a user's check may rely on."""
 
     def __init__(self, site: "CrawledSite", data: PageData) -> None:
         self._site = site
@@ -46,7 +46,7 @@ class Page:
         """It is a frame that no script has filled."""
         self.lang = self.facts.lang or ""
         self.words = self.facts.words or self.facts.main_words or 0
-        """Of its main content. Only an audit counts past 200."""
+        """Of its main content."""
         self.noindex = bool(data.noindex or self.facts.search_noindex)
         """To search engines, which is more than the record's `noindex`."""
 
@@ -136,6 +136,8 @@ class Page:
 
 
 class _Copy(NamedTuple):
+    """A page that is noindex or names another as canonical, and the clues to its original."""
+
     url: str
     source: str | None
     canonical_key: int | None

@@ -3,14 +3,17 @@
 Each finding first gets a place: the template, a sitemap, or a page with its versions in other
 languages. Then a fault that many places have alike becomes one edit, since one setting of the CMS
 has likely made it. What is left is an edit for each place.
+
+Only so many findings are held in memory. Past that, the largest kinds are an edit each, whose
+findings stay in the store.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from sitemapper.audit.check import Check, Subject
@@ -27,6 +30,7 @@ _MOST_CANDIDATES = 50
 """The pages of an edit among which the one to name is chosen."""
 _MOST_PATTERNS = 2
 """For each kind of warning or advice. Its other pages are one edit more."""
+_MOST_HELD = 30_000
 
 
 @dataclass
@@ -39,7 +43,9 @@ class Edit:
     """The page, stylesheet or sitemap to open, or one of many. None stands for the template."""
     pages: int
     """The number of pages that show its faults."""
-    findings: list[Finding]
+    findings: Collection[Finding]
+    mended: Counter[str]
+    """The faults that it mends, by severity."""
     pattern: str | None = None
     """That of its findings' URLs, if the title ends in an example of them."""
     is_remote: bool = False
@@ -48,8 +54,25 @@ class Edit:
 
     @property
     def severity(self) -> str:
-        found = {finding.severity for finding in self.findings}
-        return next(severity for severity in Severity if severity in found)
+        return next(severity for severity in Severity if self.mended[severity])
+
+
+@dataclass
+class _Streamed:
+    """Those of a kind's findings that are wanted, read anew each time."""
+
+    findings: Iterable[Finding]
+    is_wanted: Callable[[Finding], bool]
+    number: int
+
+    def __len__(self) -> int:
+        return self.number
+
+    def __iter__(self) -> Iterator[Finding]:
+        return filter(self.is_wanted, self.findings)
+
+    def __contains__(self, finding: object) -> bool:
+        return any(each == finding for each in self)
 
 
 class _Sort(Enum):
@@ -74,9 +97,29 @@ class _Placed(NamedTuple):
 
 
 def list_edits(
-    site: CrawledSite, checks: Mapping[str, type[Check]], findings: Iterable[Finding]
+    site: CrawledSite,
+    checks: Mapping[str, type[Check]],
+    totals: Counter[str],
+    of_kind: Callable[[str], Iterable[Finding]],
 ) -> list[Edit]:
-    return _Editor(site, checks).edits(findings)
+    """`of_kind` gives a kind's findings, which can be gone through again and again."""
+    editor = _Editor(site, checks)
+    in_bulk = _too_many_to_hold(totals)
+    edits = editor.edits(each for kind in totals if kind not in in_bulk for each in of_kind(kind))
+    for kind in in_bulk:
+        edits += editor.edits_in_bulk(of_kind(kind))
+    edits.sort(key=_rank)
+    return [replace(edit, number=number) for number, edit in enumerate(edits, 1)]
+
+
+def _too_many_to_hold(totals: Counter[str]) -> list[str]:
+    kinds = []
+    held = totals.total()
+    for kind, number in totals.most_common():
+        if held > _MOST_HELD:
+            kinds.append(kind)
+            held -= number
+    return kinds
 
 
 class _Editor:
@@ -99,9 +142,21 @@ class _Editor:
             alone.update(map(id, rest))
         left = (each for each in placed if each.sort is not _Sort.PAGE or id(each) in alone)
         places = _grouped(left, lambda each: (each.sort, each.place))
-        edits += map(self._edit_at, places.values())
-        edits.sort(key=_rank)
-        return [replace(edit, number=number) for number, edit in enumerate(edits, 1)]
+        return [*edits, *map(self._edit_at, places.values())]
+
+    def edits_in_bulk(self, findings: Iterable[Finding]) -> Iterator[Edit]:
+        """One for the template, one for each cause that the check names, and one for the rest."""
+        for place, number in Counter(map(_bulk_place, findings)).items():
+            streamed = _Streamed(findings, partial(_has_bulk_place, place), number)
+            sample = list(islice(streamed, _MOST_CANDIDATES))
+            edit = self._edit([next(self._place(each)) for each in sample])
+            edit.findings, edit.mended = streamed, Counter({sample[0].severity: number})
+            edit.pages = number
+            if self._is_link(sample[0]):
+                edit.pages = count_pages(mention for each in streamed for mention in each.mentions)
+            name = place or f"{self._checks[sample[0].kind].title}, across the site"
+            edit.title = f"{name}: {count(edit.pages, 'page')}"
+            yield edit
 
     def _place(self, finding: Finding) -> Iterator[_Placed]:
         check = self._checks[finding.kind]
@@ -167,7 +222,7 @@ class _Editor:
     def _edit_of_many(self, group: list[_Placed], pattern: str | None) -> Edit:
         edit = self._edit(group)
         pages = count(edit.pages, "page")
-        first = edit.findings[0]
+        first = next(iter(edit.findings))
         if pattern is None:
             edit.title = f"{pages} across the site"
         elif len({each.finding.url for each in group}) == 1:
@@ -208,14 +263,18 @@ class _Editor:
         sample = group[:: len(group) // _MOST_CANDIDATES + 1]
         addresses = list(dict.fromkeys(each.address for each in sample if each.address))
         if not addresses:
-            return Edit("", None, pages, findings)
+            mended: Counter[str] = Counter()
+            for each in findings:
+                mended[each.severity] += len(each.sources)
+            return Edit("", None, pages, findings, mended)
         best = min(addresses, key=self._preference)
         # Of each kind, the named page's own finding comes first, and is the example.
         kinds = list(dict.fromkeys(each.kind for each in findings))
         findings.sort(key=lambda each: (kinds.index(each.kind), each.url != best.url))
         page = self._site.page(best.key)
         is_remote = bool(page and page.noindex and mentions)
-        return Edit(best.url, best.url, pages, findings, is_remote=is_remote)
+        mended = Counter(each.severity for each in findings)
+        return Edit(best.url, best.url, pages, findings, mended, is_remote=is_remote)
 
     def _is_link(self, finding: Finding) -> bool:
         return self._checks[finding.kind].is_of_a_link()
@@ -230,6 +289,16 @@ def _grouped(placed: Iterable[_Placed], key: Callable[[_Placed], K]) -> dict[K, 
     for each in placed:
         groups[key(each)].append(each)
     return groups
+
+
+def _bulk_place(finding: Finding) -> str:
+    if any(mention.in_template for mention in finding.mentions):
+        return "The site's template"
+    return "" if "://" in finding.cause else finding.cause
+
+
+def _has_bulk_place(place: str, finding: Finding) -> bool:
+    return _bulk_place(finding) == place
 
 
 def _pattern_of(level: int, placed: _Placed) -> str:
@@ -257,8 +326,5 @@ def _whole_again(parts: Iterable[Finding]) -> list[Finding]:
 
 def _rank(edit: Edit) -> tuple[object, ...]:
     """The more errors it mends the sooner it comes, then warnings, then advice."""
-    mended: Counter[str] = Counter()
-    for finding in edit.findings:
-        mended[finding.severity] += len(finding.sources) if edit.page is None else 1
-    counts = [-mended[severity] for severity in Severity]
+    counts = [-edit.mended[severity] for severity in Severity]
     return [*Severity].index(Severity(edit.severity)), edit.is_remote, counts, edit.page or ""

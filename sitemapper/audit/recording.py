@@ -42,10 +42,15 @@ class Auditor:
     def site(self, run: int) -> CrawledSite:
         return CrawledSite(RunStore(self._db, run), self.runs[run])
 
+    def stored(self, run: int) -> Findings | None:
+        """Returns the run's findings, if these same checks have already made them."""
+        findings = self._recorded(run)
+        stamp = findings and findings.stamp()
+        is_current = stamp and (stamp.checks == self._signature or run in self._made)
+        return findings if is_current else None
+
     def findings(self, site: CrawledSite) -> Findings:
-        stored = self._recorded(site.run.id)
-        stamp = stored and stored.stamp()
-        if stored and stamp and (stamp.checks == self._signature or site.run.id in self._made):
+        if stored := self.stored(site.run.id):
             return stored
         # A finding's age is counted from run to run, so the earlier runs come first.
         earlier = site.run.id - 1

@@ -109,12 +109,12 @@ class Report:
 
     @cached_property
     def edits(self) -> list[Edit]:
-        return list_edits(self.site, self.checks, self.findings)
+        return list_edits(self.site, self.checks, self.totals, self.of_kind)
 
     @cached_property
     def fixed(self) -> list[Finding]:
         """The findings of earlier runs, and of the baseline, that this run saw mended."""
-        fixed = {each.id: each for each in self._stored.of_standing(Standing.FIXED)}
+        fixed = {each.id: each for each in self._unaccepted(self._stored, Standing.FIXED)}
         if self.choices.baseline:
             checks = {k: c(self.site) for k, c in self.checks.items() if k not in self.not_checked}
             earlier = {each.id: each for each in self.choices.baseline.as_earlier(self.site)}

@@ -1,22 +1,27 @@
 """Why a URL is in a run, or is not: `why URL`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from heapq import nlargest
+from itertools import chain, islice
 
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.gaps import why_unread
 from sitemapper.audit.ignoring import Rule, not_ignored
+from sitemapper.audit.nearby import MOST_NEIGHBOURS, findings_about
+from sitemapper.audit.recording import Auditor
 from sitemapper.store.database import batches
 from sitemapper.store.destinations import describe
-from sitemapper.store.findings import Address, Finding, Findings, PageSet, Source
+from sitemapper.store.findings import Address, Finding, PageSet, Source
+from sitemapper.store.links import Holder, StoredLink
 from sitemapper.store.rows import Kind, Stage, State, UrlRow, Via
 from sitemapper.web.urls import identity
 
 _MOST_NEAREST = 3
 _MOST_COMPARED = 200
+_MOST_SEARCHED = 10_000
 
 
 @dataclass
@@ -38,53 +43,62 @@ class Why:
 
 
 class Explainer:
-    """Explains the URLs of one run, by looking each up."""
+    """Explains the URLs of one run, by looking each up.
 
-    def __init__(self, site: CrawledSite, findings: Findings, rules: list[Rule]) -> None:
+    `key_of` gives a URL's key by the default fingerprinter. A run that had another is searched.
+    """
+
+    def __init__(
+        self, auditor: Auditor, site: CrawledSite, rules: list[Rule], key_of: Callable[[str], int]
+    ) -> None:
+        self._auditor = auditor
         self._site = site
-        self._findings = findings
         self._rules = rules
+        self._key_of = key_of
 
-    def explain(self, url: str, objection: str | None) -> Why:
+    def explain(self, url: str, objection: str | None, *, with_all_sources: bool) -> Why:
         """`url` is canonical, and `objection` is why the run's settings would not admit it."""
         row = self._row_of(url)
         key = row.key if row else self._site.store.links.key_of(url)
         why = self._known(row) if row else self._unknown(url, objection, is_embedded=bool(key))
         if key:
-            why.sources = self._links_to(key)
-            found = (self._part_at(Address(why.url, key), f) for f in self._findings.about(key))
+            links = (
+                each for each in self._site.store.links.pointing_at({key}) if each[0].key != key
+            )
+            first = list(islice(links, MOST_NEIGHBOURS + 1))
+            why.sources = _sources(chain(first, links))
+            # A rule may accept a finding on some pages and not on others.
+            needs_more = len(first) > MOST_NEIGHBOURS and (with_all_sources or bool(self._rules))
+            about = self._findings_about(key, None if needs_more else [h.key for h, _ in first])
+            found = (_part_at(Address(why.url, key), each) for each in about)
             why.findings = list(filter(None, (not_ignored(each, self._rules) for each in found)))
         return why
 
-    def _part_at(self, page: Address, finding: Finding) -> Finding:
-        """Of a faulty link on the page, leaves out the other pages that have it."""
-        if finding.key == page.key:
-            return finding
-        here = PageSet.of([page])
-        return replace(finding, mentions=[m._replace(pages=here) for m in finding.mentions])
+    def _findings_about(self, key: int, holders: list[int] | None) -> Iterable[Finding]:
+        if holders is not None and not self._auditor.stored(self._site.run.id):
+            nearby = findings_about(self._site, self._auditor.checks, key, holders)
+            if nearby is not None:
+                return nearby
+        return self._auditor.findings(self._site).about(key)
 
     def _row_of(self, url: str) -> UrlRow | None:
-        rows = self._site.evidence.rows_at(url)
-        if not rows:  # Its escapes may be written another way.
-            wanted = identity(url)
-            addresses = self._site.evidence.addresses()
-            keys = [key for key, found in addresses if identity(found) == wanted]
+        row = self._looked_up(url)
+        if row and row.stage != Stage.SITEMAP:
+            return row
+        evidence = self._site.evidence
+        wanted = identity(url)
+        rows = evidence.rows_at(url)
+        if not rows and "%" in url:  # Its escapes may be written another way.
+            rows = evidence.rows_at(f"http://{wanted}")
+        if not rows:
+            keys = [key for key, found in evidence.escaped_addresses() if identity(found) == wanted]
             rows = list(self._site.store.urls.find(keys).values())
         # A sitemap or an http spelling has a row of its own beside the page's.
         return min(rows, key=lambda row: (row.stage == Stage.SITEMAP, row.stage), default=None)
 
-    def _links_to(self, key: int) -> Iterator[Source]:
-        """A page that names another as canonical is left out if that one is here too."""
-        links = (each for each in self._site.store.links.pointing_at({key}) if each[0].key != key)
-        holders: set[int] = set()
-        for batch in batches(links, 1000):
-            holders.update(holder.key for holder, _ in batch)
-            sources: dict[tuple[str, str, str], Source] = {}
-            for holder, link in batch:
-                if holder.canonical_key == holder.key or holder.canonical_key not in holders:
-                    source = Source(holder.url, link.text, link.element, None, link.times)
-                    sources.setdefault(source[:3], source)
-            yield from sources.values()
+    def _looked_up(self, url: str) -> UrlRow | None:
+        row = self._site.store.urls.get(self._key_of(url))
+        return row if row and identity(row.url) == identity(url) else None
 
     def _known(self, row: UrlRow) -> Why:
         site = self._site
@@ -106,9 +120,9 @@ class Explainer:
 
     def _add_answer(self, why: Why, row: UrlRow) -> None:
         site = self._site
-        chain = site.graph.chain(row.key, row.url) if row.target else []
+        hops = site.graph.chain(row.key, row.url) if row.target else []
         record = site.store.pages.of_link(row.key)
-        why.detail = row.error or describe(chain) or None
+        why.detail = row.error or describe(hops) or None
         if record:
             why.state = record.state
             why.status = record.status
@@ -116,7 +130,7 @@ class Explainer:
         elif row.error:
             why.state = "failed"
         else:
-            why.state = "redirected" if chain else "fetched"
+            why.state = "redirected" if hops else "fetched"
         page = site.page(row.key)
         if page and page.data.is_record:
             why.indexable = page.indexable
@@ -129,8 +143,8 @@ class Explainer:
         while row.via != Via.START:
             # The page that a start URL redirects to has no source.
             source = row.source or next(iter(evidence.redirecting_to(row.key)), None)
-            before = evidence.row_before(row.key, source) if source else None
-            if before is None or before.key in steps:
+            before = source and (self._looked_up(source) or evidence.row_before(row.key, source))
+            if not before or before.key in steps:
                 return []
             row = steps[before.key] = before
         last, *earlier = steps.values()
@@ -161,10 +175,31 @@ class Explainer:
         def likeness(other: str) -> tuple[int, int]:
             return len(words.intersection(_words(other))), -abs(len(url) - len(other))
 
-        urls = (found for _, found in self._site.evidence.addresses())
+        urls = self._site.evidence.urls_around(url, _MOST_SEARCHED)
         candidates = set(nlargest(_MOST_COMPARED, urls, key=likeness))
         return get_close_matches(url, candidates, _MOST_NEAREST, cutoff=0.3)
 
 
 def _words(url: str) -> list[str]:
     return re.split(r"\W+", url.lower())
+
+
+def _part_at(page: Address, finding: Finding) -> Finding:
+    """Of a faulty link on the page, leaves out the other pages that have it."""
+    if finding.key == page.key:
+        return finding
+    here = PageSet.of([page])
+    return replace(finding, mentions=[m._replace(pages=here) for m in finding.mentions])
+
+
+def _sources(links: Iterable[tuple[Holder, StoredLink]]) -> Iterator[Source]:
+    """A page that names another as canonical is left out if that one is here too."""
+    holders: set[int] = set()
+    for batch in batches(links, 1000):
+        holders.update(holder.key for holder, _ in batch)
+        sources: dict[tuple[str, str, str], Source] = {}
+        for holder, link in batch:
+            if holder.canonical_key == holder.key or holder.canonical_key not in holders:
+                source = Source(holder.url, link.text, link.element, None, link.times)
+                sources.setdefault(source[:3], source)
+        yield from sources.values()

@@ -3,8 +3,10 @@
 import argparse
 import re
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from scrapy import Request
 from scrapy.settings import Settings
 
 from sitemapper.commands.shared.storecommand import StoreCommand
@@ -12,10 +14,11 @@ from sitemapper.config.options import Options
 from sitemapper.config.starturls import looks_like_url, parse_start_url
 from sitemapper.engine.policy import Policy, Skip
 from sitemapper.errors import UsageError
+from sitemapper.fingerprinter import CanonicalFingerprinter
 from sitemapper.heuristics.controls import form_of
 from sitemapper.store.rows import Reason
 from sitemapper.web.scope import Scope
-from sitemapper.web.urls import origin_of, resolve, route_of
+from sitemapper.web.urls import key_from, origin_of, resolve, route_of
 
 if TYPE_CHECKING:
     from sitemapper.audit.crawled import CrawledSite
@@ -63,8 +66,15 @@ class Command(StoreCommand):
             url = options.without_tokens(url, is_outside=False)
             if route_of(given) and site.evidence.rows_at(f"{url}#{route_of(given)}"):
                 url = f"{url}#{route_of(given)}"
-            explainer = Explainer(site, auditor.findings(site), rules)
-            self.write(opts, explainer.explain(url, _objection(url, site, options)))
+            explainer = Explainer(auditor, site, rules, partial(_key_of, options))
+            objection = _objection(url, site, options)
+            why = explainer.explain(url, objection, with_all_sources=self.format == "json")
+            self.write(opts, why)
+
+
+def _key_of(options: Options, url: str) -> int:
+    request = Request(url, meta={"verbatim_url": True})
+    return key_from(CanonicalFingerprinter(options.canonicalizer()).fingerprint(request))
 
 
 def _resolved(given: str, start: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
 from sitemapper.store.figures import Figures, Unread
@@ -42,7 +42,7 @@ def closing_lines(
         *_cuts(figures, summary),
         *_sitemaps(figures),
         *_data(figures, summary),
-        *_what_is_left(store, figures, summary, rerun),
+        *_what_is_left(store, summary, rerun),
     ]
     if summary["pages"] and output[0]:
         details.append(f"Records: {output[0]}")
@@ -152,9 +152,8 @@ def _data(figures: Figures, summary: Summary) -> Iterator[str]:
         yield f"{count(shells, 'page')} may be empty without a browser. See SITEMAPPER_RENDER."
 
 
-def _what_is_left(
-    store: RunStore, figures: Figures, summary: Summary, rerun: Callable[..., str]
-) -> Iterator[str]:
+def _what_is_left(store: RunStore, summary: Summary, rerun: Callable[..., str]) -> Iterator[str]:
+    figures = store.figures
     outcome = summary["outcome"]
     left = summary["left_in_queue"]
     stopped = list(figures.stopped_hosts().items())
@@ -163,18 +162,17 @@ def _what_is_left(
     if len(stopped) > _MOST_OF_A_KIND:
         yield f"{len(stopped) - _MOST_OF_A_KIND:,} more hosts were stopped."
     if outcome == Outcome.LIMITED:
-        yield from _lifting(figures, run_of(store).settings, left, rerun)
+        yield from _lifting(store, left, rerun)
     elif outcome in (Outcome.STOPPED, Outcome.INTERRUPTED) or summary["error"]:
         left += figures.unchecked_outside_links()[0]
         yield f"{count(left, 'URL')} left in the queue. To continue:" if left else "To continue:"
         yield f"  {rerun()}"
 
 
-def _lifting(
-    figures: Figures, settings: dict[str, Any], left: int, rerun: Callable[..., str]
-) -> Iterator[str]:
-    """The other limits have had their lines."""
-    reasons = figures.reasons()
+def _lifting(store: RunStore, left: int, rerun: Callable[..., str]) -> Iterator[str]:
+    """How to go past the depth limit and the ceiling. Other limits have had their lines."""
+    settings = run_of(store).settings
+    reasons = store.figures.reasons()
     met = [f"{name}={settings[name]}" for reason, name in _LIFTS.items() if reasons[reason]]
     if met:
         urls = count(left + reasons[Reason.TOO_DEEP], "URL")

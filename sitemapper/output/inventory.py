@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import compress
 from typing import NamedTuple
 
-from sitemapper.audit.crawled import Page
 from sitemapper.audit.report import Report
 from sitemapper.items import PageState
 from sitemapper.output.linkgraph import Link, Linker, LinkGraph
 from sitemapper.output.sections import Sections
 from sitemapper.output.spreadsheet import Table
 from sitemapper.readers.links import PAGE_ELEMENTS
+from sitemapper.store.findings import Finding, Severity
 from sitemapper.store.links import StoredLink
 from sitemapper.store.rows import PageRow
 from sitemapper.web.urls import host_of, without_fragment
@@ -48,6 +48,7 @@ class Entry(NamedTuple):
     is_html: bool
     is_listed: bool
     """In a sitemap."""
+    has_error: bool
     links_from_originals: int
     """Links in, without those from pages that are noindex or name another as canonical."""
 
@@ -85,7 +86,13 @@ class Inventory:
         self._sections = Sections(lambda: map(_url_of, compress(self._records(), counts)), home)
         self._links_out = array("I", [0]) * self._pages
         self._graph = LinkGraph(self._pages, self._linkers())
-        self._findings = _count_by_page(report)
+        self._findings: Counter[int] = Counter()
+        self._with_errors: set[int] = set()
+        for finding in report.findings:
+            pages = _pages_with(finding, is_of_a_link=report.checks[finding.kind].is_of_a_link())
+            self._findings.update(pages)
+            if finding.severity == Severity.ERROR:
+                self._with_errors |= pages
 
     def __len__(self) -> int:
         return self._pages
@@ -96,6 +103,7 @@ class Inventory:
             key = _key_of(record)
             page = self._site.page(key) if record.document else None
             why_not = page.why_not if page else _why_no_page(record)
+            name = hash(url if page else record.url)
             row = InventoryRow(
                 url=url,
                 status=record.status,
@@ -109,14 +117,15 @@ class Inventory:
                 words=page.facts.words if page else None,
                 title=page.title if page else "",
                 description=page.description if page else "",
-                h1=_first_heading(page),
+                h1=page.h1[0] if page and page.h1 else "",
                 elapsed_ms=record.elapsed_ms,
                 bytes=record.bytes or record.length or 0,
-                findings=self._findings[hash(url if page else record.url)],
+                findings=self._findings[name],
             )
             originals = self._graph.links_from_originals[number]
             is_listed = bool(page and page.data.sitemap)
-            yield Entry(row, key, record.source, page is not None, is_listed, originals)
+            has_error = name in self._with_errors
+            yield Entry(row, key, record.source, page is not None, is_listed, has_error, originals)
 
     def table(self) -> Table:
         return Table(InventoryRow._fields, (entry.row._asdict() for entry in self))
@@ -159,10 +168,6 @@ def _key_of(record: PageRow) -> int:
     return record.final_key if record.state == PageState.FETCHED else record.key
 
 
-def _first_heading(page: Page | None) -> str:
-    return page.h1[0] if page and page.h1 else ""
-
-
 def _why_no_page(record: PageRow) -> str:
     if record.state == PageState.REDIRECTED:
         return "it redirects"
@@ -171,15 +176,8 @@ def _why_no_page(record: PageRow) -> str:
     return record.error or "it is not HTML"
 
 
-def _count_by_page(report: Report) -> Counter[int]:
-    """By the hash of a page's URL: the findings at it, and those of the links that it holds.
-
-    The template's are left out, since every page would have them.
-    """
-    counts: Counter[int] = Counter()
-    for finding in report.findings:
-        is_of_a_link = report.checks[finding.kind].is_of_a_link()
-        own = (each for each in finding.mentions if is_of_a_link and not each.in_template)
-        urls = {page.url for mention in own for page in mention.pages}
-        counts.update(map(hash, urls | {without_fragment(finding.url)}))
-    return counts
+def _pages_with(finding: Finding, *, is_of_a_link: bool) -> set[int]:
+    """The hashes of a finding's URL and of the pages that hold its link, unless in the template."""
+    own = (mention for mention in finding.mentions if is_of_a_link and not mention.in_template)
+    urls = {page.url for mention in own for page in mention.pages}
+    return set(map(hash, urls | {without_fragment(finding.url)}))

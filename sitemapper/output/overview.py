@@ -101,15 +101,10 @@ class Overview:
             if kind not in report.not_checked
         }
         """The severities that the run was checked for."""
-        self.findings: Counter[str] = Counter()
-        """By severity. So are `edits`, where one counts for each severity that it mends."""
-        self._new: Counter[str] = Counter()
-        for finding in report.findings:
-            self.findings[finding.severity] += 1
-            self._new[finding.severity] += self.is_new(finding)
         self.edits: Counter[str] = Counter()
+        """By severity. An edit counts for each severity that it mends."""
         for edit in report.edits:
-            self.edits.update({finding.severity for finding in edit.findings})
+            self.edits.update(edit.mended.keys())
 
     @cached_property
     def structure(self) -> Structure:
@@ -117,7 +112,8 @@ class Overview:
 
     @cached_property
     def progress(self) -> Progress:
-        return Progress(self._new, Counter(finding.severity for finding in self.report.fixed))
+        new = Counter(each.severity for each in self.report.findings if self.is_new(each))
+        return Progress(new, Counter(each.severity for each in self.report.fixed))
 
     @cached_property
     def _title_ending(self) -> str:
@@ -193,7 +189,7 @@ class Overview:
         if not report.site.figures.pages_read():
             return "No page could be read, so nothing is known of the site."
         new = "new " if report.choices.only_new or report.choices.baseline else ""
-        errors = self.findings[Severity.ERROR]
+        errors = report.total_of(Severity.ERROR)
         if errors:
             edits = self.edits[Severity.ERROR]
             mend = f"{count(edits, 'edit')} will fix {'them' if errors > 1 else 'it'}"

@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from sitemapper.store.location import WINDOWS_DEVICE
 from sitemapper.store.sites import RunStore
 from sitemapper.web.routes import as_path
 from sitemapper.web.text import printable
@@ -15,7 +16,6 @@ from sitemapper.web.urls import split_url
 
 _UNSAFE = re.compile(r"[^\w.-]+")
 _PAGE_ENDING = re.compile(r"\.(?:x?html?|php|aspx?|jsp)$", re.IGNORECASE)
-_WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?", re.IGNORECASE)
 _MOST_NAME_BYTES = 80
 _MOST_PATH_BYTES = 180
 
@@ -65,7 +65,7 @@ class FileNames:
 def _safe(segment: str) -> str:
     name = _UNSAFE.sub("_", unicodedata.normalize("NFC", unquote(segment)))
     name = name.encode()[:_MOST_NAME_BYTES].decode(errors="ignore").strip(".-") or "_"
-    if _WINDOWS_DEVICE.fullmatch(name):
+    if WINDOWS_DEVICE.match(name):
         name = f"_{name}"
     # A folder must not take the name of a page's file.
     return f"{name}_" if name.lower().endswith(".md") else name

@@ -8,7 +8,7 @@ from statistics import median_low
 
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.heuristics.spellings import has_page_number
-from sitemapper.output.inventory import Entry, Inventory, InventoryRow
+from sitemapper.output.inventory import Entry, Inventory
 from sitemapper.readers.links import NAMED_ELEMENTS, PAGE_ELEMENTS
 from sitemapper.store.links import StoredLink
 
@@ -26,20 +26,16 @@ _MOST_PAGES_NAMED = 8
 class Section:
     """The pages of one section, counted."""
 
-    pages: int = 0
-    with_findings: int = 0
+    with_errors: int = 0
     by_level: Counter[int | None] = field(default_factory=Counter)
     """By clicks from the start. None counts those that no link leads to."""
 
-    def add(self, row: InventoryRow) -> None:
-        self.pages += 1
-        self.with_findings += row.findings > 0
-        self.by_level[None if row.depth is None else min(row.depth, DEEPEST_LEVEL)] += 1
+    @property
+    def pages(self) -> int:
+        return self.by_level.total()
 
-    def take_in(self, other: "Section") -> None:
-        self.pages += other.pages
-        self.with_findings += other.with_findings
-        self.by_level += other.by_level
+    def __add__(self, other: "Section") -> "Section":
+        return Section(self.with_errors + other.with_errors, self.by_level + other.by_level)
 
 
 class _Foremost:
@@ -77,7 +73,9 @@ class _Pages:
 
     def add(self, entry: Entry, file_bytes: int) -> None:
         row = entry.row
-        self.sections[row.section].add(row)
+        section = self.sections[row.section]
+        section.with_errors += entry.has_error
+        section.by_level[None if row.depth is None else min(row.depth, DEEPEST_LEVEL)] += 1
         self.times[row.elapsed_ms] += 1
         self.slowest.offer(entry, row.elapsed_ms)
         self.heaviest.offer(entry, row.bytes + file_bytes)
@@ -115,9 +113,7 @@ class Structure:
         self.usual_ms = median_low(pages.times.elements()) if pages.times else 0
         self.number_of_sections = len(pages.sections)
         self.sections = _largest(pages.sections)
-        self.whole = Section()
-        for section in self.sections.values():
-            self.whole.take_in(section)
+        self.whole = sum(self.sections.values(), Section())
 
     @property
     def is_divided(self) -> bool:
@@ -153,7 +149,5 @@ def _largest(sections: dict[str, Section]) -> dict[str, Section]:
     ranked = sorted(sections.items(), key=lambda item: (-item[1].pages, item[0]))
     if len(ranked) <= _MOST_SECTIONS:
         return dict(ranked)
-    others = Section()
-    for _, section in ranked[_MOST_SECTIONS - 1 :]:
-        others.take_in(section)
+    others = sum((section for _, section in ranked[_MOST_SECTIONS - 1 :]), Section())
     return dict(ranked[: _MOST_SECTIONS - 1]) | {OTHER_SECTIONS: others}

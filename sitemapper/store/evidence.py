@@ -1,7 +1,7 @@
 """The queries behind findings and exports. Use them inside a snapshot."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from sitemapper.heuristics.views import LIMIT_NAME as VIEWS
@@ -93,6 +93,19 @@ class Evidence(RunTables):
         sql = f"SELECT {URL.listed} FROM urls WHERE run = ? AND url IN (?, ?)"
         return [UrlRow(*row) for row in self._db.all(sql, self._run, *_both_schemes(url))]
 
+    def escaped_addresses(self) -> Iterator[Row]:
+        """Key and URL of those that have a per cent sign."""
+        sql = "SELECT key, url FROM urls WHERE run = ? AND url LIKE ? ESCAPE '!'"
+        return self._db.stream(sql, self._run, "%!%%")
+
+    def urls_around(self, url: str, most: int) -> list[str]:
+        """The first URLs found, and a few that come next to this one in the alphabet."""
+        sql = "SELECT url FROM urls WHERE run = ?"
+        urls = self._db.column(f"{sql} ORDER BY id LIMIT ?", self._run, most)
+        for side in ("< ? ORDER BY url DESC", "> ? ORDER BY url") if len(urls) == most else ():
+            urls += self._db.column(f"{sql} AND url {side} LIMIT 10", self._run, url)
+        return urls
+
     def row_before(self, key: int, url: str) -> UrlRow | None:
         """The page at `url`, sought backwards from the row `key`, which it is likely to precede."""
         sql = f"""SELECT {URL.listed} FROM urls
@@ -130,6 +143,21 @@ class Evidence(RunTables):
         row = self._db.one(record, key, self._run) or self._db.one(probe, key, self._run)
         return PageData._make(row) if row else None
 
+    def has_more_pages_than(self, number: int) -> bool:
+        sql = "SELECT 1 FROM pages WHERE run = ? LIMIT 1 OFFSET ?"
+        return bool(self._db.one(sql, self._run, number))
+
+    def pages_like(self, page: PageData, main_hashes: Collection[str], most: int) -> list[int]:
+        """The keys of other pages with this one's title or text, or with such a main content."""
+        tests = ["title = ?", "content_hash = ?", *["facts LIKE ?"] * len(main_hashes)]
+        values = [page.title or None, page.content_hash]
+        values += [f'%"main_hash":"{each}"%' for each in main_hashes]
+        sql = f"SELECT id FROM documents WHERE id <> ? AND ({' OR '.join(tests)})"
+        if not self._db.one(f"{sql} LIMIT 1", page.document, *values):
+            return []
+        of_pages = f"SELECT final_key FROM pages WHERE run = ? AND document IN ({sql}) LIMIT ?"
+        return self._db.column(of_pages, self._run, page.document, *values, most)
+
     def pages_with_fact(self, name: str) -> list[Row]:
         """URL and facts of the pages that may have this fact, which few have."""
         sql = """SELECT p.final_url, d.facts FROM pages p JOIN documents d ON d.id = p.document
@@ -142,6 +170,12 @@ class Evidence(RunTables):
             "SELECT key, content_type, bytes FROM urls WHERE run = ? AND status = 200 AND bytes > ?"
         )
         return self._db.all(sql, self._run, size)
+
+    def requests_slower_than(self, milliseconds: float) -> Iterator[Row]:
+        """Host, URL, and the times at which each began and ended, in the order that they began."""
+        sql = """SELECT host, url, at - elapsed_ms / 1000.0 AS began, at FROM attempts
+                 WHERE run = ? AND elapsed_ms > ? ORDER BY host, began"""
+        return self._db.stream(sql, self._run, round(milliseconds))
 
     def probed_keys(self) -> list[int]:
         return self._db.column(f"SELECT key FROM urls u WHERE run = ? AND {_IS_PROBE}", self._run)

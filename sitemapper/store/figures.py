@@ -72,25 +72,19 @@ class Figures(RunTables):
         return [UrlRow(*row) for row in rows]
 
     def reached_a_start(self) -> bool:
-        return bool(
-            self._all(
-                f"""SELECT 1 FROM urls
-                   WHERE run = ? AND {_AT_A_START} AND kind IN ('page', 'sitemap')
-                     AND status BETWEEN 200 AND 299 AND error IS NULL LIMIT 1"""
-            )
-        )
+        sql = f"""SELECT 1 FROM urls
+                  WHERE run = ? AND {_AT_A_START} AND kind IN ('page', 'sitemap')
+                    AND status BETWEEN 200 AND 299 AND error IS NULL LIMIT 1"""
+        return bool(self._all(sql))
 
     def stopped_hosts(self) -> dict[str, str]:
-        """Those of the site that have URLs left, and why."""
-        return dict(
-            self._all(
-                """SELECT name, stopped FROM run_hosts
-                   WHERE run = ? AND stopped IS NOT NULL AND EXISTS (
-                       SELECT 1 FROM urls
-                       WHERE run = ? AND host = name AND state = 'queued' AND kind <> 'external')
-                   ORDER BY name"""
-            )
-        )
+        """The site's stopped hosts that have URLs left, and why each was stopped."""
+        sql = """SELECT name, stopped FROM run_hosts
+                 WHERE run = ? AND stopped IS NOT NULL AND EXISTS (
+                     SELECT 1 FROM urls
+                     WHERE run = ? AND host = name AND state = 'queued' AND kind <> 'external')
+                 ORDER BY name"""
+        return dict(self._all(sql))
 
     def reasons(self) -> Counter[str]:
         sql = """SELECT reason, COUNT(*) FROM urls
@@ -232,7 +226,7 @@ class Figures(RunTables):
         return dict(matches)
 
     def hosts_with_unread_links(self) -> set[str]:
-        """Those with linked pages that a limit or an early end kept from being read."""
+        """The hosts with linked pages that a limit or an early end kept from being read."""
         rows = self._all(
             f"""SELECT DISTINCT host FROM urls
                 WHERE run = ? AND stage = {Stage.LINKED} AND kind <> 'external'
@@ -242,6 +236,6 @@ class Figures(RunTables):
         return {host for (host,) in rows}
 
     def unfinished_hosts(self) -> set[str]:
-        """Those with pages that are still queued."""
+        """The hosts with pages that are still queued."""
         sql = "SELECT DISTINCT host FROM urls WHERE run = ? AND state = 'queued' AND kind = 'page'"
         return {host for (host,) in self._all(sql)}

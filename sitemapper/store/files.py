@@ -50,7 +50,7 @@ class Files(RunTables):
         return self._db.all("SELECT id, archive FROM pages WHERE archive LIKE ?", f"{name}:%")
 
     def begin_kept_archive(self, name: str) -> None:
-        """It belongs to no run. While its size is 0, the next crawl would delete the file."""
+        """Notes an archive of no run. While its size is 0, the next crawl would delete the file."""
         self._db.execute(
             "INSERT INTO archives (name, run, writer, size) VALUES (?, 0, '', 0)", name
         )

@@ -145,11 +145,16 @@ class Finding:
 
 def count_pages(mentions: Iterable[Mention], others: Iterable[Address] = ()) -> int:
     """Counts the distinct pages of these mentions, and the `others`."""
-    sets = {mention.pages for mention in mentions}
     seen = {hash(page.url) for page in others}
-    if len(sets) == 1 and not seen:
-        return sets.pop().size
-    seen.update(hash(page.url) for pages in sets for page in pages)
+    large: set[PageSet] = set()
+    for mention in mentions:
+        if mention.pages.size > _BATCH:
+            large.add(mention.pages)
+        else:
+            seen.update(hash(page.url) for page in mention.pages)
+    if len(large) == 1 and not seen:
+        return large.pop().size
+    seen.update(hash(page.url) for pages in large for page in pages)
     return len(seen)
 
 

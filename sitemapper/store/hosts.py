@@ -98,13 +98,9 @@ class Hosts(RunTables):
 
     def last_progress(self) -> dict[str, float]:
         """When each host that the run asked for a page last gave one."""
-        return dict(
-            self._db.all(
-                """SELECT host, MAX(fetched_at) FROM pages
-                   WHERE run = ? AND state <> 'failed' GROUP BY host""",
-                self._run,
-            )
-        )
+        sql = """SELECT host, MAX(fetched_at) FROM pages
+                 WHERE run = ? AND state <> 'failed' GROUP BY host"""
+        return dict(self._all(sql))
 
     def forget_robots(self) -> None:
         self._db.execute("DELETE FROM robots WHERE run = ?", self._run)

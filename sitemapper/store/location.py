@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 _LONGEST_NAME = 100
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,4 +29,4 @@ def folder_name(text: str) -> str:
     if len(name.encode()) > _LONGEST_NAME:
         head = name.encode()[: _LONGEST_NAME - 9].decode(errors="ignore")
         name = f"{head}-{sha256(name.encode()).hexdigest()[:8]}"
-    return f"site_{name}" if _RESERVED_ON_WINDOWS.match(name) else name
+    return f"site_{name}" if WINDOWS_DEVICE.match(name) else name

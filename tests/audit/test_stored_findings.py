@@ -5,12 +5,14 @@ import sqlite3
 from contextlib import closing
 
 from support.cli import short
-from support.server import html
+from support.server import html, redirect
 from support.stores import SITE, location_of, thaw
 
+from sitemapper.audit import nearby
 from sitemapper.audit.checks import CHECKS
 from sitemapper.audit.recording import auditing
 from sitemapper.audit.report import Choices, Report
+from sitemapper.audit.selection import select_checks
 from sitemapper.store.sites import open_for_reading
 
 MENU = "".join(f'<a href="/gone/{n}">Section {n}</a>' for n in range(5))
@@ -85,3 +87,48 @@ def test_why_does_not_count_a_whole_site_for_a_terminal(project, site):
     project.copy_page(1200, "n")
     assert "Links to it: more than 1,000" in project.ask("why", "/").out
     assert len(project.ask("why", "/", "--format", "json").json["sources"]) == 1200
+
+
+def _as_compared(findings):
+    return [
+        (f.kind, f.url, f.detail, f.first_seen_run, f.runs_in_a_row, sorted(f.sources, key=str))
+        for f in findings
+    ]
+
+
+def test_an_excerpt_gives_a_url_the_findings_that_the_whole_run_gives(on_both, site, monkeypatch):
+    text = "<main>" + " ".join(f"word{n}" for n in range(30)) + "</main>"
+    site.page("/", "/a", "/b", "/twin", "/same", "/moved", "/lost", "/gone", "/b#nope")
+    site.page("/a", "/dead", "/moved", "/gone", "htp://x.test", "/a?print=1", title="One title")
+    site.page("/a?print=1", "/dead", head='<meta name="robots" content="noindex">')
+    site.page("/b", "/dead", "/b#nope", title="One title")
+    site["/twin"] = html("/a", title="Twin", body=text)
+    site["/same"] = html("/b", title="Same", body=text)
+    site["/moved"] = redirect("/hop")
+    site["/hop"] = redirect("/b")
+    site["/gone"] = html(title="Page not found", body="<h1>Page not found</h1>")
+    site.page("/lost")
+    site.page("/orphan")
+    site.sitemap("/", "/a", "/orphan", "/moved", "/dead")
+    on_both.crawl(site, SITEMAPPER_SITEMAPS=True)
+    site.page("/lost", "/newly-dead", head='<meta name="robots" content="noindex">')
+    on_both.crawl(site, SITEMAPPER_SITEMAPS=True)
+
+    monkeypatch.setattr(nearby, "_FEW_PAGES", 0)
+    checks = select_checks({}, {})
+    _, db = open_for_reading(location_of(on_both), None)
+    with closing(db), auditing(db, checks) as auditor:
+        run = auditor.site(2)
+        kinds = set()
+        for key, url in list(run.evidence.addresses()):
+            holders = [holder.key for holder, _ in run.store.links.pointing_at({key})]
+            found = nearby.findings_about(run, checks, key, holders)
+            whole = auditor.findings(run).about(key)
+            own = [[f for f in each if f.key == key] for each in (found, list(whole))]
+            assert _as_compared(own[0]) == _as_compared(own[1]), url
+            assert {f.id for f in found} == {f.id for f in auditor.findings(run).about(key)}, url
+            kinds.update(each.kind for each in found)
+    assert kinds == {
+        *("broken", "soft_404", "malformed_link", "broken_fragment", "lost_indexing", "redirect"),
+        *("bad_sitemap_entry", "orphan", "not_in_sitemap", "duplicate", "duplicate_title"),
+    }

@@ -46,6 +46,7 @@ def report(report: Report) -> Iterator[str]:
     of_pages = [each for each in changes if not each.is_folded and each.type != TEMPLATE]
     script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
     sections = overview.structure.sections
+    terms = report.site.store.runs.terms(overview.run.id)
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {
@@ -71,6 +72,7 @@ def report(report: Report) -> Iterator[str]:
         structure=overview.structure,
         trend=report.trend() if overview.has_history else [],
         blocks=_blocks([section.pages for section in sections.values()], _Block()),
+        at_once=1 if terms.delay else terms.per_host or 1,
         diff=diff,
         diff_notes=list(diff_wording.notes(diff)) if diff else [],
         changes=of_pages,

@@ -62,8 +62,10 @@ def changes_in(diff: Diff | None) -> list[Change]:
 def _template_change(diff: Diff, row: DiffRow) -> Change:
     """One example for all the pages that show it."""
     words = diff_wording.passages(diff.template_entry(row))
-    remark = "Outside the page's own content."
-    return Change(TEMPLATE, row.url, "", remark, [], words["removed"], words["added"])
+    remark = "This page is one of those that show it."
+    return Change(
+        TEMPLATE, row.url, "The site's template", remark, [], words["removed"], words["added"]
+    )
 
 
 def _change(diff: Diff, row: DiffRow) -> Change:

@@ -53,7 +53,9 @@ def _name_of(edit: Edit) -> str:
     """Without its figures, which change from build to build."""
     if edit.page is None:
         return "The site's template"
-    return edit.page if edit.title == edit.page else f"{edit.findings[0].kind}, from {edit.page}"
+    if edit.title == edit.page:
+        return edit.page
+    return f"{next(iter(edit.findings)).kind}, from {edit.page}"
 
 
 def _outcome(report: Report, edit: Edit) -> str:

@@ -77,9 +77,8 @@ def urlsets(pages: Iterable[tuple[str, str | None]]) -> Iterator[list[str]]:
 
 
 def index(urls: Iterable[str]) -> list[str]:
-    return _document(
-        "sitemapindex", [f"<sitemap><loc>{_escaped(u)}</loc></sitemap>\n" for u in urls]
-    )
+    entries = [f"<sitemap><loc>{_escaped(url)}</loc></sitemap>\n" for url in urls]
+    return _document("sitemapindex", entries)
 
 
 def _document(root: str, entries: list[str]) -> list[str]:

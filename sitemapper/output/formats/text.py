@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from sitemapper.audit import wording
+from sitemapper.audit.edits import Edit
 from sitemapper.audit.patterns import Line, condense, names_a_section
 from sitemapper.audit.report import Report
 from sitemapper.audit.why import Why
@@ -131,23 +132,27 @@ def _numbered_edits(report: Report, most: int, most_errors: int, *, whole: bool)
             severity = edit.severity
             yield wording.edits_heading(report, severity)
         yield f"{edit.number:>2}. {wording.title_of(edit)}: {count(len(edit.findings), 'finding')}"
-        lines = list(map(Line, edit.findings) if whole else condense(edit.findings))
-        if severity == Severity.ADVICE and not whole:
-            by_kind = (list(group) for _, group in groupby(edit.findings, attrgetter("kind")))
-            lines = [Line(group[0], len(group)) for group in by_kind]
         room = most_errors if severity == Severity.ERROR else min(most_errors, _FEW)
-        shown = lines if whole else _first_lines(lines, room)
-        for line in shown:
+        left = len(edit.findings)
+        for line in map(Line, edit.findings) if whole else _first_lines(edit, room):
             text = f"      {_what_to_mend(report, line, edit.title)}"
             yield text if whole else cut(text, _WIDTH)
-        if len(shown) < len(lines):
-            yield f"      and {len(edit.findings) - sum(line.number for line in shown):,} more"
+            left -= line.number
+        if left:
+            yield f"      and {left:,} more"
 
 
-def _first_lines(lines: list[Line], most: int) -> list[Line]:
-    """A few, and at least one of each kind."""
-    firsts = {line.first.kind: line for line in reversed(lines)}
-    return [line for n, line in enumerate(lines) if n < most or firsts[line.first.kind] is line]
+def _first_lines(edit: Edit, most: int) -> Iterator[Line]:
+    """A few, and at least one of each kind. Advice has just that one."""
+    if edit.severity == Severity.ADVICE:
+        for _, group in groupby(edit.findings, attrgetter("kind")):
+            yield Line(next(group), 1 + sum(1 for _ in group))  # noqa: B031
+        return
+    kinds = set()
+    for number, line in enumerate(condense(edit.findings)):
+        if number < most or line.first.kind not in kinds:
+            kinds.add(line.first.kind)
+            yield line
 
 
 def _what_to_mend(report: Report, line: Line, place: str) -> str:

@@ -53,6 +53,8 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 
 class _Column(NamedTuple):
+    """A column's heading and look."""
+
     title: str
     width: int
     style: str = "text"
@@ -256,7 +258,6 @@ class _Summary:
 
     def write(self, overview: Overview) -> None:
         report = overview.report
-        structure = overview.structure
         pages = count(report.summary["pages"], "page")
         self._line(f"Site audit: {readable(overview.address)}", "title")
         self._line(f"{pages} checked on {day(overview.run.started_at)}")
@@ -271,22 +272,22 @@ class _Summary:
         kinds = [(report.checks[kind], number) for kind, number in report.totals.items() if number]
         self._table(
             {"Severity": "severity", "Findings": "number", "Edits": "number"},
-            [(each, overview.findings[each], overview.edits[each]) for each in Severity],
+            [
+                (each, report.total_of(each), overview.edits[each])
+                if each in overview.checked
+                else (each, "Not checked", None)
+                for each in Severity
+            ],
         )
         self._table(
             {"Kind": "text", "Severity": "severity", "Findings": "number", "What to do": "wrapped"},
             [(check.title, check.severity, n, for_owner(check.advice)) for check, n in kinds],
         )
+        names = {OTHER_SECTIONS: "All others", "/": "Top level"}
+        sections = overview.structure.sections.items()
         self._table(
-            {"Section": "text", "Pages": "number", "With findings": "number"},
-            [
-                (
-                    "All others" if name == OTHER_SECTIONS else readable(name),
-                    each.pages,
-                    each.with_findings,
-                )
-                for name, each in structure.sections.items()
-            ],
+            {"Section": "text", "Pages": "number", "With errors": "number"},
+            [(names.get(name, readable(name)), of.pages, of.with_errors) for name, of in sections],
         )
         self._row += 1
         self._line("What was not checked" if report.gaps else "", "verdict")
