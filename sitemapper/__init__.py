@@ -4,4 +4,4 @@ The public interface is the command line, the settings, the output formats and t
 that docs/scrapy.md names. Everything else is internal and may change in any release.
 """
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"

@@ -30,6 +30,8 @@ _PERCENTAGE = re.compile(r"\d+\s*%")
 
 
 class Price(NamedTuple):
+    """An amount of money."""
+
     amount: Decimal
     currency: str | None
     """A code such as EUR, or the sign that the page shows."""

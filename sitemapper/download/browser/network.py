@@ -37,7 +37,8 @@ class Network:
         self._page = page
         self._loader: str | None = None
         self._under_way: set[str] = set()
-        self._parked: set[str] = set()
+        self._unanswered: set[str] = set()
+        """The requests that we leave open on purpose, for which nothing need wait."""
         """The requests that get no answer for now, and are not waited for."""
         self._modules: list[str] = []
         self._releases = 0
@@ -45,7 +46,7 @@ class Network:
 
     @property
     def is_idle(self) -> bool:
-        return not self.answering and self._under_way <= self._parked
+        return not self.answering and self._under_way <= self._unanswered
 
     async def idle(self) -> None:
         """Returns when the page has had the answer to each of its requests."""
@@ -66,7 +67,7 @@ class Network:
         self._releases += 1
         withheld, self.withheld = self.withheld, []
         for event, reply in withheld:
-            self._parked.discard(event.get("networkId", ""))
+            self._unanswered.discard(event.get("networkId", ""))
             with suppress(BrowserError):  # The page has given the request up.
                 await self._answer(event, reply)
 
@@ -117,12 +118,12 @@ class Network:
         self.answering += 1
         try:
             if self._subresources.is_endless(request):
-                self._parked.add(event.get("networkId", ""))
+                self._unanswered.add(event.get("networkId", ""))
                 return
             reply = await self._subresources.load(request)
             has_failed = reply is None or reply.status >= 500
             if has_failed and request.kind == Kind.DATA and self._releases < _MOST_RELEASES:
-                self._parked.add(event.get("networkId", ""))
+                self._unanswered.add(event.get("networkId", ""))
                 self.withheld.append((event, reply))
                 return
             if reply and reply.status == 200 and request.is_module:

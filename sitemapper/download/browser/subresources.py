@@ -79,12 +79,16 @@ def _unless_an_id(number: re.Match[str]) -> str:
 
 
 class Reply(NamedTuple):
+    """What the browser is given as the answer to its request."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes = b""
 
 
 class _Outcome(NamedTuple):
+    """The reply to a request, if it has one, and what went wrong."""
+
     reply: Reply | None
     fault: Fault | None = None
 
