@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from turbohtml import Element
 
+from sitemapper.heuristics.parts import name_of
 from sitemapper.heuristics.vocabulary import Guess, any_of, words
 from sitemapper.readers.links import PAGE_ELEMENTS, Link
 from sitemapper.web.markup import Markup
@@ -106,9 +107,23 @@ def _box_for_data(markup: Markup, boxes: list[Element]) -> str | None:
     for box in boxes if asking else ():
         name = box.attr("id") or ""
         is_named = re.compile(rf"[\"'#]{re.escape(name)}[\"']").search
-        if _is_empty(box) and any(map(is_named, asking)) and not _is_beside_the_content(name):
+        if _is_empty(box) and any(map(is_named, asking)) and not _is_for_something_else(box):
             return name
     return None
+
+
+def _is_for_something_else(box: Element) -> bool:
+    """A menu that drops down or a notice is named so, or lies above the content that is there."""
+    name = box.attr("id") or ""
+    if _is_beside_the_content(name) or words("scripts.placeholder.for_later").search(name):
+        return True
+    siblings = [each for each in box.parent or () if isinstance(each, Element)]
+    return any(map(_holds_the_content, siblings[siblings.index(box) + 1 :]))
+
+
+def _holds_the_content(element: Element) -> bool:
+    name = name_of(element.tag, element.attr("class"), element.attr("id"), element.attr("role"))
+    return name.landmark == "main" and not _is_empty(element)
 
 
 def has_match(document: "Document", css: str) -> bool:

@@ -56,6 +56,9 @@ def test_a_shell(body):
         f'{MENU}<main><form><input name="q"></form></main>',
         f'<a href="#/intro">Next</a><section id="intro">{PROSE}</section>',
         '<p>A note.</p><ul id="comments"></ul><script>fetch("/a").then(fill("#comments"))</script>',
+        """<div id="pane"></div><div class="content">A note.</div>
+        <p>Made in a moment, by our program.</p><script>fetch(a).then(fill("#pane"))</script>""",
+        '<p>A note.</p><ul id="dropdown"></ul><script>fetch("/a").then(fill("#dropdown"))</script>',
         '<meta http-equiv="refresh" content="0; url=/new">',
         '<iframe src="/inner"></iframe>',
     ],

@@ -46,14 +46,22 @@ function isShown(element) {
 
 const namesOf = (element) => `${element.id} ${element.getAttribute("class") ?? ""}`;
 
+// Bare dots that go on from other text, as in "<i>FILE</i> ...", are a part of that text.
+function isPlaceholder(node) {
+  const text = node.data.trim();
+  const standsAlone = /\p{L}/u.test(text) || node.parentNode.textContent.trim() === text;
+  return standsAlone && placeholderText.test(text);
+}
+
 // The fields of `View` in heuristics/drawing.py.
 function summarize() {
   const view = { text: "", words: 0, link_words: 0, headings: 0 };
   Object.assign(view, { has_media: false, has_placeholder: false, has_alert: false, has_gap: false });
 
-  function readText(text, kind) {
+  function readText(node, kind) {
+    const text = node.data.trim();
     if (view.text.length < LONGEST_SUMMARY) view.text += `${text}\n`;
-    if (kind !== "quoted" && kind !== "link" && placeholderText.test(text)) {
+    if (kind !== "quoted" && kind !== "link" && isPlaceholder(node)) {
       view.has_placeholder = true;
     } else if (kind !== "label" && !text.includes("©")) {
       const words = text.match(/[\u3040-\u9fff]|[\p{L}\p{N}][^\s\u3040-\u9fff]*/gu)?.length ?? 0;
@@ -80,7 +88,7 @@ function summarize() {
 
   function walk(node, kind) {
     for (const child of childrenOf(node)) {
-      if (child.nodeType === Node.TEXT_NODE && child.data.trim()) readText(child.data.trim(), kind);
+      if (child.nodeType === Node.TEXT_NODE && child.data.trim()) readText(child, kind);
       if (child.nodeType !== Node.ELEMENT_NODE) continue;
       if (child.matches(`${UNSEEN}, ${BOILERPLATE}, ${NAMED_BOILERPLATE}`)) continue;
       if (!isShown(child)) continue;
