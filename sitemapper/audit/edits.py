@@ -30,6 +30,7 @@ _MOST_CANDIDATES = 50
 """The pages of an edit among which the one to name is chosen."""
 _MOST_PATTERNS = 2
 """For each kind of warning or advice. Its other pages are one edit more."""
+_SEVERAL = 3
 _MOST_HELD = 30_000
 
 
@@ -202,7 +203,8 @@ class _Editor:
             rest = []
             for pattern, group in sorted(groups.items(), key=lambda item: -len(item[1])):
                 has_room = is_error or len(edits) < _MOST_PATTERNS
-                if has_room and _places_in(group) >= many and self._is_telling(pattern, group):
+                is_many = _places_in(group) >= many or (level == 0 and _is_generated_link(group))
+                if has_room and is_many and self._is_telling(pattern, group):
                     edits.append(self._edit_of_many(group, pattern))
                 else:
                     rest += group
@@ -308,6 +310,13 @@ def _pattern_of(level: int, placed: _Placed) -> str:
 
 def _kind_of(placed: _Placed) -> str:
     return placed.finding.kind
+
+
+def _is_generated_link(group: list[_Placed]) -> bool:
+    """Whether several pages have one link with their own query, as a template writes it."""
+    texts = {mention.text for each in group for mention in each.finding.mentions}
+    urls = {each.finding.url for each in group if "?" in each.finding.url}
+    return len(texts) == 1 and all(texts) and min(len(urls), _places_in(group)) >= _SEVERAL
 
 
 def _places_in(group: list[_Placed]) -> int:

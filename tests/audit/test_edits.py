@@ -101,3 +101,13 @@ def test_pages_that_all_name_the_home_pages_as_alternates_are_no_family(project,
     project.crawl(site)
     edits = project.ask("report", "--by", "page", "--format", "json").json["fixes"]
     assert [edit["pages"] for edit in edits] == [1, 1, 1, 1, 1, 1, 6]
+
+
+def test_a_link_that_a_template_writes_with_each_pages_number_is_one_edit(project, site):
+    for number, name in enumerate(("Oak", "Elm", "Ash")):
+        site[f"/{name}"] = page(name, text=f'<a href="/print?id={number}">Print</a>')
+        site[f"/on-{name}"] = page(f"On {name}", text=f'<a href="/old?id={number}">{name}</a>')
+    site["/"] = page("Trees", *site.routes)
+    project.crawl(site)
+    edits = project.ask("report", "--by", "page", "--format", "json").json["fixes"]
+    assert [edit["pages"] for edit in edits] == [3, 1, 1, 1]
