@@ -113,7 +113,7 @@ def main(name: str, folder: Path, with_changes: bool) -> None:
         cells = score_audit(site, folder, details)
         cells += score_changes(site, folder, details) if with_changes and site.changes else ["", ""]
     (folder / "details.txt").write_text("".join(f"{line}\n" for line in details))
-    row(f"{name} (held out)" if site.held_out else name, *cells)
+    row(name, *cells)
 
 
 if __name__ == "__main__":

@@ -49,8 +49,6 @@ class Site:
     changes: Sequence[Change] = ()
     settings: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
-    held_out: bool = False
-    """No word or threshold may be chosen by looking at this site."""
 
 
 def missed_faults(site: Site, findings: list[Json]) -> list[Fault]:

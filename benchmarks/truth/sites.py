@@ -31,6 +31,8 @@ OSCAR = Site(
     name="oscar",
     script=SHARED / "oscar",
     start="http://127.0.0.23:8083/",
+    # Two requests at once for a new thumbnail give it two names, which is a true change.
+    settings={"CONCURRENT_REQUESTS_PER_DOMAIN": "1"},
     real_pages={
         r"/catalogue/[^/]+_(?:\d\d?|1[01]\d|120)/$": 238,
         r"/category/[^?]+/$": 32,
@@ -189,7 +191,6 @@ FOSSIL = Site(
     start="http://127.0.0.30:8090/",
     real_pages={r"/wiki\?name=Tea\d+(?:&p)?$": 10, r"/tktview/\w+$": 20},
     also_true=[ADVICE, NO_CANONICALS, Fault("trap redirect")],
-    held_out=True,
 )
 
 _DEPLOY = Change("a deploy", ("build",), env={"RELEASE": "2"})

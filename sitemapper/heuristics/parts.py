@@ -32,7 +32,8 @@ _HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _HEADINGS = ", ".join(_HEADING_TAGS)
 _TO_A_PAGE = "a[href]:not([href^='#'])"
 _HEADING_LINK = f":is({_HEADINGS}) {_TO_A_PAGE}, {_TO_A_PAGE}:has({_HEADINGS})"
-_NOT_IN_PROSE = frozenset(("nav", "header", "footer", "main", "article", "img", "h2", "h3", "h4"))
+_NEVER_IN_PROSE = frozenset(("nav", "header", "footer", "main", "article", "h1", "form"))
+_SELDOM_IN_PROSE = _NEVER_IN_PROSE | {"img", "h2", "h3", "h4"}
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z_-]{1,27}")
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"\w")
@@ -140,12 +141,12 @@ def shape_of_a_card(text: str, link: Element, length: int, zone: int) -> int:
 
 
 def is_prose(element: Element, size: int) -> bool:
-    """Whether a long part of a page has no landmark and no list of cards within it."""
-    for inner in element.iter_elements(_NOT_IN_PROSE):
+    """Whether a long part of a page has no landmark, title, form or list of cards within it."""
+    for inner in element.iter_elements(_SELDOM_IN_PROSE):
         if inner.tag == "img":
             is_plain = inner.closest("a, li") is None
         else:
-            is_plain = inner.tag not in _LANDMARKS and not has_cards([inner])
+            is_plain = inner.tag not in _NEVER_IN_PROSE and not has_cards([inner])
         if not is_plain:
             return False
     return 4 * sum([len(link.text) for link in element.select("li > a")]) < size

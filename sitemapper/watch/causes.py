@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from sitemapper.heuristics.vocabulary import words
@@ -71,12 +72,12 @@ class Explained:
             "_places": sorted({block.place for block in self.template}),
             "_echoes": sorted({block.hash for block in self.echoes}) if self.own else [],
             "_element": self._only_element(),
-            "_noindex": self.kind == DiffKind.CHANGED and self._was_and_is_noindex,
+            "_noindex": self.kind == DiffKind.CHANGED and self.was_and_is_noindex,
         }
         return entry | {name: value for name, value in notes.items() if value}
 
     @property
-    def _was_and_is_noindex(self) -> bool:
+    def was_and_is_noindex(self) -> bool:
         return bool(self.difference.old.noindex and self.difference.new.noindex)
 
     def _only_element(self) -> str | None:
@@ -141,7 +142,7 @@ class Causes:
         edited = [page.difference.new.url for page in changed if _has_an_edit(page)]
         self._news = set(map(_address, (*edited, *left, *(each.url for each in added))))
         for page in changed:
-            page.echoes = self._moved_along(page) | self._lists_of(page)
+            page.echoes = self._moved_along(page) | self._lists_of(page) | self._generated(page)
         self._find_repeats([page for page in changed if page.kind == DiffKind.CHANGED])
         yield from changed
 
@@ -218,13 +219,27 @@ class Causes:
         }
         return (echoes | came | went) - page.template
 
+    def _generated(self, page: Explained) -> set[Block]:
+        """The lists and links of a page that the site itself sets apart as noindex, such as a log.
+
+        That says nothing where the start page is noindex too, or of a member's own pages.
+        """
+        if not page.was_and_is_noindex or self._start.noindex:
+            return set()
+        if Facts.unpack(page.difference.new.facts).for_member:
+            return set()
+        return {block for block in page.own if block.shape in (*_SHOWS_OTHERS, Shape.TARGETS)}
+
+    @cached_property
+    def _start(self) -> Facts:
+        return self._after.start_facts()
+
     def _find_repeats(self, pages: list[Explained]) -> None:
         """Gives its `original` to each page that only shows another's edit again."""
-        language = self._after.start_language()
 
         def rank(page: Explained) -> tuple[object, ...]:
             new = page.difference.new
-            is_foreign = Facts.unpack(new.facts).lang != language
+            is_foreign = Facts.unpack(new.facts).lang != self._start.lang
             return new.is_a_copy or new.noindex, is_foreign, len(new.url), new.url
 
         seen: dict[str, Explained] = {}

@@ -101,8 +101,8 @@ class Side:
     def blocks(self, host: str) -> Iterator[Block]:
         return chain.from_iterable(map(unpack, Contents(self._db).blocks_on(self.run, host)))
 
-    def start_language(self) -> str | None:
-        return Facts.unpack(Contents(self._db).start_facts(self.run)).lang
+    def start_facts(self) -> Facts:
+        return Facts.unpack(Contents(self._db).start_facts(self.run))
 
     def _by_run(self, keys: Iterable[int]) -> dict[int, list[int]]:
         by_run = defaultdict(list)

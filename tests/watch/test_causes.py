@@ -14,6 +14,7 @@ from sitemapper.readers.blocks import MAX_BYTES, Block, pack, unpack
 
 NAMES = ["Sencha", "Assam", "Oolong", "Keemun", "Matcha", "Darjeeling", "Rooibos", "Chai"]
 PROSE = "<p>A paragraph that goes on for long enough to be one of a long text, number {}.</p>"
+NOINDEX = '<meta name="robots" content="noindex">'
 
 
 def blocks(markup, **options):
@@ -189,6 +190,19 @@ def test_a_post_that_moves_along_a_list_is_an_echo_and_a_counter_is_named(projec
     found = causes(project)
     assert (found["/forum"], found["/forum?page=2"]) == ("own", "echo")
     assert "-s SITEMAPPER_CONTENT_IGNORE=.hits" in project.ask("diff").out
+
+
+@pytest.mark.parametrize(("start_head", "cause"), [("", "echo"), (NOINDEX, "own")])
+def test_the_entries_of_a_log_that_is_set_apart_as_noindex_are_echoes(
+    project, site, start_head, cause
+):
+    for version in (1, 2):
+        site.page("/", "/log", "/offer", head=start_head)
+        entries = "".join(f'<li><a href="/?rev={n}">Version {n}</a>' for n in range(version + 1))
+        site.page("/log", head=NOINDEX, body=f"<main><ul>{entries}</ul></main>")
+        site.page("/offer", head=NOINDEX, body=f"<p>This offer ends in week {version} of May.")
+        project.crawl(site, SITEMAPPER_DENY="rev=")
+    assert causes(project) == {"/log": cause, "/offer": "own"}
 
 
 def test_on_a_lone_page_all_but_plain_navigation_counts(project, site, new_site):
