@@ -1,6 +1,7 @@
-"""The CPU that rendering a React app takes in all processes, against plain Playwright's."""
+"""The CPU that rendering a React app takes in all processes, beside Playwright's and Crawlee's."""
 
 import ctypes
+import json
 import os
 import resource
 import shutil
@@ -10,7 +11,17 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from benchmarks.measure import HERE, NO_LIMITS, OWN_SITE, Command, heading, measure, row, sitemapper
+from benchmarks.measure import (
+    HERE,
+    NO_LIMITS,
+    OWN_SITE,
+    Command,
+    heading,
+    measure,
+    peer,
+    row,
+    sitemapper,
+)
 from benchmarks.truth.sites import SHARED
 from sitemapper.config.browser import find_browser
 
@@ -44,6 +55,7 @@ def _compare(folder: Path, browser: str) -> None:
             "crawl", "site", start, *NO_LIMITS, *OWN_SITE, f"-sSITEMAPPER_BROWSER={browser}"
         ),
         "Playwright": [sys.executable, HERE / "peers/with_playwright.py", browser, feed],
+        "Crawlee": peer("with_crawlee_adaptive.py", browser, f"http://{ADDRESS}:8084/"),
     }
     seconds = {name: [] for name in commands}
     for _ in range(ROUNDS):
@@ -51,11 +63,13 @@ def _compare(folder: Path, browser: str) -> None:
         for name, command in commands.items():
             seconds[name].append(_cpu_of_all_processes(command, folder / name))
     pages = len(feed.read_bytes().splitlines())
-    heading(f"{pages} URLs in {Path(browser).name}", "CPU, median", "Range", "Times Playwright's")
+    found = {"Crawlee": len(json.loads((folder / "Crawlee/pages.json").read_bytes()))}
+    heading(f"In {Path(browser).name}", "URLs", "CPU, median", "Range", "Times Playwright's")
     floor = statistics.median(seconds["Playwright"])
     for name, each in seconds.items():
         median = statistics.median(each)
-        row(name, f"{median:.1f} s", f"{min(each):.1f} to {max(each):.1f}", f"{median / floor:.2f}")
+        spread = f"{min(each):.1f} to {max(each):.1f}"
+        row(name, found.get(name, pages), f"{median:.1f} s", spread, f"{median / floor:.2f}")
 
 
 def _cpu_of_all_processes(command: Command, folder: Path) -> float:
