@@ -64,7 +64,7 @@ SITEMAPPER_CLEAN_URLS = True  # In that folder, /about finds about.html.
 
 DOWNLOAD_DELAY = 1  # Seconds between a response and the next request to its host.
 CONCURRENT_REQUESTS_PER_DOMAIN = 1  # Raise it, with a delay of 0, for a site of your own.
-CONCURRENT_REQUESTS = 48  # Over all hosts. It is also the most that a kill makes us repeat.
+CONCURRENT_REQUESTS = 128  # Over all hosts. It is also the most that a kill makes us repeat.
 ROBOTSTXT_OBEY = True
 SITEMAPPER_ON_429 = "stop"  # Or "wait": honour Retry-After, slow down and go on.
 
