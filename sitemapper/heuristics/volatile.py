@@ -18,15 +18,18 @@ _CLOCK = re.compile(
     r"\b\d\d?:\d\d:\d\d(?:\.\d+)?|\b\d+\.\d+ ?(?:s|secs?|seconds|ms)\b|\b\d+ ?(?:ms|queries)\b"
 )
 
-_STATIC = r"\.(?:css|m?js|png|jpe?g|gif|webp|avif|svg|ico|woff2?|mp4|webm)"
-# A static file has nothing to choose by a number, where a forum's `?t=7` names a topic.
-_FILE_VERSION = re.compile(
-    rf"(?i)({_STATIC})\?(?:(?:t|v|ver|version|rev|hash|build)=)?[\da-fv._-]+$"
+_STATIC_ENDINGS = (
+    *(".css", ".js", ".mjs", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".svg", ".ico"),
+    *(".woff", ".woff2", ".mp4", ".webm"),
 )
+_STATIC = rf"\.(?:{'|'.join(ending[1:] for ending in _STATIC_ENDINGS)})"
+# A static file has nothing to choose by a number, where a forum's `?t=7` names a topic.
+_FILE_VERSION = re.compile(r"(?i)(?:(?:t|v|ver|version|rev|hash|build)=)?[\da-fv._-]+")
 _HEX = r"(?=[a-f]*\d)(?=\d*[a-f])[\da-f]"
 # As in logo.3f9a8c1b.png. A file whose whole name is a hash is an upload, and another is another.
-_HASH_IN_A_NAME = re.compile(rf"(?<=[^\W_])[._-]{_HEX}{{7,64}}(?=(?:\.\w+)?{_STATIC}(?:$|[?&]))")
+_HASH_IN_A_NAME = re.compile(rf"[._-](?<=[^\W_].){_HEX}{{7,64}}(?=(?:\.\w+)?{_STATIC}(?:$|[?&]))")
 _BUILT_FOLDERS = r"(?:assets|static|_astro|_nuxt|_next|_app|build|dist|deploys?|releases?)"
+_BUILT_FOLDER = re.compile(f"{_BUILT_FOLDERS}/")
 # Vite's hashes, as in /assets/logo-BxK3_a9Z.png, have any letter.
 _HASH_OF_A_BUILT_FILE = re.compile(
     rf"(\b{_BUILT_FOLDERS}/[^?]*?\w)[.-](?=[\w-]{{1,7}}[A-Z])(?![A-Z][a-z]{{3}})[\w-]{{8}}(?={_STATIC})"
@@ -38,8 +41,6 @@ _DEPLOY_FOLDER = re.compile(
 _NUMBER_OR_HASH = re.compile(r"(?i)v?[\d._-]+|[\da-f]{6,}")
 # Under any name but an id's, these values are a Unix time or a random token.
 _TIME_OR_TOKEN = re.compile(r"(?i)1[5-9]\d{8}(?:\d{3}|\d{9}|\.\d+)?|(?=\d*[a-f])[\da-f]{16,}")
-_IS_STATIC = re.compile(rf"(?i){_STATIC}$")
-_MAY_VARY = re.compile(rf"\?|{_STATIC}")
 # A site may spread its images over numbered hosts, and pick one by chance on each load.
 _NUMBERED_HOST = re.compile(r"//(|[is]|img|images?|cdn|static|media|assets?)-?\d\d?\.(?=[a-z])")
 
@@ -101,9 +102,11 @@ def _relative_time(*, in_years: bool) -> re.Pattern[str]:
 
 def lasting_form(targets: list[str]) -> str:
     """The URLs as one text, without what may differ on every load."""
-    joined = "\0".join(targets)
-    if _MAY_VARY.search(joined):
-        joined = "\0".join(map(_lasting_part, targets))
+    lasting = [
+        _lasting_part(url) if "?" in url or url.endswith(_STATIC_ENDINGS) else url
+        for url in targets
+    ]
+    joined = "\0".join(lasting)
     if "//" not in joined:
         return joined
     # http and https are one page.
@@ -112,26 +115,31 @@ def lasting_form(targets: list[str]) -> str:
 
 def without_file_version(url: str) -> str:
     """/site.css for /site.css?v=7 and for /site.3f9a8c1b.css, which each build may name anew."""
-    address, mark, query = _FILE_VERSION.sub(r"\1", url).partition("?")
-    if _IS_STATIC.search(address):
-        kept = [each for each in query.split("&") if not _is_a_build(each.partition("=")[0])]
-        query = "&".join(kept)
-        address = _DEPLOY_FOLDER.sub(r"\1", _HASH_OF_A_BUILT_FILE.sub(r"\1", address))
+    address, _, query = url.partition("?")
+    if address.lower().endswith(_STATIC_ENDINGS):
+        if query:
+            query = "" if _FILE_VERSION.fullmatch(query) else _without_builds(query)
+        if _BUILT_FOLDER.search(address):
+            address = _DEPLOY_FOLDER.sub(r"\1", _HASH_OF_A_BUILT_FILE.sub(r"\1", address))
     # An image service has the file's name in its query.
-    return _HASH_IN_A_NAME.sub("", address + (query and mark + query))
+    return _HASH_IN_A_NAME.sub("", f"{address}?{query}" if query else address)
 
 
-def _is_a_build(name: str) -> bool:
-    return words("urls.parameter.build").fullmatch(name) is not None
+def _without_builds(query: str) -> str:
+    is_a_build = words("urls.parameter.build").fullmatch
+    return "&".join([each for each in query.split("&") if not is_a_build(each.partition("=")[0])])
 
 
 @lru_cache(maxsize=4096)
 def _lasting_part(url: str) -> str:
     address, _, query = without_file_version(url).partition("?")
+    if not query:
+        return address
     kept = [parameter for parameter in query.split("&") if not _is_volatile(parameter)]
     return f"{address}?{'&'.join(kept)}".removesuffix("?")
 
 
+@lru_cache(maxsize=1024)
 def _is_volatile(parameter: str) -> bool:
     name, _, value = parameter.rpartition("=")
     if words("urls.parameter.volatile").fullmatch(name.partition("=")[0]):

@@ -27,6 +27,7 @@ _PROSE = frozenset(("p", "pre", "dl", "blockquote", "h2", "h3", "h4", "h5", "h6"
 _ENTRIES = frozenset(("li", "tr", "article", "a"))
 _MAY_REPEAT = frozenset(("div", "section", "figure", "td"))
 _WITH_A_TARGET = frozenset(("a", "img", "video", "audio", "source", "embed", "object"))
+_NO_TARGET = ("#", "javascript:")
 _ORIGIN = re.compile(r"(?:https?:)?//[^/\0]*/?")
 _WAY_UP = re.compile(r"\0(?:\.{0,2}/)+")
 _WORD = re.compile(r"\w")
@@ -199,18 +200,14 @@ class _Outline:
     def _targets_in(self, *elements: Element) -> list[str]:
         """Where their links lead, and their images come from."""
         tags = self._tags_with_targets
-        found = [
-            holder.attr("href") or _source_of(holder)
-            for element in elements
-            if element.tag != "p" or element.select_one("*") or element.attr("style")
-            for holder in element.iter_elements(tags, include_self=True)
-        ]
-        # A theme may number its tabs anew on each load, and Cloudflare its hidden addresses.
-        return [
-            target
-            for target in found
-            if target and not target.startswith(("#", "javascript:")) and HIDDEN_EMAIL not in target
-        ]
+        targets = []
+        for element in elements:
+            for holder in element.iter_elements(tags, include_self=True):
+                target = holder.attr("href") or _source_of(holder)
+                # A theme may number its tabs anew on each load, and Cloudflare its addresses.
+                if target and not target.startswith(_NO_TARGET) and HIDDEN_EMAIL not in target:
+                    targets.append(target)
+        return targets
 
     def _add_targets(self, targets: list[str], place: str, zone: int) -> None:
         """They are a block of their own, since a shared text may link to each page's own URL."""

@@ -76,9 +76,10 @@ def flatten(blocks: Iterable[Element]) -> None:
 
 def as_one_line(element: Element) -> str:
     """The element's text. The element itself is left as it is."""
-    copy = deepcopy(element)
-    flatten(list(copy.iter_elements(BLOCK_TAGS)))
-    return collapse(copy.to_text())
+    if next(element.iter_elements(BLOCK_TAGS), None) is not None:
+        element = deepcopy(element)
+        flatten(list(element.iter_elements(BLOCK_TAGS)))
+    return collapse(element.to_text())
 
 
 def as_lines(elements: list[Element]) -> str:
