@@ -174,7 +174,7 @@ class Feeds:
             if not self._lock(target.with_name(f".{target.name}.in-use")):
                 raise SitemapperError(
                     f"Another process is already crawling into {path}. "
-                    "To crawl a second site meanwhile, name a feed for it: -O NAME.jsonl"
+                    "For a second site meanwhile, use another folder, or `crawl -O NAME.jsonl`."
                 )
         try:  # Scrapy would open the feed at its first item, and only log a failure.
             existed = os.path.lexists(path)
