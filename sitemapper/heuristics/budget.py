@@ -29,7 +29,7 @@ from sitemapper.heuristics.groups import (
 from sitemapper.heuristics.traps import CHAIN_CLICKS, TrapLimits
 from sitemapper.heuristics.views import Referral, shape_of
 from sitemapper.heuristics.vocabulary import Guess
-from sitemapper.readers.facts import Facts
+from sitemapper.readers.facts import Facts, text_part
 
 # What a page adds to `Group.most` by leading to a new page of another kind.
 _MORE_FOR_A_LINK = 10
@@ -235,12 +235,18 @@ class Budget:
             return not self._has_new_text(link, content)
         # A login with a return address has the same text from every page, but other links.
         if link.has_return_address and not link.stays_on_the_list:
-            return not self._is_first(f"text {place} {content.text_hash}")
+            has_new_text = self._is_first(f"text {place} {content.text_hash}")
+            # Its footer may tell how long the page took to make.
+            main = text_part(content.facts.main_hash or content.text_hash)
+            has_new_main_text = self._is_first(f"main {place} {main}")
+            return not (has_new_text and has_new_main_text)
         return False
 
     def _may_be_generated(self, link: Referral) -> bool:
-        is_deep_in_a_list = link.clicks > CHAIN_CLICKS and link.turns_the_page
-        return is_deep_in_a_list or link.changes_filters or traps.is_calendar_link(link)
+        """Each sort order of a list has pages of its own, and all of them show the same rows."""
+        if link.turns_the_page and (link.to.filters or link.clicks > CHAIN_CLICKS):
+            return True
+        return link.changes_filters or traps.is_calendar_link(link)
 
     def _has_new_text(self, link: Referral, content: Content) -> bool:
         seen = f"text {link.to.host}"

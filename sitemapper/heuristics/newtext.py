@@ -53,7 +53,7 @@ def own_lines_of(url: str, text: str, links: Sequence[Link]) -> list[Line] | Non
 def _may_be_generated(url: UrlShape, links: Sequence[Link]) -> bool:
     if len(url.filters) > 2 or has_calendar_word(url) or date_in(url):
         return True
-    if len(url.filters) == 2:
+    if len(url.filters) == 2 and not url.has_page_number:
         # ?shelf=2&n=31 may be a product. A filtered list offers more filters.
         targets = (link.url.canonical for link in links if "?" in link.url.canonical)
         return any(adds_a_filter(shape_of(target), url) for target in targets)

@@ -168,5 +168,9 @@ def main_hash(text: str, targets: list[str]) -> str:
     return of_text + of_targets
 
 
+def text_part(of_main_hash: str) -> str:
+    return of_main_hash[:_TEXT_DIGITS]
+
+
 def has_same_text(one_hash: str, other_hash: str) -> bool:
-    return one_hash[:_TEXT_DIGITS] == other_hash[:_TEXT_DIGITS]
+    return text_part(one_hash) == text_part(other_hash)

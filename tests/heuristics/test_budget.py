@@ -148,6 +148,35 @@ def resolve_sorted(href):
     return Canonicalizer().spellings(resolve(href, HOME))[0].removeprefix(HOME[:-1])
 
 
+def test_a_table_that_sorts_by_three_columns_ends_and_loses_no_row():
+    def site(path, params):
+        if path != "/":
+            return page(title=path, text=prose(path))
+        query = dict(params)
+        keys = [key for key in query.get("sort", "").split(",") if key]
+        rows = random.Random(str(keys)).sample(range(60), k=60)
+        shown = rows[30:] if query.get("page") == "2" else rows[:30]
+        orders = [[key, *(each for each in keys if each != key)][:3] for key in "abcdefghijkl"]
+        links = [query | {"sort": ",".join(order)} for order in orders]
+        links += [query | {"page": "2"}, query | {"per_page": "50"}]
+        text = " ".join(f'<a href="/row/{n}">Row {n}</a>' for n in shown)
+        return page(*(f"/?{urlencode(each)}" for each in links), text=text)
+
+    crawl = Crawl(site)
+    assert crawl.count("/row/") == 60
+    assert len(crawl.read) < 500
+
+
+def test_a_login_that_tells_the_time_is_still_one_page():
+    def site(path, params):
+        if path == "/login":
+            return page(text="Log in") + f"<footer>Made in {random.Random(str(params)).random()} s"
+        posts = (f"/post-{n}/" for n in range(150) if path == "/")
+        return page(*posts, f"/login?next={path}", title=path)
+
+    assert Crawl(site).count("/login") < 50
+
+
 def test_a_list_that_goes_on_past_its_end_is_a_trap():
     def site(path, params):
         n = int(dict(params).get("page", 0))
