@@ -17,6 +17,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from sitemapper.audit.check import Check, Subject
+from sitemapper.audit.checks.of_links import BrokenFragment
 from sitemapper.audit.crawled import CrawledSite
 from sitemapper.audit.patterns import MANY, names_a_section, patterns_of
 from sitemapper.audit.places import page_shown_by, split_by_place
@@ -195,7 +196,7 @@ class _Editor:
         is_error = severity == Severity.ERROR
         many = MANY[severity]
         is_everywhere = not is_error and len(rest) >= max(many, self._site_pages / 2)
-        edits: list[Edit] = []
+        edits, rest = self._join_by_fragment(rest)
         # Advice goes by shape alone. An error or a warning may have a narrower cause.
         levels = (1,) if severity == Severity.ADVICE else (0, 1)
         for level in () if is_everywhere else levels:
@@ -210,6 +211,20 @@ class _Editor:
                     rest += group
         if not is_error and _places_in(rest) > (1 if edits or is_everywhere else many):
             return [*edits, self._edit_of_many(rest, None)], []
+        return edits, rest
+
+    def _join_by_fragment(self, placed: list[_Placed]) -> tuple[list[Edit], list[_Placed]]:
+        """Where several pages lack one place that is linked, as #comments, a template lacks it."""
+        edits = []
+        rest = []
+        for fragment, group in _grouped(placed, _missing_fragment).items():
+            urls = {each.finding.url for each in group}
+            if fragment and min(len(urls), _places_in(group)) >= _SEVERAL:
+                edits.append(edit := self._edit(group))
+                title = self._checks[group[0].finding.kind].title
+                edit.title = f"{title}: {count(edit.pages, 'page')} with a link to #{fragment}"
+            else:
+                rest += group
         return edits, rest
 
     def _is_telling(self, pattern: str, group: list[_Placed]) -> bool:
@@ -306,6 +321,11 @@ def _has_bulk_place(place: str, finding: Finding) -> bool:
 def _pattern_of(level: int, placed: _Placed) -> str:
     """A group of duplicates goes by its first page, so that it stays whole."""
     return patterns_of(placed.finding.cause or placed.finding.url)[level]
+
+
+def _missing_fragment(placed: _Placed) -> str:
+    finding = placed.finding
+    return finding.url.rpartition("#")[2] if finding.kind == BrokenFragment.kind else ""
 
 
 def _kind_of(placed: _Placed) -> str:

@@ -111,3 +111,13 @@ def test_a_link_that_a_template_writes_with_each_pages_number_is_one_edit(projec
     project.crawl(site)
     edits = project.ask("report", "--by", "page", "--format", "json").json["fixes"]
     assert [edit["pages"] for edit in edits] == [3, 1, 1, 1]
+
+
+def test_a_place_that_many_pages_lack_is_one_edit(project, site):
+    for name in ("oak", "elm", "ash"):
+        site[f"/{name}"] = page(name, "#comments", text=f"All about the {name}.")
+    site["/"] = page("Trees", "/oak#bark", *site.routes)
+    project.crawl(site)
+    edits = project.ask("report", "--by", "page", "--format", "json").json["fixes"]
+    assert [edit["pages"] for edit in edits] == [3, 1]
+    assert edits[0]["title"].endswith("3 pages with a link to #comments")
