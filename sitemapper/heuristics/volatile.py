@@ -60,8 +60,21 @@ def may_tell_a_time(text: str) -> bool:
     return _any_sign().search(text) is not None
 
 
-def without_relative_time(text: str) -> str:
-    """For one text node. In a paragraph, such words are the author's."""
+def without_relative_times(nodes: list[str]) -> str:
+    """Joins the texts of some nodes. A time may span two, as in "<abbr>2 days</abbr> ago"."""
+    kept = [""]
+    for text in map(_without_relative_time, nodes):
+        pair = kept[-1] + text
+        rest = _without_relative_time(pair)
+        if rest == pair:
+            kept.append(text)
+        else:
+            kept[-1] = rest
+    return "".join(kept)
+
+
+def _without_relative_time(text: str) -> str:
+    """For a short text. In a paragraph, such words are the author's."""
     line = text.strip()
     if len(line) > _LONGEST_DATELINE or not may_tell_a_time(line):
         return text

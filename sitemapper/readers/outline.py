@@ -175,7 +175,7 @@ class _Outline:
         return volatile.without_clock(text) if zone == Zone.EDGE else text
 
     def _lasting(self, strings: list[str], zone: int) -> str:
-        text = "".join(map(volatile.without_relative_time, strings) if self._has_times else strings)
+        text = volatile.without_relative_times(strings) if self._has_times else "".join(strings)
         return volatile.without_clock(text) if zone == Zone.EDGE else text
 
     def _add_text(self, element: Element, css: str, place: str, zone: int) -> None:

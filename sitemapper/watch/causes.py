@@ -307,6 +307,9 @@ def _repeats(page: Explained, other: Explained, url: str, is_a_translation: bool
     mine, theirs = page.difference, other.difference
     if host_of(theirs.new.url) not in (host_of(url), host_of(mine.new.url)):
         return False
+    if mine.new.document is None and theirs.new.document is None:
+        # /list.pdf?sort=name is /list.pdf once more.
+        return split_url(mine.new.url).path == split_url(theirs.new.url).path
     if not (page.own or mine.named):
         return False
     if any(theirs.named.get(name) != values for name, values in mine.named.items()):

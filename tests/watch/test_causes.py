@@ -55,6 +55,8 @@ def test_nothing_hides_an_edit(markup):
         ("<p>By Ann, <time>2 days ago</time>", "<p>By Ann, <time>3 days ago</time>"),
         ("<p>Posted an hour ago by Ann", "<p>Posted yesterday by Ann"),
         ("<span>11 months ago</span>", "<span>1 year ago</span>"),
+        ("<p>By Ann <abbr>9 minutes</abbr> ago.", "<p>By Ann <abbr>about 1 hour</abbr> ago."),
+        ("<p>Geändert vor <b>2 Tagen</b>", "<p>Geändert vor <b>3 Tagen</b>"),
         ("<p>Geändert vor 2 Tagen", "<p>Geändert vor einer Woche"),
         ("<img src=/logo.3f9a8c1b.png>", "<img src=/logo.77e0d2aa.png>"),
         ("<img src=/assets/logo-BxK3_a9Z.png>", "<img src=/assets/logo-C1dQm0-x.png>"),
@@ -203,6 +205,16 @@ def test_the_entries_of_a_log_that_is_set_apart_as_noindex_are_echoes(
         site.page("/offer", head=NOINDEX, body=f"<p>This offer ends in week {version} of May.")
         project.crawl(site, SITEMAPPER_DENY="rev=")
     assert causes(project) == {"/log": cause, "/offer": "own"}
+
+
+def test_a_file_in_another_order_is_an_echo_of_that_file(project, site):
+    paths = ("/list.csv", "/list.csv?sort=name", "/other.csv?sort=name")
+    for version in (1, 2):
+        site.page("/", *paths)
+        for path in paths:
+            site[path] = Reply(f"{path},{version}", type="text/csv")
+        project.crawl(site)
+    assert causes(project) == dict(zip(paths, ("own", "echo", "own"), strict=True))
 
 
 def test_on_a_lone_page_all_but_plain_navigation_counts(project, site, new_site):
