@@ -100,9 +100,9 @@ _OWNERS = {
     Cause.EXCEPTION: Owner.US,
 }
 
-BLOCKING_STATUSES = (401, 402, 403, 426, 429, 999)
+BLOCKING_STATUSES = (401, 402, 403, 406, 426, 429, 999)
 """The server refused us, and says nothing of the page."""
-OUTSIDE_BLOCKING_STATUSES = (400, 405, 406, 412, 418, 451, 503)
+OUTSIDE_BLOCKING_STATUSES = (400, 405, 412, 418, 451, 503)
 """Large sites turn robots away with these too. On the user's own site they are faults."""
 
 

@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF012  (nothing changes a check's `limits`)
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
@@ -18,7 +18,7 @@ from sitemapper.web.urls import host_of
 
 # A page with this many links in its content is there to lead on, and needs no text of its own.
 _LINKS_OF_A_LIST = 8
-_CROWD = 4
+_CROWD = 3
 
 
 class BadStructuredData(Check):
@@ -148,17 +148,18 @@ class SlowPage(PageAdvice):
 
     @cached_property
     def _crowded(self) -> set[str]:
-        """The URLs that were under way together with many others which were slow too."""
-        crowded: set[str] = set()
+        """The URLs that were under way together with several that took at least half as long."""
+        company: Counter[str] = Counter()
         slow = self.site.evidence.requests_slower_than(self.limits["page_ms"] / 2)
         for _, of_host in groupby(slow, itemgetter(0)):
-            under_way: dict[str, float] = {}
+            under_way: list[tuple[str, float, float]] = []
             for _, url, began, ended in of_host:
-                under_way = {other: end for other, end in under_way.items() if end > began}
-                under_way[url] = ended
-                if len(under_way) >= _CROWD:
-                    crowded.update(under_way)
-        return crowded
+                under_way = [each for each in under_way if each[2] > began]
+                for other, its_start, its_end in under_way:
+                    company[url] += 2 * (its_end - its_start) >= ended - began
+                    company[other] += 2 * (ended - began) >= its_end - its_start
+                under_way.append((url, began, ended))
+        return {url for url, others in company.items() if others >= _CROWD}
 
 
 class MissingAlt(Check):
