@@ -246,15 +246,15 @@ class Budget:
         """Each sort order of a list has pages of its own, and all of them show the same rows."""
         if link.turns_the_page and (link.to.filters or link.clicks > CHAIN_CLICKS):
             return True
+        if link.origin.filters and self._is_wasted(link.source) and not link.picks_by_id:
+            return True  # It may be a view of a view.
         return link.changes_filters or traps.is_calendar_link(link)
 
     def _has_new_text(self, link: Referral, content: Content) -> bool:
         seen = f"text {link.to.host}"
         own_lines = content.facts.own_lines or ()
         new = sum(size for key, size in own_lines if self._is_first(f"{seen} {key}"))
-        # A title may name a product as its URL does, but not repeat what its source's URL says.
-        known = newtext.words_of(link.to if link.turns_the_page else link.origin)
-        has_new_title = self._is_first(f"{seen} {newtext.own_words(content.title, known)}")
+        has_new_title = self._is_first(f"{seen} {newtext.own_title(content.title, link)}")
         return has_new_title or new >= newtext.ENOUGH_NEW_TEXT
 
     def _mark(self, name: str) -> None:

@@ -23,8 +23,6 @@ _MOST_IN_A_CHAIN = 5_000
 
 _WORD_VALUE = re.compile(r"[A-Za-z][A-Za-z_:.-]{0,39}")
 
-_LONG_NUMBER = re.compile(r"\d\d")
-
 SourceOf = Callable[[str], str | None]
 """Gives the page on which a URL was found: itself for a start URL, and None for an unknown one."""
 
@@ -79,7 +77,7 @@ class Groups:
             groups.append(self._date_group(url))
         elif traps.is_in_a_chain(link):
             groups.append(Group(f"chain {url.pattern}", _VERY_MANY, 1, _MOST_IN_A_CHAIN))
-        if len(url.filters) > 2 and link.combines_filters and not _may_number_a_page(link):
+        if len(url.filters) > 2 and link.combines_filters and not link.may_number_a_page:
             groups.append(Group(_combinations_of(url), _VERY_MANY, 1, _MOST_GENERATED))
         elif traps.has_filters_in_the_path(link, lambda url: bool(self._source_of(url))):
             groups.append(Group(f"filters {url.host}", _SOME, 1, _MOST_GENERATED))
@@ -149,12 +147,6 @@ def _view_groups(url: UrlShape, link: Referral | None) -> Iterator[Group]:
     yield Group(form, _SOME, _SOME) if worded else Group(form, share, share)
     for param in sorted(worded):
         yield Group(f"{form} {param}", share, share)
-
-
-def _may_number_a_page(link: Referral) -> bool:
-    """In ?lang=en&shelf=2&n=31, the new number may be a product's, under a name that we lack."""
-    added = link.new_filters
-    return len(added) == 1 and bool(_LONG_NUMBER.search(added[0][1]))
 
 
 def files_like(url: str) -> Group:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from zlib import crc32
 
 from sitemapper.heuristics.traps import date_in, has_calendar_word
-from sitemapper.heuristics.views import UrlShape, adds_a_filter, shape_of
+from sitemapper.heuristics.views import Referral, UrlShape, adds_a_filter, shape_of
 from sitemapper.readers.links import Link
 from sitemapper.web.urls import origin_of, split_url
 
@@ -63,6 +63,27 @@ def _may_be_generated(url: UrlShape, links: Sequence[Link]) -> bool:
 def words_of(url: UrlShape) -> set[str]:
     values = " ".join([url.path, *(value for _, value in url.params)])
     return set(_WORD.findall(values.lower()))
+
+
+def own_title(title: str, link: Referral) -> str:
+    """A title may name a product as its URL does, but not repeat what its source's URL says.
+
+    That of a filtered list may spell out all its filters, and count its rows.
+    """
+    if link.turns_the_page:
+        return own_words(title, words_of(link.to))
+    if not link.origin.filters or (link.may_number_a_page and not _lists_filters(title, link.to)):
+        return own_words(title, words_of(link.origin))
+    known = words_of(link.to) | words_of(link.origin)
+    known.update(word for name, _ in link.to.params for word in _WORD.findall(name.lower()))
+    return " ".join(sorted({word for word in own_words(title, known).split() if word.isalpha()}))
+
+
+def _lists_filters(title: str, url: UrlShape) -> bool:
+    """As "3 rows where price = 57, sorted by grade" does for ?price=57&sort=grade."""
+    in_title = set(_WORD.findall(title.lower()))
+    named = [name.lower() in in_title for name, value in url.filters if value.lower() in in_title]
+    return len(named) > 1 and any(named)
 
 
 def own_words(line: str, known: set[str]) -> str:

@@ -22,6 +22,7 @@ _VALUE_SEPARATOR = re.compile(r"[,|]")
 _SCRIPT = re.compile(rf"\.{any_of('urls.path.script')}$")
 _PAGE_IN_PATH = re.compile(rf"/{any_of('urls.path.paging')}[/-]?\d+/?$")
 _NUMBER = re.compile(r"-?\d+")
+_LONG_NUMBER = re.compile(r"\d\d")
 
 Param = tuple[str, str]
 
@@ -131,6 +132,17 @@ class Referral:
         if not (self.origin.filters and self.changes_filters):
             return False
         return len(self._changed_names) == 1 or self.adds_a_filter
+
+    @property
+    def picks_by_id(self) -> bool:
+        """/product.php?shelf=2&id=31, from /list.php?shelf=2."""
+        return any(words("urls.parameter.id").fullmatch(name) for name, _ in self.new_filters)
+
+    @property
+    def may_number_a_page(self) -> bool:
+        """In ?lang=en&shelf=2&n=31, the new number may be a product's, under an odd name."""
+        added = self.new_filters
+        return len(added) == 1 and bool(_LONG_NUMBER.search(added[0][1]))
 
     @property
     def _changed_names(self) -> set[str]:

@@ -167,6 +167,18 @@ def test_a_table_that_sorts_by_three_columns_ends_and_loses_no_row():
     assert len(crawl.read) < 500
 
 
+def test_filters_end_though_each_title_spells_them_out_and_counts_its_rows():
+    def site(path, params):
+        options = [(name, f"{name[0]}{v}") for name in ("colour", "size", "land") for v in "abcd"]
+        options += [("price", str(price)) for price in range(10, 30)]
+        free = [each for each in options if each[0] not in dict(params)]
+        chosen = " and ".join(f"{name} = {value}" for name, value in params)
+        title = f"{random.Random(chosen).randrange(99)} rows where {chosen}"
+        return page(*(f"/?{urlencode([*params, each])}" for each in free), title=title)
+
+    assert len(Crawl(site).read) < 600
+
+
 def test_a_login_that_tells_the_time_is_still_one_page():
     def site(path, params):
         if path == "/login":
@@ -268,6 +280,16 @@ def products_linked_only_as_copies(path, params):
     return page(title=path, head=f"<link rel=canonical href={path}>")
 
 
+def bare_products_behind_filtered_noindex_lists(path, params):
+    if path == "/":
+        return page(*(f"/list?shelf={n}&lang=en" for n in range(10)))
+    if path == "/list":
+        shelf = dict(params)["shelf"]
+        products = (f"/show?shelf={shelf}&id={shelf}{n}&view=full" for n in range(30))
+        return page(*products, head=NOINDEX)
+    return page(title=f"Product {dict(params)['id']}")
+
+
 def one_title_on_every_page(path, params):
     query = dict(params)
     if "shelf" in query:
@@ -292,6 +314,7 @@ def staging_site(path, params):
         noindex_section,
         topics_behind_noindex_boards,
         products_linked_only_as_copies,
+        bare_products_behind_filtered_noindex_lists,
         one_title_on_every_page,
         staging_site,
     ],
