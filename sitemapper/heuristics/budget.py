@@ -235,10 +235,10 @@ class Budget:
             return not self._has_new_text(link, content)
         # A login with a return address has the same text from every page, but other links.
         if link.has_return_address and not link.stays_on_the_list:
-            has_new_text = self._is_first(f"text {place} {content.text_hash}")
+            has_new_text = self._is_first(f"text {place} {content.text_hash} {content.title}")
             # Its footer may tell how long the page took to make.
             main = text_part(content.facts.main_hash or content.text_hash)
-            has_new_main_text = self._is_first(f"main {place} {main}")
+            has_new_main_text = self._is_first(f"main {place} {main} {content.title}")
             return not (has_new_text and has_new_main_text)
         return False
 
