@@ -145,7 +145,10 @@ _MEDIAWIKI = {
         Fault("trap"),
         Fault("redirect", r":8086/(?:index\.php|COPYING)?$|Special:"),
         # A special page with an empty list answers 404, and so do the wiki's own examples.
-        Fault("broken", r"Special:|/rest\.php|/favicon\.ico|/\$1$"),
+        Fault("broken", r"Special:|/rest\.php|/favicon\.ico|[/=]\$1$"),
+        Fault("soft_404", "/COPYING$"),
+        # With URLs by query, an article also answers under its path, and names no canonical.
+        Fault("duplicate duplicate_title near_duplicate", r"[/=](?:Tea_\d+|Main_Page)$"),
         # The skin links to pages that nobody has written.
         Fault("broken", r"[/=](?:Tea_wiki|Talk|User|User_talk|Category_talk|Help):|Unwritten"),
     ],
@@ -169,7 +172,14 @@ TRAC = Site(
     script=OWN / "trac",
     start="http://127.0.0.28:8088/",
     real_pages={r"/ticket/\d+$": 60, r"/milestone/\w+$": 4, r"/wiki/[\w/]+$": 50},
-    also_true=[ADVICE, NO_CANONICALS, Fault("trap redirect")],
+    also_true=[
+        ADVICE,
+        NO_CANONICALS,
+        Fault("trap redirect"),
+        # A new Trac has no logo and no login, and its own guide has dead links.
+        Fault("broken blocked", r"logo\.png|/login|/register|/newticket|/admin/|/prefs/|=sql&"),
+        Fault("broken_fragment", r"/wiki/|#comment:1$"),
+    ],
 )
 
 CLUB = Site(
@@ -181,7 +191,7 @@ CLUB = Site(
     also_true=[
         ADVICE,
         NO_CANONICALS,
-        Fault("heavy_file", r"vendor\.min"),
+        Fault("heavy_file", r"vendor\.min|fa-brands"),
     ],
 )
 
@@ -190,7 +200,7 @@ FOSSIL = Site(
     script=OWN / "fossil",
     start="http://127.0.0.30:8090/",
     real_pages={r"/wiki\?name=Tea\d+(?:&p)?$": 10, r"/tktview/\w+$": 20},
-    also_true=[ADVICE, NO_CANONICALS, Fault("trap redirect")],
+    also_true=[ADVICE, NO_CANONICALS, Fault("trap redirect"), Fault("broken", "cherrypicks")],
 )
 
 _DEPLOY = Change("a deploy", ("build",), env={"RELEASE": "2"})
