@@ -30,6 +30,10 @@ class TemplateChanges:
         self._on_originals: Counter[int] = Counter()
         """The removals again, less those on copies, such as the variants of one product."""
         self._places: Counter[str] = Counter()
+        self._side_links: Counter[tuple[str, int]] = Counter()
+        self._shared_boxes: set[str] = set()
+        """The places in a sidebar where many pages got the same new links. Such a box is the
+        template's also on a page where it has other links, as a calendar may."""
         self._still_there: set[int] | None = None
 
     def count(self, difference: Difference) -> None:
@@ -39,6 +43,10 @@ class TemplateChanges:
         if not difference.new.is_a_copy:
             self._on_originals.update(removed)
         self._places.update({each.place for each in difference.blocks if each.zone == Zone.EDGE})
+        for block in filter(_is_of_side_links, set(difference.added)):
+            self._side_links[block.place, block.hash] += 1
+            if self._side_links[block.place, block.hash] >= _SECTION:
+                self._shared_boxes.add(block.place)
 
     def of(self, difference: Difference) -> set[Block]:
         """Returns those of the page's removed and added blocks that are the template's."""
@@ -65,6 +73,8 @@ class TemplateChanges:
             return varies or pages >= _SECTION or (pages > 1 and 2 * pages > self._pages)
         if _is_the_pages_own(block):
             return False
+        if _is_of_side_links(block) and block.place in self._shared_boxes:
+            return True
         if block.shape == Shape.VALUE or (block.shape in ENTRIES and block.zone != Zone.SIDE):
             return self._is_nearly_all(pages)
         return pages > (1 if block.zone == Zone.SIDE else 2) and 2 * pages > self._pages
@@ -112,6 +122,10 @@ def may_be_the_template(difference: Difference, shared: set[int]) -> bool:
         if not is_outside or block.shape == Shape.PRICE or block.place not in places:
             return False
     return True
+
+
+def _is_of_side_links(block: Block) -> bool:
+    return block.shape == Shape.TARGETS and block.zone == Zone.SIDE and bool(block.place)
 
 
 def _is_short(block: Block) -> bool:

@@ -217,6 +217,19 @@ def test_a_file_in_another_order_is_an_echo_of_that_file(project, site):
     assert causes(project) == dict(zip(paths, ("own", "echo", "own"), strict=True))
 
 
+def test_a_sidebars_box_is_the_templates_also_where_its_links_differ(project, site):
+    for version in (1, 2):
+        for number in range(7):
+            month = f"/{version}/{'june' if number == 6 else 'may'}"
+            box = f'<p id="days">Days with posts in this month: <a href="{month}">the first</a>'
+            sheet = f'<p id="sheet">All the figures are in <a href="/{version}.pdf">a sheet</a>'
+            aside = f"<aside>{box}{sheet * (number == 0)}</aside>"
+            site.page(f"/p{number}", body=f"<main><h1>Post {number}</h1></main>{aside}")
+        site.page("/", *(f"/p{number}" for number in range(7)))
+        project.crawl(site, SITEMAPPER_ALLOW="/p")
+    assert causes(project) == {"/p0": "own"}
+
+
 def test_on_a_lone_page_all_but_plain_navigation_counts(project, site, new_site):
     other = new_site()
     for day in (1, 2):
