@@ -130,6 +130,15 @@ class Report:
             fixed.values(), key=lambda each: (list(self.checks).index(each.kind), each.url)
         )
 
+    @cached_property
+    def first_checked(self) -> set[str]:
+        """The kinds that the run before was not checked for, so that all their findings are new."""
+        before = self.site.run.id - 1
+        if before not in self._auditor.runs:
+            return set()
+        stamp = self._auditor.findings(self._auditor.site(before)).stamp()
+        return set(stamp.not_checked if stamp else ())
+
     def trend(self) -> list[RunTotals]:
         """The last runs up to this one, oldest first."""
         runs = [run for run in self._auditor.runs.values() if run.id <= self.site.run.id]

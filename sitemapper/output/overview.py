@@ -112,8 +112,11 @@ class Overview:
 
     @cached_property
     def progress(self) -> Progress:
-        new = Counter(each.severity for each in self.report.findings if self.is_new(each))
-        return Progress(new, Counter(each.severity for each in self.report.fixed))
+        """A site is no worse for having been checked more closely."""
+        report = self.report
+        new = (each for each in report.findings if self.is_new(each))
+        comparable = (each.severity for each in new if each.kind not in report.first_checked)
+        return Progress(Counter(comparable), Counter(each.severity for each in report.fixed))
 
     @cached_property
     def _title_ending(self) -> str:
@@ -206,6 +209,13 @@ class Overview:
         """Better or worse than at the last run. It is empty after a site's first."""
         if not self.has_history:
             return ""
+        uncounted = self.report.new - self.progress.new.total()
+        if not uncounted:
+            return self._comparison
+        return f"{self._comparison} Checks made for the first time found {uncounted:,} more."
+
+    @property
+    def _comparison(self) -> str:
         new = self.progress.new.total()
         fixed = self.progress.fixed.total()
         if not new and not fixed:

@@ -199,3 +199,12 @@ def test_only_shared_labels_make_buckets():
 def test_pages_that_nobody_searches_for(path, has_form, words, use):
     guess = utility_page(f"http://a.test{path}", has_form=has_form, main_words=words)
     assert (guess and guess.rule) == use
+
+
+def test_a_site_is_no_worse_for_its_first_audit(project, site):
+    site.page("/")
+    project.crawl(site)
+    project.crawl(site, SITEMAPPER_AUDIT=True)
+    report = project.ask("report", "--format", "html").out
+    assert "Checks made for the first time found" in report
+    assert "Worse than" not in report
