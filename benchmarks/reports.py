@@ -1,6 +1,7 @@
 """What `report` and `why` cost as a site grows, with 20 dead links in the menu of every page."""
 
 import sqlite3
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -97,6 +98,8 @@ def run(folder: Path) -> None:
     ask(folder, CRAWLED)
     copies = 1
     for size in MULTIPLIED:
-        multiply(folder, range(copies, size // CRAWLED))
+        # In a process of its own, since a command's peak memory starts from that of its parent.
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(multiply, folder, range(copies, size // CRAWLED)).result()
         copies = size // CRAWLED
         ask(folder, size)
