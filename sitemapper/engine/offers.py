@@ -43,7 +43,8 @@ FILE_OF_A_VIEW = Rank(Stage.CHECK, 1)
 _CHECK = Rank(Stage.CHECK)
 _UNLINKED = Rank(Stage.UNLINKED)
 _UNFOLLOWED = Rank(Stage.UNFOLLOWED)
-_MOST_REMEMBERED = 300_000
+_MOST_REMEMBERED = 210_000
+"""A little more than the links that one page may have."""
 
 
 class Offer(NamedTuple):

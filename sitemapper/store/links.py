@@ -16,7 +16,7 @@ _COLUMNS = """target, url, fragment, text, element, nofollow, request, rule, in_
 _INSERT = f"INSERT INTO shared_links (id, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 # A link's id is made from the document that first had it, so workers need not agree on ids.
 _IDS_A_DOCUMENT = 2**20
-_MOST_REMEMBERED = 200_000
+_MOST_REMEMBERED = 160_000
 # Looking for a few ids in the text of a list is quicker than parsing the list.
 _FEW_IDS = 12
 

@@ -26,7 +26,7 @@ _PLAIN_TARGET = r"(?:/(?!/)(?:[\w~@,:=+-][\w~@,:=+.-]*+)?)++(?:\?[\w~@,:=+.&/%-]
 _PLAIN_HOST = r"(?:(?!xn--)[a-z\d-]++\.)++[a-z]++"
 _is_plain_url = re.compile(f"https?://{_PLAIN_HOST}{_PLAIN_TARGET}", re.ASCII).fullmatch
 _is_plain_target = re.compile(_PLAIN_TARGET, re.ASCII).fullmatch
-_CACHE_BYTES = 36 * 2**20
+_CACHE_BYTES = 30 * 2**20
 _CACHE_ENTRY_BYTES = 200
 
 
