@@ -30,9 +30,8 @@ class TemplateChanges:
         self._on_originals: Counter[int] = Counter()
         """The removals again, less those on copies, such as the variants of one product."""
         self._places: Counter[str] = Counter()
-        self._side_links: Counter[tuple[str, int]] = Counter()
         self._shared_boxes: set[str] = set()
-        """The places in a sidebar where many pages got the same new links. Such a box is the
+        """The places in a sidebar where many pages got the same new block. Such a box is the
         template's also on a page where it has other links, as a calendar may."""
         self._still_there: set[int] | None = None
 
@@ -43,9 +42,8 @@ class TemplateChanges:
         if not difference.new.is_a_copy:
             self._on_originals.update(removed)
         self._places.update({each.place for each in difference.blocks if each.zone == Zone.EDGE})
-        for block in filter(_is_of_side_links, set(difference.added)):
-            self._side_links[block.place, block.hash] += 1
-            if self._side_links[block.place, block.hash] >= _SECTION:
+        for block in difference.added:
+            if block.zone == Zone.SIDE and self._shared[_ADDED][block.hash] >= _SECTION:
                 self._shared_boxes.add(block.place)
 
     def of(self, difference: Difference) -> set[Block]:
