@@ -61,8 +61,9 @@ def test_every_kind_of_transaction_is_replayed(on_both, new_project, site):
         project.crawl(START, code=3, resume="yes", **resumed)
         site.page(f"{TWIN}old")
         project.crawl(START, code=3, resume="no", **resumed)
-        # The search for its sitemaps races with the 429 that stops the busy host.
-        paths = [path for path in site.paths if not (BUSY in path and "sitemap" in path)]
+        # The busy host races with the other for the first crawl's last place under the ceiling.
+        assert site.paths.count(BUSY) in (2, 3)
+        paths = [path for path in site.paths if not path.startswith(BUSY)]
         results.append(
             (
                 sorted(paths),

@@ -92,7 +92,7 @@ def test_a_second_site_may_not_write_the_same_feed(on_both, site, new_site):
     site["/2"] = Reply(html(), wait=60)
     on_both.begin(site, DOWNLOAD_TIMEOUT=600)
     site.wait_for(4)
-    assert "name a feed" in on_both.crawl(other, code=1).err
+    assert "-O NAME.jsonl" in on_both.crawl(other, code=1).err
     assert not other.log and len(on_both.records) == 2
 
 
