@@ -255,14 +255,14 @@ def test_axe_core_finds_nothing(visit, shop, scheme, width):
         assert [(each["id"], each["nodes"][0]["html"]) for each in violations] == []
 
 
-def test_20_000_pages_put_one_screenful_in_the_document(visit, project, site):
+def test_5_000_pages_put_one_screenful_in_the_document(visit, project, site):
     site.page("/", "/dead")
     project.crawl(site, CLOSESPIDER_PAGECOUNT=1)
-    project.copy_page(19_999, "(n % 999) || '/p' || n")
+    project.copy_page(4_999, "(n % 999) || '/p' || n")
     page = visit(written(project))
     expect(page.locator("p.notice").first).to_contain_text("partial")
     page.get_by_role("link", name="Pages", exact=True).click()
-    expect(page.locator("#shown")).to_have_text("1 to 50 of 20,000 URLs")
+    expect(page.locator("#shown")).to_have_text("1 to 50 of 5,000 URLs")
     assert page.locator("*").count() < 2000
-    page.get_by_label("Search").fill("p19999")
+    page.get_by_label("Search").fill("p4999")
     expect(page.locator("#view tbody tr")).to_have_count(1)

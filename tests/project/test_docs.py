@@ -35,7 +35,7 @@ FEEDS = {
 @pytest.fixture
 def port(project):
     port = free_port()
-    copy_checkout(project.folder)
+    copy_checkout(project.folder, compiled=True)
     for path in (project.folder / "sitemapper/settings.py", project.folder / "demo/sitemap.xml"):
         path.write_text(path.read_text("utf-8").replace("8000", str(port)), "utf-8")
     project.env["PYTHONPATH"] = str(project.folder)

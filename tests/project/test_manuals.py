@@ -39,7 +39,7 @@ def manual(request):
         server.shutdown()
 
 
-def test_manual(project, new_project, manual):
+def test_manual(project, manual):
     start, statuses, by_depth, broken, sources, fragments = manual
     project.crawl(start)
     first = project.records
@@ -52,13 +52,17 @@ def test_manual(project, new_project, manual):
     assert len(holders) == sources
     assert len(findings.get("broken_fragment", ())) == fragments
 
-    at_once = new_project("at_once")
-    at_once.crawl(start, CONCURRENT_REQUESTS_PER_DOMAIN=8)
-    assert stable(at_once.records, "source") == stable(first, "source")
-
     statuses.clear()
     project.crawl(start)
     assert Counter(statuses) == {304: len(first) - broken, 404: broken}
     flags = ("not_modified", "changed")
     assert stable(project.records, *flags) == stable(first, *flags)
     assert project.diff() == {}
+
+
+@pytest.mark.parametrize("manual", ["git-doc"], indirect=True)
+def test_eight_requests_at_once_give_the_same_records(project, new_project, manual):
+    at_once = new_project("at_once")
+    project.crawl(manual[0])
+    at_once.crawl(manual[0], CONCURRENT_REQUESTS_PER_DOMAIN=8)
+    assert stable(at_once.records, "source") == stable(project.records, "source")
