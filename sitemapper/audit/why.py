@@ -1,7 +1,7 @@
 """Why a URL is in a run, or is not: `why URL`."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from heapq import nlargest
@@ -17,7 +17,7 @@ from sitemapper.store.destinations import describe
 from sitemapper.store.findings import Address, Finding, PageSet, Source
 from sitemapper.store.links import Holder, StoredLink
 from sitemapper.store.rows import Kind, Stage, State, UrlRow, Via
-from sitemapper.web.urls import identity
+from sitemapper.web.urls import Resolver, identity
 
 _MOST_NEAREST = 3
 _MOST_COMPARED = 200
@@ -45,16 +45,16 @@ class Why:
 class Explainer:
     """Explains the URLs of one run, by looking each up.
 
-    `key_of` gives a URL's key by the default fingerprinter. A run that had another is searched.
+    `resolver` gives a URL's key by the default fingerprinter. A run that had another is searched.
     """
 
     def __init__(
-        self, auditor: Auditor, site: CrawledSite, rules: list[Rule], key_of: Callable[[str], int]
+        self, auditor: Auditor, site: CrawledSite, rules: list[Rule], resolver: Resolver
     ) -> None:
         self._auditor = auditor
         self._site = site
         self._rules = rules
-        self._key_of = key_of
+        self._resolver = resolver
 
     def explain(self, url: str, objection: str | None, *, with_all_sources: bool) -> Why:
         """`url` is canonical, and `objection` is why the run's settings would not admit it."""
@@ -97,7 +97,8 @@ class Explainer:
         return min(rows, key=lambda row: (row.stage == Stage.SITEMAP, row.stage), default=None)
 
     def _looked_up(self, url: str) -> UrlRow | None:
-        row = self._site.store.urls.get(self._key_of(url))
+        resolved = self._resolver.url(url)
+        row = self._site.store.urls.get(resolved.key) if resolved else None
         return row if row and identity(row.url) == identity(url) else None
 
     def _known(self, row: UrlRow) -> Why:

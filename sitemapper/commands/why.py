@@ -3,10 +3,8 @@
 import argparse
 import re
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
-from scrapy import Request
 from scrapy.settings import Settings
 
 from sitemapper.commands.shared.storecommand import StoreCommand
@@ -18,7 +16,7 @@ from sitemapper.fingerprinter import CanonicalFingerprinter
 from sitemapper.heuristics.controls import form_of
 from sitemapper.store.rows import Reason
 from sitemapper.web.scope import Scope
-from sitemapper.web.urls import key_from, origin_of, resolve, route_of
+from sitemapper.web.urls import origin_of, resolve, route_of
 
 if TYPE_CHECKING:
     from sitemapper.audit.crawled import CrawledSite
@@ -53,6 +51,7 @@ class Command(StoreCommand):
     def answer(self, args: list[str], opts: argparse.Namespace) -> None:
         from sitemapper.audit.recording import auditing
         from sitemapper.audit.why import Explainer
+        from sitemapper.engine.session import resolver_for
         from sitemapper.output.reports import read_checks
 
         run = self.chosen_run(opts.run)
@@ -66,15 +65,12 @@ class Command(StoreCommand):
             url = options.without_tokens(url, is_outside=False)
             if route_of(given) and site.evidence.rows_at(f"{url}#{route_of(given)}"):
                 url = f"{url}#{route_of(given)}"
-            explainer = Explainer(auditor, site, rules, partial(_key_of, options))
+            fingerprinter = CanonicalFingerprinter(options.canonicalizer())
+            resolver = resolver_for(options, lambda: fingerprinter)
+            explainer = Explainer(auditor, site, rules, resolver)
             objection = _objection(url, site, options)
             why = explainer.explain(url, objection, with_all_sources=self.format == "json")
             self.write(opts, why)
-
-
-def _key_of(options: Options, url: str) -> int:
-    request = Request(url, meta={"verbatim_url": True})
-    return key_from(CanonicalFingerprinter(options.canonicalizer()).fingerprint(request))
 
 
 def _resolved(given: str, start: str) -> str:

@@ -38,7 +38,6 @@ class Network:
         self._loader: str | None = None
         self._under_way: set[str] = set()
         self._unanswered: set[str] = set()
-        """The requests that we leave open on purpose, for which nothing need wait."""
         """The requests that get no answer for now, and are not waited for."""
         self._modules: list[str] = []
         self._releases = 0
